@@ -37,6 +37,8 @@ class Order(Struct, frozen=True):
     since: int
     validators: Validators | None = None
     poll: Poll | None = None
+    unconditional: bool = False  # someone waits on this fetch, so no cache may answer it
+    worked: bool = False  # the page has given a price, and has not been refused since
 
 
 class Offer(Struct):

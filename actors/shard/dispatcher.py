@@ -13,6 +13,7 @@ from actors.budget.protocol import QUEUE_MIN, HostLane, Offer, Order, Room
 from actors.context import Context, Unreachable
 from actors.roster import BUDGET
 from actors.waiting import Agenda, Bell
+from lowtide.observations import Cause
 from lowtide.products import Product
 from lowtide.scheduling.lanes import Lane, due_after, rest
 from lowtide.settings import Shop
@@ -148,7 +149,7 @@ class Dispatcher:
                 continue
             product = found.get(id)
             if product is not None and (since := _due_since(product, lane, shop, now)) is not None:
-                orders.append(Order(id, number, product.url, since, product.validators))
+                orders.append(_order(product, number, since))
                 self._issued[key][id] = Issued(since, now + ORDER_DEADLINE)
             else:
                 self._forget(key, id)
@@ -182,6 +183,20 @@ class Dispatcher:
         for key in self._issued:
             self._agenda.add(key, 0)
         self._issued, self._lane_of, self._room = {}, {}, {}
+
+
+def _order(product: Product, number: int, since: int) -> Order:
+    awaited = product.lane is Lane.PRIORITY or product.announce or product.hold is not None
+    refused = product.failure is not None and product.failure.cause is Cause.BLOCKED
+    return Order(
+        product.id,
+        number,
+        product.url,
+        since,
+        product.validators,
+        unconditional=awaited or bool(product.claims),
+        worked=product.confirmed is not None and not refused,
+    )
 
 
 def _due_since(product: Product, lane: Lane, shop: Shop, now: int) -> int | None:
