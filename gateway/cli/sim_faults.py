@@ -21,8 +21,8 @@ _PROGRESS_S = 2
 @click.option("--trace", is_flag=True, help="Print every event of one seed to stderr.")
 @click.option(
     "--mutation",
-    type=click.Choice(["no-epoch-check", "position-apart"]),
-    help="Take a safeguard away, to see the checks fail.",
+    metavar="NAME",
+    help="Take a safeguard away, to see its check fail. `--mutation list` names them.",
 )
 @json_option
 def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bool) -> None:
@@ -35,6 +35,11 @@ def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bo
     from sim.faults.mutations import MUTATIONS
     from sim.faults.run import run_seed
 
+    if mutation == "list":
+        print_table(("mutation", "check"), [(name, m.check) for name, m in MUTATIONS.items()])
+        return
+    if mutation is not None and mutation not in MUTATIONS:
+        raise Mistake(f"there is no mutation {mutation!r}; `--mutation list` names them")
     if trace and seeds > 1:
         raise Mistake("--trace follows one seed; leave out --seeds")
     tracer = (lambda line: click.echo(line, err=True)) if trace else None

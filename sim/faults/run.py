@@ -38,10 +38,10 @@ def run_seed(
     storm: Sequence[str] = (),
 ) -> Verdict:
     random = Random(seed)
-    plan = draw_plan(random, storm)
+    plan = draw_plan(random, [*storm, *(mutation.storm if mutation else ())])
     stage = Stage(plan, random, Model(plan.skew_s), tracer)
     with ExitStack() as stack:
-        for name, value in plan.bounds.items():
+        for name, value in {**plan.bounds, **(mutation.patches if mutation else {})}.items():
             stack.enter_context(patch(name, value))
         stack.enter_context(_errors_told(stage))
         try:

@@ -9,11 +9,10 @@ from functools import cache
 import pytest
 from click.testing import CliRunner
 
-from actors.notifier.courier import Courier
 from gateway.cli.sim_faults import faults
 from lowtide.errors import Mistake
-from lowtide.scheduling.tokens import Limit
-from sim.faults.mutations import MUTATIONS
+from sim.faults.model import CHECKERS
+from sim.faults.mutations import MUTATIONS, Mutation
 from sim.faults.plan import CHANCES
 from sim.faults.run import run_seed
 from sim.faults.world.loop import Process, Stuck, VirtualLoop
@@ -23,12 +22,14 @@ SEEDS = range(36)
 verdict_of = cache(run_seed)
 
 
-def some_seed_fails(checks, mutation=None):
-    """Whether each of these checks fails on one of the seeds that pass as things stand."""
-    missing = set(checks)
+def is_caught(mutation):
+    """Whether its own check fails on some seed. A flaw that raises an error proves nothing."""
     for seed in SEEDS:
-        missing -= {violation.check for violation in run_seed(seed, mutation).violations}
-        if not missing:
+        violations = run_seed(seed, mutation).violations
+        errors = [each.text for each in violations if each.check == "soundness"]
+        assert mutation.check == "soundness" or not errors, f"the flaw raises: {errors}"
+        if any(each.check == mutation.check for each in violations):
+            assert verdict_of(seed, storm=mutation.storm).violations == [], "it fails unflawed"
             return True
     return False
 
@@ -79,41 +80,19 @@ def test_a_seed_replays_in_another_process(hash_seed):
     assert len(set(digests)) == 4
 
 
-def test_removing_the_epoch_check_is_noticed():
-    assert some_seed_fails({"fence", "hand-offs"}, MUTATIONS["no-epoch-check"])
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_each_flaw_is_caught_by_its_own_check(name):
+    assert is_caught(MUTATIONS[name])
 
 
-def test_committing_state_apart_from_its_position_is_noticed():
-    assert some_seed_fails({"log", "alerts"}, MUTATIONS["position-apart"])
+def test_each_check_has_a_flaw_to_catch():
+    assert {each.check for each in MUTATIONS.values()} == {each.name for each in CHECKERS}
 
 
-def _forgets_results(courier, reload=Courier.reload):
-    courier.committed(len(courier.results))
-    return reload(courier)
-
-
-@pytest.mark.parametrize(
-    ("check", "target", "flaw"),
-    [
-        ("limit", "actors.budget.account.Account.limit", Limit(5, 1)),
-        ("retry-after", "actors.fetching.visit.retry_after", lambda header, now: None),
-        ("robots", "lowtide.robots.Robots.allows", lambda robots, url: True),
-        ("changes", "lowtide.observations.to_cents", lambda price, currency: round(price) * 100),
-        ("history", "actors.shard.shelf.archive", lambda turn, closed: asyncio.sleep(0)),
-        ("alerts", "lowtide.alerts.rules._share", lambda target, margin: 0),
-        ("alerts", "lowtide.alerts.transitions.FURTHER_PERCENT", 1),
-        ("alerts", "lowtide.alerts.alert.Alert.cooldown", 0),
-        ("alerts", "lowtide.alerts.rules.Compare.rescaled", lambda rule, factor: rule),
-        ("changes", "lowtide.verification.quarantine.BIG_MOVE_PERCENT", 1000),
-        ("ticks", "lowtide.quotes.ticks.is_jump", lambda before, after: False),
-        ("series", "actors.shard.lows.lowest", lambda values: 1),
-        ("deliveries", "actors.notifier.courier.Courier.reload", _forgets_results),
-        ("soundness", "lowtide.alerts.transitions.delete", lambda alert, now: 1 / 0),
-    ],
-)
-def test_each_checker_notices_a_flaw_in_its_concern(monkeypatch, check, target, flaw):
-    monkeypatch.setattr(target, flaw)
-    assert some_seed_fails({check})
+def test_a_flaw_that_only_raises_does_not_count_as_caught():
+    raises = Mutation("deliveries", {"actors.notifier.courier.Courier.reload": lambda: None})
+    with pytest.raises(AssertionError, match=r"the flaw raises.*TypeError"):
+        is_caught(raises)
 
 
 def test_a_frozen_process_waits_while_others_go_on():
@@ -153,3 +132,9 @@ def test_the_command_traces_a_seed_and_fails_with_a_check():
     assert "seed 1, log, at" in result.stdout
 
     assert isinstance(CliRunner().invoke(faults, ["--seeds", "2", "--trace"]).exception, Mistake)
+
+
+def test_the_command_lists_the_mutations_and_refuses_others():
+    listed = CliRunner().invoke(faults, ["--mutation", "list"]).stdout
+    assert all(name in listed for name in MUTATIONS)
+    assert isinstance(CliRunner().invoke(faults, ["--mutation", "none"]).exception, Mistake)

@@ -17,7 +17,7 @@ from sim.faults.model.subjects import Subjects
 from sim.faults.model.truth import Changes, History
 
 # The dearest to ask whether anything is outstanding comes last.
-_CHECKERS: tuple[type[Checker], ...] = (
+CHECKERS: tuple[type[Checker], ...] = (
     Limit,
     RetryAfter,
     Robots,
@@ -40,7 +40,7 @@ class Model:
         self.checked: Counter[str] = Counter()
         self._subjects = Subjects()
         self._checkers = [
-            kind(self.violations, self.checked, self._subjects, skew_s) for kind in _CHECKERS
+            kind(self.violations, self.checked, self._subjects, skew_s) for kind in CHECKERS
         ]
 
     def see(self, event: Event, now_s: float) -> None:
