@@ -3,7 +3,6 @@
 import asyncio
 from decimal import Decimal
 
-from actors.appending import append
 from actors.context import Context
 from actors.messages import Backfill, Listed, RecordSplit, Ticked, hand_offs
 from lowtide.changes import UNIT
@@ -18,7 +17,7 @@ from sim.faults.world.loop import at_once
 from sim.faults.world.stage import Stage
 from sim.faults.world.users import Users
 from storage.memory import MemoryDatabase
-from storage.ports import Commit, Unavailable
+from storage.ports import Commit
 from storage.tables.owners import HAND_OFFS
 from storage.tables.symbols import QUOTES
 
@@ -87,17 +86,9 @@ class Exchange:
                 at = max(at + 1, START - _DELAY + int(stage.loop.now_s * SECOND))
                 stage.tell(Quoted(at, price, is_wild, self._shares > 1))
                 ticks.append(Ticked(self._id, _NAME, at, price))
-            await self._post(ticks)
+            await self._users.log(ticks)
             await stage.pause(0.1, 3)
         self.busy = False
 
     def _stored(self) -> Quote | None:
         return at_once(self._db.get(QUOTES, [self._id])).get(self._id)
-
-    async def _post(self, ticks: list[Ticked]) -> None:
-        gateway = self._gateway
-        while True:
-            try:
-                return await append(gateway.log, gateway.roster, gateway.peers, ticks)
-            except Unavailable:
-                await self._stage.pause(0.1, 1)

@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
+from actors.appending import append
 from actors.context import Context
-from actors.messages import Create, Delete, Edit, Message, Rearm, hand_offs
+from actors.messages import Create, Delete, Edit, Message, Rearm, ToShard, hand_offs
 from lowtide.alerts.alert import Alert, Options, State, alert_id
 from lowtide.alerts.rules import Below, Follow, Low, Rise, Rule, Stock
 from lowtide.delivery import Channel, Webhook
@@ -123,6 +124,15 @@ class Users:
     def submit(self, commands: Sequence[Message]) -> None:
         self.waiting += 1
         self._send(commands)
+
+    async def log(self, messages: Sequence[ToShard]) -> None:
+        """Appends them as a gateway does, again and again until that is acknowledged."""
+        gateway = self._gateway
+        while True:
+            try:
+                return await append(gateway.log, gateway.roster, gateway.peers, messages)
+            except Unavailable:
+                await self._stage.pause(0.1, 1)
 
     def _send(self, commands: Sequence[Message]) -> None:
         self._stage.spawn(self._post(commands), self._stage.world)
