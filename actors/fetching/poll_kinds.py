@@ -53,7 +53,9 @@ class Kind(NamedTuple):
 def _feed(answer: Answer) -> Iterator[Found]:
     if answer.poll.url != answer.shop.feed:
         return  # it was withdrawn while it waited
-    feed = parse_feed(answer.body, content_type=answer.content_type, hints=answer.shop.hints)
+    feed = parse_feed(
+        answer.body, content_type=answer.content_type, hints=answer.shop.hints, now=answer.at
+    )
     yield from feed.problems
     # Rows that share a link are variants. Taken in turn, they would look like a moving price.
     found: dict[str, Fed | str] = {}

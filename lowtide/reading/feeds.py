@@ -8,6 +8,7 @@ from decimal import Decimal
 import msgspec
 from msgspec import Struct
 
+from lowtide.reading import sale_dates
 from lowtide.reading.amounts import AMOUNT_MAX, tidy
 from lowtide.reading.currencies import Market, code_of, digits_of, market_for
 from lowtide.reading.decoding import to_text
@@ -23,9 +24,10 @@ _COLUMNS = {
     "url": ("url", "link", "producturl", "productlink", "deeplink"),
     "sku": ("sku", "productsku", "id", "productid", "itemid", "articlenumber"),
     "sale": ("saleprice", "specialprice"),
-    "price": ("price", "currentprice", "finalprice"),
+    "price": ("price", "currentprice", "finalprice", "regularprice"),
     "currency": ("currency", "currencycode", "pricecurrency"),
     "stock": ("availability", "stock", "instock", "stockstatus", "available", "quantity"),
+    **sale_dates.COLUMNS,
 }
 
 Cells = dict[str, object]
@@ -48,8 +50,17 @@ class Feed(Struct, frozen=True):
     problems: tuple[str, ...]  # one for each row that was left out, with its place and the reason
 
 
-def parse_feed(body: bytes, *, content_type: str | None = None, hints: Hints | None = None) -> Feed:
-    """Raises FeedError. The hints' locale and currency settle what the feed leaves open."""
+def parse_feed(
+    body: bytes,
+    *,
+    content_type: str | None = None,
+    hints: Hints | None = None,
+    now: int | None = None,
+) -> Feed:
+    """Raises FeedError. The hints' locale and currency settle what the feed leaves open.
+
+    Without `now`, a row whose sale has dates is left out.
+    """
     if len(body) > FEED_BYTES_MAX:
         raise FeedError(f"the feed is over {FEED_BYTES_MAX >> 20} MB")
     hints = hints or Hints()
@@ -59,7 +70,7 @@ def parse_feed(body: bytes, *, content_type: str | None = None, hints: Hints | N
     rows, problems = [], []
     for place, cells in _json_records(text) if is_json else _csv_records(text):
         try:
-            rows.append(_row(cells, market, hints.price_in_minor_units))
+            rows.append(_row(cells, market, hints, now))
         except ValueError as error:
             problems.append(f"{place}: {error}")
     if problems and not rows:
@@ -103,7 +114,7 @@ def _json_records(text: str) -> Iterator[tuple[str, Cells]]:
         yield f"record {number}", {name: values[at] for name, at in _columns(list(record)).items()}
 
 
-def _row(cells: Cells, market: Market, in_minor_units: bool) -> FeedRow:
+def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow:
     if problem := cells.get("problem"):
         raise ValueError(problem)
     url, sku, code, stock = (_text(cells.get(name)) for name in ("url", "sku", "currency", "stock"))
@@ -115,14 +126,14 @@ def _row(cells: Cells, market: Market, in_minor_units: bool) -> FeedRow:
         raise ValueError(f"{code[:20]!r} is not a currency")
     market = replace(market, currency=currency) if code else market
     price, currency = _price(cells.get("sale"), market)
-    if price is None:
+    if price is None or not sale_dates.sale_is_on(cells, now, hints.locale):
         price, currency = _price(cells.get("price"), market)
     availability = read_stock(stock) if stock else None
     if price is None and availability is None:
         raise ValueError("it has no price")
     if price is not None and currency is None:
         raise ValueError("its price has no currency; add a currency column or set the shop's")
-    if price is not None and in_minor_units:
+    if price is not None and hints.price_in_minor_units:
         price = price.scaleb(-digits_of(currency))
     return FeedRow(url, sku, price, currency, availability)
 
