@@ -8,7 +8,8 @@ from protego import Protego
 AGENT = "Lowtide"
 ROBOTS_BYTES_MAX = 500 * 1024
 
-_OWN_GROUP = re.compile(rf"agent[ \t:]+{AGENT}\b", re.IGNORECASE)
+# Shops often copy the whole User-Agent header, with its version.
+_OWN_GROUP = re.compile(rf"(agent[ \t:]+{AGENT})(?![\w-])[^\r\n]*", re.IGNORECASE)
 
 
 def robots_text(status: int, body: bytes) -> str | None:
@@ -30,10 +31,11 @@ class Robots:
     AGENT = AGENT
 
     def __init__(self, text: str) -> None:
+        text, own_groups = _OWN_GROUP.subn(r"\1", text)
         self._rules = Protego.parse(text.removeprefix("\ufeff"))
         self._restricts = bool(text.strip())
         # Protego would also give us the group of any crawler whose name is a part of ours.
-        self._agent = AGENT if _OWN_GROUP.search(text) else "*"
+        self._agent = AGENT if own_groups else "*"
         delay = self._rules.crawl_delay(self._agent)
         self.crawl_delay_s: float | None = delay if delay and 0 < delay < math.inf else None
         self.sitemaps: list[str] = list(self._rules.sitemaps)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import SplitResult, quote, unquote_plus, urlsplit
 
+from lowtide.carts import without_cart_action
 from lowtide.reading.hints import Hints, hints_for
 
 URL_LENGTH_MAX = 2048
@@ -33,7 +34,7 @@ _SELECTING_FRAGMENT = re.compile(
 
 def normalise(url: str, hints: Hints | None = None) -> str:
     """The canonical spelling of a product link. Raises ValueError if it cannot be fetched."""
-    parts = _split(url)
+    parts = _split(without_cart_action(url.strip()))
     name, host = _host(parts)
     hints = hints_for(name, hints)
     path = _tidy_path(parts.path)

@@ -10,6 +10,8 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct, field
 
+from lowtide.carts import adds_to_cart
+from lowtide.domains import domain_of
 from lowtide.errors import Mistake
 from lowtide.settings.channels import Channels
 from lowtide.settings.crowd import Crowd
@@ -109,12 +111,25 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return msgspec.structs.replace(listed, name=name) if listed else self.shop_at(name)
 
     def refusal(self, shop: Shop, url: str) -> str | None:
-        """Why the operator does not allow this page of this shop to be fetched, if so."""
+        """Why this page of this shop may not be fetched, if so."""
         if self.only_listed_shops and shop.name not in self.shops:
             return f"{shop.name} is not one of the shops that this server may fetch"
         if shop.paths and not url[url.index("/", len("https://")) :].startswith(shop.paths):
             return f"at {shop.name}, only paths under {' and '.join(shop.paths)} may be fetched"
+        if adds_to_cart(url):
+            return "this link puts something in a cart; use the link of the product's page"
         return None
+
+    def domains_of(self, shop: Shop) -> list[str]:
+        """The registrable domains whose limits the shop's requests count against."""
+        return self._listed_domains.get(shop.name) or [domain_of(shop.name)]
+
+    @cached_property
+    def _listed_domains(self) -> dict[str, list[str]]:
+        found: dict[str, set[str]] = {}
+        for site, shop in self._shop_by_site.items():
+            found.setdefault(shop.name, set()).add(domain_of(site))
+        return {name: sorted(domains) for name, domains in found.items()}
 
     def shop_for(self, url: str) -> Shop:
         return self.shop_at(host_of(url))

@@ -2,8 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lowtide.carts import without_cart_action
+from lowtide.domains import domain_of
 from lowtide.reading import Hints
 from lowtide.robots import ROBOTS_BYTES_MAX, Robots, robots_text
+from lowtide.settings import Settings, Shop
 from lowtide.urls import host_of, normalise
 
 
@@ -93,3 +96,72 @@ def test_a_long_robots_file_is_cut_at_a_line() -> None:
     text = robots_text(200, b"Allow: /public/page\n" * 50_001) or ""
     assert len(text) <= ROBOTS_BYTES_MAX
     assert text.endswith("page\n")
+
+
+@pytest.mark.parametrize("name", ["Lowtide/0.1", "lowtide/2", "LOWTIDE/0.1 (+https://s.example)"])
+def test_our_group_may_name_a_version(name: str) -> None:
+    robots = Robots(f"User-agent: *\nAllow: /\n\nUser-agent: {name}\nDisallow: /p\nCrawl-delay: 3")
+    assert (robots.allows("https://s.example/p"), robots.crawl_delay_s) == (False, 3)
+
+
+def test_our_groups_are_merged_and_a_longer_name_is_not_ours() -> None:
+    groups = {"Lowtide": "/a", "Lowtide/0.1": "/b", "Lowtide-images/1": "/c", "*": "/d"}
+    robots = Robots("".join(f"User-agent: {n}\rDisallow: {path}\r" for n, path in groups.items()))
+    allowed = [robots.allows(f"https://s.example{path}") for path in groups.values()]
+    assert allowed == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("query", "kept"),
+    [
+        ("?add-to-cart=12", ""),
+        ("?add-to-cart=12&quantity=2&variation_id=7&_wpnonce=a1", "?variation_id=7"),
+        ("?Add_To_Basket=1&size=m#variant=2", "?size=m#variant=2"),
+        ("?add%2Dto%2Dcart%5B%5D=1", ""),
+        ("?action=buy_now&products_id=5", "?products_id=5"),
+        ("?action=ADD2BASKET&id=5", "?id=5"),
+        ("?download_id=5&edd_action=add_to_cart", "?download_id=5"),
+        ("?action=view&quantity=6", "?action=view&quantity=6"),
+    ],
+)
+def test_a_link_puts_nothing_in_a_cart(query: str, kept: str) -> None:
+    page = "https://s.example/p"
+    assert normalise(page + query) == without_cart_action(page + query) == page + kept
+
+
+def test_no_hint_keeps_a_cart_action() -> None:
+    hints = Hints(keep_params=("add-to-cart",))
+    assert normalise("https://s.example/p?add-to-cart=1", hints) == "https://s.example/p"
+
+
+@pytest.mark.parametrize(
+    ("path", "refused"),
+    [
+        ("/cart/add?id=4", True),
+        ("/de/cart/3957:1,88:2", True),
+        ("/checkout/cart/add/product/4/", True),
+        ("/cart.php?action=add&product_id=4", True),
+        ("/index.php?add=1&controller=cart&id_product=4", True),
+        ("/golf-cart/add-on-seat", False),
+        ("/cart/adder?add=1", False),
+    ],
+)
+def test_the_address_of_a_cart_is_refused(path: str, refused: bool) -> None:
+    assert bool(Settings().refusal(Shop(), f"https://s.example{path}")) == refused
+
+
+@pytest.mark.parametrize(
+    ("host", "domain"),
+    [
+        ("m.eu.shop.co.uk", "shop.co.uk"),
+        ("a.myshopify.com", "a.myshopify.com"),
+        ("img.a.myshopify.com", "a.myshopify.com"),
+        ("m.shop.xn--55qx5d.cn", "shop.xn--55qx5d.cn"),
+        ("m.shop.example:8080", "shop.example:8080"),
+        ("127.0.0.1:8080", "127.0.0.1:8080"),
+        ("[::ffff:127.0.0.1]", "[::ffff:127.0.0.1]"),
+        ("localhost", "localhost"),
+    ],
+)
+def test_registrable_domains(host: str, domain: str) -> None:
+    assert domain_of(host) == domain
