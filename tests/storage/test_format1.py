@@ -1,0 +1,111 @@
+"""What release 0.1.0 stored opens whole. format1/README.md says how it was made."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from actors.context import Context
+from actors.owner import Owner
+from actors.roles import cast
+from actors.runtime.in_process import InProcess
+from lowtide import settings
+from storage.backup import restore
+from storage.ports import Span
+from storage.stores import open_database, open_log, open_stores
+from storage.tables import TABLES
+from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
+from tests.storage.format1.asking import StillClock, ask
+
+
+class Stored:
+    def __init__(self, folder):
+        with tarfile.open(Path(__file__).with_name("format1") / "stored.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        self.folder = folder
+        self.settings = settings.load(folder / "settings.toml")
+        facts = json.loads((folder / "facts.json").read_text())
+        self.now, self.keys, self.ids = facts["now"], facts["keys"], facts["ids"]
+        self.answers = facts["answers"]
+
+    async def open(self, stack, way):
+        data = self.folder / "data"
+        if way == "backup":
+            data = self.folder / "restored"
+            data.mkdir()
+            async with (
+                open_database(self.settings, data) as db,
+                open_log(self.settings, data) as log,
+            ):
+                await restore(db, log, TABLES, self.folder / "backup")
+        self.stores = await stack.enter_async_context(open_stores(self.settings, data))
+
+    async def ask(self, questions):
+        return await ask(self.settings, self.stores, self.now, self.keys, questions)
+
+    async def get(self, user, path, name=None):
+        question = f"{user} {path}/{self.ids[name]}" if name else f"{user} {path}"
+        return (await self.ask([question]))[question][1]
+
+    async def drain(self):
+        clock = StillClock(self.now)
+        context = Context(self.settings, *self.stores, InProcess(clock), None, clock)
+        actors = [cast(name, context) for name in context.roster.names()]
+        while any([await actor.drain() for actor in actors if isinstance(actor, Owner)]):
+            pass
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Stored(tmp_path)
+
+
+def differences(old, new, path):
+    """What was lost or changed. A field that is new is neither."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "(missing)"), f"{path} .{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, f"{path} [{index}]")
+    elif old != new:
+        yield f"{path}: {old!r} became {new!r}"
+
+
+@pytest.mark.parametrize("way", ["folder", "backup"])
+async def test_the_api_answers_as_it_did(stored, stack, way):
+    await stored.open(stack, way)
+    assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
+
+
+@pytest.mark.parametrize("way", ["folder", "backup"])
+async def test_input_that_was_waiting_is_applied(stored, stack, way):
+    await stored.open(stack, way)
+    db, log = stored.stores
+    assert await db.scan(HAND_OFFS, Span(), limit=1)
+    await stored.drain()
+    assert await db.scan(SET_ASIDE, Span(), limit=10) == []
+    assert await db.scan(HAND_OFFS, Span(), limit=10) == []
+    shard = (await db.get(OWNERS, ["shard-0"]))["shard-0"]
+    assert await log.read(0, shard.position, 10) == []
+
+    get = stored.get
+    assert (await get("ada", "/alerts", "created alert"))["target_cents"] == 2000
+    assert (await get("bob", "/alerts", "rise alert"))["note"] == "edited"
+    assert (await get("ada", "/alerts", "percent alert"))["status"] == 404
+    assert (await get("ada", "/products", "private"))["current_cents"] == 8500
+    assert (await get("ada", "/products", "erased"))["status"] == 404
+    assert (await get("ada", "/products", "added"))["url"].endswith("/added")
+    assert (await get("admin", "/shops/example"))["requests_per_second"] == 7
+    assert [each["verdict"] for each in (await get("admin", "/quarantine"))["quarantine"]] == [
+        "rejected"
+    ] * 2
+    assert len((await get("admin", f"/catalogs/{stored.ids['catalog']}/runs"))["runs"]) == 2
+    assert (await get("admin", "/symbols/ACME"))["name"] == "Acme Ltd"
+    if way == "folder":  # a backup leaves the log out
+        assert (await get("ada", "/products", "kettle"))["current_cents"] == 7400
+        assert (await get("ada", "/products", "found"))["url"].endswith("/found")
+        assert (await get("admin", "/symbols/ACME"))["price"] == "12.6"
+        told = (await get("bob", "/notifications"))["notifications"]
+        assert [n["cents"] for n in told if n["alert_id"] == stored.ids["armed alert"]] == [7400]
