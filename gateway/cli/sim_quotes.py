@@ -23,7 +23,7 @@ def quotes(as_json: bool, **given: Any) -> None:
     """Stream quotes at a real server, and time each notification at its webhook.
 
     The rules are seeded into the data folder while the server is stopped. Exits with 1 if a
-    sample of them fires otherwise than under a naive evaluator.
+    sample of them fires otherwise than under the oracle.
     """
     from sim.quotes.load import Plan, run
 
@@ -41,7 +41,7 @@ def quotes(as_json: bool, **given: Any) -> None:
 def replay(file: IO[bytes], rules: int, bars: int | None, seed: int, as_json: bool) -> None:
     """Play a file of daily bars under random rules, through the real shard and matcher.
 
-    Exits with 1 unless every rule fires exactly as under a naive evaluator, which knows nothing
+    Exits with 1 unless every rule fires exactly as under the oracle, which knows nothing
     of jumps and splits: the file must have no move of over 25%.
     """
     from lowtide.quotes.files import read_bars

@@ -1,7 +1,4 @@
-"""Decides from what the shop really served which notifications must exist, and which must not.
-
-It shares no code with Lowtide's alert rules, on purpose. An alert fires at a price at or under
-its target, and re-arms only at a price more than 5% over it.
+"""Holds what Lowtide claims to what the oracle makes of the prices that the shop really served.
 
 A *spell* is a product's time at one price. Without crashes, Lowtide answers for every spell. A
 crash may lose a fetch that was not yet logged, so then it answers for the spells that entered
@@ -14,6 +11,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
 
+from sim.oracle.changes import Change
+from sim.oracle.follower import Follower
+from sim.oracle.rules import Below
 from sim.shop import Served
 
 LASTING_FETCHES = 5
@@ -129,14 +129,13 @@ def judge(
 
 def replay(target_cents: int, spells: Iterable[Spell]) -> tuple[list[Spell], str]:
     """The spells at which an alert fires, and its state after the last."""
-    drops, state = [], "armed"
-    for spell in spells:
-        if state == "armed" and spell.cents <= target_cents:
-            drops.append(spell)
-            state = "fired"
-        elif spell.cents * 100 > target_cents * 105:
-            state = "armed"
-    return drops, state
+    follower = Follower(Below(target_cents), set_on=Change())
+    by_change = {
+        Change(round(spell.first * 1000), spell.cents, spell.cents): spell for spell in spells
+    }
+    for change in by_change:
+        follower.meet(change)
+    return [by_change[change] for change in follower.told], follower.course.state
 
 
 def _spells(served: Iterable[Served]) -> dict[int, list[Spell]]:

@@ -1,1 +1,1 @@
-"""Runs of quote rules: a replay of daily bars, and a load test, against a naive evaluator."""
+"""Runs of quote rules: a replay of daily bars, and a load test, against the oracle."""

@@ -18,7 +18,8 @@ from lowtide.times import DAY, to_datetime
 from sim.client import Client
 from sim.load.figures import cores_by_role, percentile, total_mb
 from sim.load.receiver import Receiver
-from sim.quotes.naive import Market, Rule
+from sim.oracle.follower import Follower
+from sim.oracle.market import Market, QuoteRule
 from sim.quotes.rules import creation, pick
 from sim.rig import Rig
 from sim.seeding import LOOPBACK, Progress, enrol, stopped
@@ -74,7 +75,7 @@ class Report(Struct):
             f"Quote to webhook, over {self.notifications:,} notifications:"
             " p50 {:.3f} s, p99 {:.3f} s, longest {:.3f} s\n".format(*(s or 0 for s in times))
             + f"Cores: {cores}. Memory: {self.memory_mb:,.0f} MB\n"
-            f"Against the naive evaluator: {self.rules_that_differ:,} of {self.rules_checked:,}"
+            f"Against the oracle: {self.rules_that_differ:,} of {self.rules_checked:,}"
             f" rules differ ({self.firings_checked:,} firings)\n"
             f"Webhooks refused: {self.refused_webhooks}"
         )
@@ -84,8 +85,8 @@ class Report(Struct):
 class _Symbol:
     name: str
     price: float
-    naive: Market | None = None  # for those that are checked
-    rules: dict[str, Rule] = field(default_factory=dict)
+    market: Market | None = None  # for those that are checked
+    rules: dict[str, Follower] = field(default_factory=dict)
     ticks: list[tuple[int, str]] = field(default_factory=list)
 
 
@@ -113,7 +114,7 @@ async def run(plan: Plan, progress: Progress) -> Report:
         while heard < (heard := len(receiver.deliveries)):
             await asyncio.sleep(1)
 
-    progress("Checking against the naive evaluator")
+    progress("Checking against the oracle")
     first = {each.notification.id: each for each in reversed(receiver.deliveries)}.values()
     delays = [each.at - each.notification.seen_at for each in first]
     fired = defaultdict(list)
@@ -129,8 +130,8 @@ async def run(plan: Plan, progress: Progress) -> Report:
         cores_by_role(before, after),
         total_mb(after),
         len(checked),
-        sum(len(rule.fired) for rule in checked.values()),
-        sum(sorted(fired[id]) != rule.fired for id, rule in checked.items()),
+        sum(len(rule.told) for rule in checked.values()),
+        sum(sorted(fired[id]) != [c.at for c in rule.told] for id, rule in checked.items()),
         len(receiver.refusals),
     )
 
@@ -146,17 +147,16 @@ async def _seed(
         for _ in range(_BARS):
             symbol.price *= 1 + random.gauss(0, _DAILY_MOVE)
             cents.append(round(symbol.price * 100))
-        days = enumerate((each * UNIT // 100 for each in cents), today - _BARS + 1)
+        closes = [each * UNIT // 100 for each in cents]
+        days = enumerate(closes, today - _BARS + 1)
         histories.append(Backfill(id, symbol.name, [Bar(day, p, p, p, p) for day, p in days]))
-        closes = [each * _CENT for each in cents]
         market = Market(closes, closes[-1], today)
-        symbol.naive = market if place <= _CHECKED_SYMBOLS else None
+        symbol.market = market if place <= _CHECKED_SYMBOLS else None
         while made < plan.rules * place // plan.symbols:
             rule, made = _unmet_rule(random, market), made + 1
             creations.append(creation(rule, id, made, users[made % len(users)], rig.clock.time))
-            if symbol.naive:
-                market.add(rule)
-                symbol.rules[creations[-1].alert.id] = rule
+            if symbol.market:
+                symbol.rules[creations[-1].alert.id] = market.add(rule)
         if len(creations) + len(histories) >= _SEEDED_TOGETHER or place == len(symbols):
             await rig.apply(histories)
             await rig.apply(creations)
@@ -165,10 +165,10 @@ async def _seed(
             await asyncio.sleep(0)
 
 
-def _unmet_rule(random: Random, market: Market) -> Rule:
+def _unmet_rule(random: Random, market: Market) -> QuoteRule:
     """Anywhere up to 20% away, or 30 points of RSI, or 10 points of a percentage."""
     metric, period, comparator = pick(random)
-    current = float(market.value(metric, period) or 0)
+    current = market.value(metric, period)
     upward = random.random() < 0.5 if comparator == "equal" else comparator == "above"
     away = random.random() * (1 if upward else -1)
     if metric == "rsi":
@@ -177,7 +177,7 @@ def _unmet_rule(random: Random, market: Market) -> Rule:
         value = current + 10 * away
     else:
         value = current * (1 + 0.2 * away)
-    return Rule(metric, period, comparator, round(value * 100) * _CENT)
+    return QuoteRule(metric, period, comparator, round(value * 100) * _CENT)
 
 
 async def _stream(
@@ -200,7 +200,7 @@ async def _stream(
                 stamps.append(to_datetime(at + nth).isoformat())
             price = f"{symbol.price:.4f}"
             quotes.append({"symbol": symbol.name, "price": price, "at": stamps[nth]})
-            if symbol.naive:
+            if symbol.market:
                 symbol.ticks.append((at + nth, price))
         await admin.post("/quotes", {"quotes": quotes})
         sent += count
@@ -215,9 +215,9 @@ async def _catch_up(admin: Client) -> None:
             await asyncio.sleep(0.02)
 
 
-def _evaluate(symbols: list[_Symbol]) -> dict[str, Rule]:
+def _evaluate(symbols: list[_Symbol]) -> dict[str, Follower]:
     for symbol in symbols:
-        for at, price in symbol.ticks if symbol.naive else ():
-            assert symbol.naive is not None
-            symbol.naive.tick(at // DAY, at, Decimal(price))
+        for at, price in symbol.ticks if symbol.market else ():
+            assert symbol.market is not None
+            symbol.market.tick(at // DAY, at, int(Decimal(price) * UNIT))
     return {id: rule for symbol in symbols for id, rule in symbol.rules.items()}

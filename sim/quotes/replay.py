@@ -14,7 +14,7 @@ from lowtide.quotes.hours import Hours
 from lowtide.quotes.symbol import Bar, Listing, Tick
 from lowtide.quotes.values import symbol_id, to_text
 from lowtide.times import HOUR, MINUTE
-from sim.quotes.naive import Market, Rule
+from sim.oracle.market import Market, QuoteRule
 from sim.quotes.rules import creation, pick
 from sim.rig import Rig
 from storage.memory import MemoryDatabase, MemoryLog
@@ -43,7 +43,7 @@ class Replayed(Struct):
     def text(self) -> str:
         return (
             f"{self.bars:,} bars as {self.ticks:,} ticks, under {self.rules:,} rules\n"
-            f"{self.notifications:,} notifications; the naive evaluator gives {self.expected:,}\n"
+            f"{self.notifications:,} notifications; the oracle gives {self.expected:,}\n"
             f"{self.rules_that_differ:,} rules differ in when they fired"
         )
 
@@ -57,13 +57,12 @@ async def replay(
     db = MemoryDatabase()
     rig = Rig(db, MemoryLog(), _HOURS.session_of(history[-1].day).stop)
     await rig.apply([Listed(id, _NAME, Listing(hours=_HOURS)), Backfill(id, _NAME, history)])
-    market = Market([exact(bar.close) for bar in history], exact(history[-1].open), history[-1].day)
+    market = Market([bar.close for bar in history], history[-1].open, history[-1].day)
 
     rules = [_random_rule(random, played) for _ in range(count)]
     creations = [creation(rule, id, n, user, rig.clock.time) for n, rule in enumerate(rules)]
     await rig.apply(creations)
-    for rule in rules:
-        market.add(rule)
+    followers = [market.add(rule) for rule in rules]
 
     fired: dict[str | None, list[int]] = defaultdict(list)
     for number, bar in enumerate(played, 1):
@@ -73,7 +72,7 @@ async def replay(
                 rig.clock.time = time
                 await rig.apply()
             await rig.apply([Ticked(id, _NAME, *tick)])
-            market.tick(bar.day, tick.at, exact(tick.price))
+            market.tick(bar.day, tick.at, tick.price)
         async for page in pages(db, NOTIFICATIONS, Span()):
             for notification in page:
                 if isinstance(notification.about, Statement):
@@ -83,15 +82,11 @@ async def replay(
         await db.clear(HAND_OFFS)
         progress(f"Replaying: {number:,} of {len(played):,} bars")
     differing = sum(
-        sorted(fired[made.alert.id]) != rule.fired
-        for made, rule in zip(creations, rules, strict=True)
+        sorted(fired[made.alert.id]) != [change.at for change in follower.told]
+        for made, follower in zip(creations, followers, strict=True)
     )
-    told, expected = sum(map(len, fired.values())), sum(len(rule.fired) for rule in rules)
+    told, expected = sum(map(len, fired.values())), sum(len(each.told) for each in followers)
     return Replayed(len(played), 4 * len(played), count, told, expected, differing)
-
-
-def exact(units: int) -> Decimal:
-    return Decimal(to_text(units))
 
 
 def _ticks(bar: Bar) -> Iterator[Tick]:
@@ -101,7 +96,7 @@ def _ticks(bar: Bar) -> Iterator[Tick]:
         yield Tick(start + minutes * MINUTE, price)
 
 
-def _random_rule(random: Random, bars: Sequence[Bar]) -> Rule:
+def _random_rule(random: Random, bars: Sequence[Bar]) -> QuoteRule:
     metric, period, comparator = pick(random)
     if metric == "rsi":
         value = Decimal(random.randint(1000, 9000)) / 100
@@ -110,9 +105,9 @@ def _random_rule(random: Random, bars: Sequence[Bar]) -> Rule:
     else:
         # Some sit exactly on a price that will be quoted.
         factor = Decimal(random.choice((100, random.randint(85, 115)))) / 100
-        value = round(exact(random.choice(bars).close) * factor, 6)
-    rule = Rule(metric, period, comparator, value)
+        value = round(Decimal(to_text(random.choice(bars).close)) * factor, 6)
+    rule = QuoteRule(metric, period, comparator, value)
     if random.random() < 0.3:
-        rule.buffer_percent = Decimal(random.choice(("0", "0.5", "5")))
-        rule.cooldown_ms = random.choice((0, 50 * HOUR + 30 * MINUTE))
+        rule.margin = Decimal(random.choice(("0", "0.5", "5")))
+        rule.cooldown = random.choice((0, 50 * HOUR + 30 * MINUTE))
     return rule

@@ -1,13 +1,12 @@
 """The mix of rules that both runs use, and the command that sets one in Lowtide."""
 
-from decimal import Decimal
 from random import Random
 from typing import Any
 
 from actors.messages import Create
 from lowtide.alerts.alert import Alert, Options, alert_id
 from lowtide.quotes.rules import quote_rule
-from sim.quotes.naive import Rule, Series
+from sim.oracle.market import QuoteRule, Series
 
 # Each metric, how many rules in 100 use it, and its periods.
 _MIX = (
@@ -24,7 +23,6 @@ _SERIES: list[Series] = [
     (metric, periods[n % len(periods)]) for metric, share, periods in _MIX for n in range(share)
 ]
 _COMPARATORS = ("above", "below") * 2 + ("equal",)
-_USUAL = Rule("price", None, "above", Decimal())
 
 
 def pick(random: Random) -> tuple[str, int | None, str]:
@@ -32,12 +30,8 @@ def pick(random: Random) -> tuple[str, int | None, str]:
     return *random.choice(_SERIES), random.choice(_COMPARATORS)
 
 
-def creation(rule: Rule, subject: str, number: int, user: str, now: int) -> Create:
+def creation(rule: QuoteRule, subject: str, number: int, user: str, now: int) -> Create:
     given: Any = rule.metric, rule.period, rule.comparator, rule.value
-    # The usual buffer and cooldown are left for Lowtide to supply.
-    options = Options(
-        None if rule.buffer_percent == _USUAL.buffer_percent else rule.buffer_percent,
-        None if rule.cooldown_ms == _USUAL.cooldown_ms else rule.cooldown_ms,
-    )
+    options = Options(rule.margin, rule.cooldown)
     id = alert_id(subject, f"{number:012x}")
     return Create(subject, Alert(id, subject, user, quote_rule(*given), now, (), options))

@@ -14,7 +14,7 @@ from lowtide.quotes.indicators import Past
 from lowtide.quotes.symbol import Quote, Tick
 from lowtide.quotes.values import PRICE_MAX, to_date, to_price, to_text, to_units
 from lowtide.times import from_datetime
-from sim.quotes.naive import Market
+from sim.oracle.series import indicator
 
 
 @pytest.mark.parametrize(
@@ -51,10 +51,10 @@ def test_day_by_day_equals_the_textbook_from_scratch(closes, metric, period):
     for close in closes[:-1]:
         past = msgspec.json.decode(msgspec.json.encode(past.after([close])), type=Past)
     assert past == Past.build([series], closes[:-1])
-    wanted = Market([Decimal(to_text(c)) for c in closes], Decimal(1), 0).value(metric, period)
+    wanted = indicator(1, closes, series)
     value = past.values(1, closes[-1]).get(series)
     assert (value is None) == (wanted is None)
-    assert wanted is None or abs(value - wanted * UNIT) <= 1
+    assert wanted is None or abs(value - wanted) <= 1
 
 
 @given(st.integers(-PRICE_MAX, PRICE_MAX))

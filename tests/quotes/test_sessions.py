@@ -12,7 +12,7 @@ from lowtide.quotes.hours import Hours
 from lowtide.quotes.symbol import Bar, Listing, Split
 from lowtide.quotes.values import day_number, symbol_id, to_price
 from lowtide.times import from_datetime
-from sim.quotes.naive import Rule
+from sim.oracle.market import QuoteRule
 from sim.quotes.replay import replay
 from sim.quotes.rules import creation
 from sim.rig import Rig
@@ -39,7 +39,7 @@ class Exchange(Rig):
         )
 
     async def watch(self, metric, comparator, value, period=None, count=1):
-        rule = Rule(metric, period, comparator, Decimal(value))
+        rule = QuoteRule(metric, period, comparator, Decimal(value))
         first = len(await self.all(ALERTS))
         made = [creation(rule, ID, first + n, "000uada", self.clock.time) for n in range(count)]
         await self.apply(made)
@@ -184,7 +184,7 @@ async def test_an_alert_that_skips_to_the_latest_quote_misses_no_split(exchange,
     assert await exchange.fired() == [below]
 
 
-async def test_the_aapl_bars_fire_exactly_as_a_naive_evaluator_says(shared_quotes):
+async def test_the_aapl_bars_fire_exactly_as_the_oracle_says(shared_quotes):
     """`lowtide sim replay` plays the whole file."""
     with (shared_quotes / "AAPL-daily-2004-2018.csv").open("rb") as file:
         bars = read_bars(file, "AAPL").bars["AAPL"]

@@ -6,11 +6,11 @@ from fractions import Fraction
 from typing import Any
 
 from sim.faults.model.checker import Checker
-from sim.faults.model.course import LIVE, Course
-from sim.faults.model.courses import Command, courses
 from sim.faults.model.events import START, Committed, Event, Message, suffix_of
-from sim.faults.model.series import UNIT
 from sim.faults.model.subjects import Subject
+from sim.oracle.course import LIVE, Course
+from sim.oracle.courses import Command, courses
+from sim.oracle.series import UNIT
 
 _COMMANDS = ("Create", "Rearm", "Edit", "Delete")
 _SOON_S = 30  # a run waits for any time that comes so soon

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from sim.faults.model.checker import Checker
-from sim.faults.model.course import LIVE
 from sim.faults.model.events import Appended, Committed, Event, Quoted, Wiped
-from sim.faults.model.series import UNIT
+from sim.oracle.course import LIVE
+from sim.oracle.series import UNIT
 
 Tick = tuple[int, int]  # time and price
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from sim.oracle import changes
+
 START = 1_800_000_000_000  # the true time, in milliseconds, at which every run begins
 
-_HOUR = 3_600_000
-
-Message = dict[str, Any]
+Message = changes.Message
 
 
 class Offer(NamedTuple):
@@ -23,13 +23,8 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Spans(Event):
-    """The lengths of time that the rules name, which a run may shorten."""
-
-    day: int = 24 * _HOUR
-    further_after: int = 24 * _HOUR
-    stock_cooldown: int = 6 * _HOUR
-    quote_cooldown: int = _HOUR // 4
+class Spans(Event, changes.Spans):
+    """The run has shortened the lengths of time that the rules name."""
 
 
 @dataclass

@@ -1,36 +1,15 @@
 """Each subject's changes as the model works them out, and which of them a matcher can have read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from sim.faults.model.events import Committed, Event, Floated, Listed, Message, Spans
-from sim.faults.model.series import indicator, over_low
-
-
-class Change(NamedTuple):
-    at: int = 0
-    price: int | None = None
-    buyable: int | None = None
-    derive: Callable[[str], Fraction | None] = lambda _: None
-    # A shard derives a series only from when it hears that an alert needs it. None means all.
-    derived: frozenset[str] | None = None
-    moved: bool = False
-    split: Fraction | None = None
-
-    def value(self, series: str) -> Fraction | None:
-        return self.derive(series) if self.derived is None or series in self.derived else None
-
-
-class Look(NamedTuple):
-    """A value that the matcher may have read."""
-
-    number: int  # of the latest change; 0 before the first
-    at: int
-    fresh: bool
+from sim.oracle.changes import Change, Look
+from sim.oracle.series import indicator, over_low
 
 
 @dataclass

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from sim.faults.model.events import Message, Spans
-from sim.faults.model.rules import Below, Compare, Low, Rule
-from sim.faults.model.subjects import Change
+from sim.oracle.changes import Change, Message, Number, Spans
+from sim.oracle.rules import Below, Compare, Low, Rule
 
 LIVE = ("pending", "armed", "fired", "cooling")
 
@@ -40,7 +39,7 @@ class Course(NamedTuple):
     notifications: tuple[tuple[int, int], ...] = ()  # arming and price
 
     @property
-    def margin(self) -> Fraction:
+    def margin(self) -> Number:
         own = self.options.margin
         return self.rule.usual_margin() if own is None else Fraction(own)
 
@@ -92,6 +91,14 @@ class Course(NamedTuple):
         if self.follows_sides and change.at >= self.fired_at + self.cooldown:
             rule = self.rule
         return self._replace(rule=rule, state="armed", arming=self.arming + 1)
+
+    def wake(self, change: Change) -> "Course":
+        """Its wait is over, and `change` is where the subject stands."""
+        if self.state != "fired":
+            return self.arm(change)
+        notified = self.notifications[-1][1]
+        lower = min(notified, change.buyable or notified)
+        return self._replace(further=lower * 95 // 100).arm(change)
 
     def has_recovered(self, change: Change) -> bool:
         told = self.state == "fired" or (self.state == "armed" and self.further is not None)

@@ -6,12 +6,20 @@ for it. The run bounds both, and between commands there is no choice at all.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from sim.faults.model.course import LIVE, Course, options_of
-from sim.faults.model.events import Message, Spans
-from sim.faults.model.rules import Rule, rule_of
-from sim.faults.model.subjects import Look, Subject
+from sim.oracle.changes import Change, Look, Message, Spans
+from sim.oracle.course import LIVE, Course, options_of
+from sim.oracle.rules import Rule, rule_of
+
+
+class Subject(Protocol):
+    changes: list[Change]  # by number
+
+    @property
+    def is_symbol(self) -> bool: ...
+
+    def read(self, look: Look) -> Change: ...
 
 
 class Command(NamedTuple):
@@ -101,11 +109,7 @@ class _Reading:
         return self._judge(self._skip(course).arm(self._change))
 
     def wake(self, course: Course) -> Course:
-        if course.state == "fired":
-            notified = course.notifications[-1][1]
-            lower = min(notified, self._change.buyable or notified)
-            course = course._replace(further=lower * 95 // 100)
-        return self.arm(course)
+        return self._judge(self._skip(course).wake(self._change))
 
     def edit(self, before: Course, message: Message) -> Course:
         course = before._replace(options=options_of(before.options, message["options"]))

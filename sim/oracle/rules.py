@@ -6,16 +6,16 @@ To add a kind, write a frozen subclass of `Rule` and name it in `rule_of`.
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from sim.faults.model.events import Message, Spans
-from sim.faults.model.subjects import Change
+from sim.oracle.changes import Change, Message, Number, Spans
+from sim.oracle.series import PERCENTAGES, UNIT
 
 
 @dataclass(frozen=True)
 class Rule:
     """By itself it only keeps a product tracked."""
 
-    def usual_margin(self) -> Fraction:
-        return Fraction(5)
+    def usual_margin(self) -> Number:
+        return 5
 
     def usual_cooldown(self, spans: Spans) -> int:
         return 0
@@ -27,7 +27,7 @@ class Rule:
     def fires(self, change: Change) -> bool:
         return False
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         return False
 
     def after_split(self, factor: Fraction) -> "Rule":
@@ -37,8 +37,8 @@ class Rule:
 @dataclass(frozen=True)
 class Below(Rule):
     target: int
-    percent: Fraction
-    further: bool
+    percent: Number = 0
+    further: bool = False
 
     def armed_on(self, change: Change) -> Rule | None:
         if self.target:
@@ -50,7 +50,7 @@ class Below(Rule):
     def fires(self, change: Change) -> bool:
         return change.buyable is not None and change.buyable <= self.target
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         return change.buyable is not None and 100 * change.buyable > (100 + margin) * self.target
 
 
@@ -61,7 +61,7 @@ class Rise(Rule):
     def fires(self, change: Change) -> bool:
         return change.buyable is not None and change.buyable > self.target
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         return change.buyable is not None and 100 * change.buyable < (100 - margin) * self.target
 
 
@@ -75,7 +75,7 @@ class Stock(Rule):
     def fires(self, change: Change) -> bool:
         return change.buyable is not None and (self.cap is None or change.buyable <= self.cap)
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         return change.price is not None and change.buyable is None
 
 
@@ -86,7 +86,7 @@ class Low(Rule):
     def fires(self, change: Change) -> bool:
         return (over := change.value(self.series)) is not None and over < 0
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         return (over := change.value(self.series)) is not None and over > margin
 
 
@@ -94,11 +94,11 @@ class Low(Rule):
 class Compare(Rule):
     series: str
     comparator: str
-    level: Fraction
+    level: Number
     from_below: bool = False
 
-    def usual_margin(self) -> Fraction:
-        return Fraction(1)
+    def usual_margin(self) -> Number:
+        return 1
 
     def usual_cooldown(self, spans: Spans) -> int:
         return spans.quote_cooldown
@@ -116,14 +116,18 @@ class Compare(Rule):
             return value >= self.level if self.from_below else value <= self.level
         return value > self.level if self.comparator == "above" else value < self.level
 
-    def rearms(self, change: Change, margin: Fraction) -> bool:
+    def rearms(self, change: Change, margin: Number) -> bool:
         if (value := change.value(self.series)) is None:
             return False
-        over = 100 * (value - self.level) / self.level
-        return {"above": -over, "below": over, "equal": abs(over)}[self.comparator] > margin
+        over = Fraction(value - self.level)
+        away = {"above": -over, "below": over, "equal": abs(over)}[self.comparator]
+        if self.series.startswith(PERCENTAGES):
+            return away > margin * UNIT  # points
+        return 100 * away > margin * self.level
 
     def after_split(self, factor: Fraction) -> Rule:
-        return self if self.series.startswith("rsi") else replace(self, level=self.level * factor)
+        is_price = not self.series.startswith(("rsi", *PERCENTAGES))
+        return replace(self, level=self.level * factor) if is_price else self
 
 
 def rule_of(asked: Message) -> Rule:
@@ -140,5 +144,5 @@ def rule_of(asked: Message) -> Rule:
         case "low":
             return Low(f"over_low:{asked['days']}" if "days" in asked else "over_low")
         case "compare":
-            return Compare(asked["series"], asked["comparator"], Fraction(asked["level"]))
+            return Compare(asked["series"], asked["comparator"], asked["level"])
     raise ValueError(f"the model knows no rule like {asked}")
