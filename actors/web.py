@@ -21,6 +21,11 @@ class Dropped(WebError):
     """The connection failed quickly, so trying again is cheap."""
 
 
+class CutShort(WebError):
+    def __init__(self) -> None:
+        super().__init__("the answer was cut short")
+
+
 class Forbidden(WebError):
     """The address may not be reached."""
 
@@ -38,6 +43,7 @@ class Response(NamedTuple):
     headers: Mapping[str, str]  # looked up by lower-case name
     body: bytes
     cut: bool = False  # the body went on past the limit
+    open_ended: bool = False  # only the closing of the connection marked its end
 
 
 class Web(Protocol):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 
@@ -14,13 +14,14 @@ from yarl import URL
 from actors.network.guard import Guard, PrivateAddress
 from actors.network.poster import Poster
 from actors.network.unpacking import OFFERED, unpack
-from actors.web import Dropped, Forbidden, Gate, Response, WebError, patience
+from actors.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
 from lowtide.settings import Network
 
 USER_AGENT = "Lowtide/0.1 (self-hosted price tracker)"
 PAGE_DEADLINE_S = 20
 
 _HEADER_BYTES_MAX = 64 * 1024
+_ERROR_BYTES_MAX = 1024 * 1024
 _READ_BUFFER = 1024 * 1024  # most pages arrive without a pause
 _THREAD_FROM_BYTES = 1024 * 1024  # unpacking this much would hold up other requests
 
@@ -54,25 +55,38 @@ class HttpWeb:
                     URL(url, encoded=True), headers=headers, allow_redirects=False
                 ) as r,
             ):
-                chunks, size = [], 0
-                async for chunk in r.content.iter_any():
-                    chunks.append(chunk)
-                    size += len(chunk)
-                    if size > bytes_max:
-                        r.close()
-                        break
+                if not 200 <= r.status < 300:
+                    # The status is the answer, whatever becomes of the body behind it.
+                    with suppress(aiohttp.ClientError):
+                        await _body(r, _ERROR_BYTES_MAX)  # so that the connection can be kept
+                    return Response(r.status, r.headers, b"")
+                packed = await _body(r, bytes_max)
         if r.status == 200:  # a shop's word to slow down must not queue
             # Callers read a page as soon as they have it. Hundreds that arrive together would hold
             # the loop for seconds, and the fetcher would be taken for dead. So one passes a turn.
             async with self._turnstile:
                 await asyncio.sleep(0)
-        encoding = r.headers.get("content-encoding", "").lower()
-        unpacked = partial(unpack, b"".join(chunks), encoding, bytes_max)
+        encoding = ",".join(r.headers.getall("content-encoding", ())).lower()
+        unpacked, size = partial(unpack, packed, encoding, bytes_max), len(packed)
         body = await asyncio.to_thread(unpacked) if size > _THREAD_FROM_BYTES else unpacked()
-        return Response(r.status, r.headers, body, max(size, len(body)) > bytes_max)
+        framed = "content-length" in r.headers or "transfer-encoding" in r.headers
+        cut = max(size, len(body)) > bytes_max
+        # Unpacking has checked the end of a body that was packed.
+        return Response(r.status, r.headers, body, cut, open_ended=not framed and body is packed)
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
         return await self._channels.post(url, headers, body)
+
+
+async def _body(response: aiohttp.ClientResponse, bytes_max: int) -> bytes:
+    chunks, size = [], 0
+    async for chunk in response.content.iter_any():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > bytes_max:
+            response.close()
+            break
+    return b"".join(chunks)
 
 
 @asynccontextmanager
@@ -117,5 +131,7 @@ def _as_web_errors(deadline_s: int) -> Iterator[None]:
         raise Dropped(f"could not connect to {error.host}: {error.os_error}") from None
     except (aiohttp.ClientConnectionError, OSError) as error:
         raise Dropped(f"the connection failed: {error}") from None
+    except aiohttp.ClientPayloadError:
+        raise CutShort from None
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError) as error:
         raise WebError(f"the answer could not be read: {error}") from None

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.network.unpacking import unpack
-from actors.web import WebError
+from actors.network.unpacking import unpack, zstd
+from actors.web import CutShort, WebError
 
 LIMIT = 3 << 20
 PAGE = b"".join(b"<p>%d</p>" % n for n in range(200_000))
@@ -18,6 +18,9 @@ PACKERS = [
     ("deflate", lambda body: zlib.compress(body, 1)),
     ("deflate", lambda body: zlib.compress(body, 1, wbits=-15)),
     ("br", lambda body: brotli.compress(body, quality=1)),
+    ("x-gzip", lambda body: gzip.compress(body, 1)),
+    ("zstd", zstd.compress),
+    ("gzip, br", lambda body: brotli.compress(gzip.compress(body, 1), quality=1)),
 ]
 
 
@@ -33,6 +36,27 @@ def test_a_body_past_the_limit_is_not_unpacked_much_further(encoding, pack):
     assert LIMIT < len(unpack(pack(bytes(10 * LIMIT)), encoding, LIMIT)) < 2 * LIMIT
 
 
+@pytest.mark.parametrize(("encoding", "pack"), PACKERS)
+def test_a_body_that_is_cut_anywhere_is_an_error(encoding, pack):
+    packed = pack(PAGE[:600])
+    for length in range(1, len(packed)):
+        with pytest.raises(CutShort):
+            unpack(packed[:length], encoding, LIMIT)
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
+def test_a_later_member_must_be_whole_too(encoding, pack):
+    first, second = pack(PAGE[:500_000]), pack(b"the rest")
+    assert unpack(first + second, encoding, LIMIT) == PAGE[:500_000] + b"the rest"
+    for length in range(1, len(second)):
+        with pytest.raises(CutShort):
+            unpack(first + second[:length], encoding, LIMIT)
+
+
+def test_padding_after_a_gzip_body_is_ignored():
+    assert unpack(gzip.compress(PAGE, 1) + b"\r\n\0\0", "gzip", LIMIT) == PAGE
+
+
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.binary(max_size=4), min_size=1, max_size=4))
 def test_every_member_of_a_gzip_body_is_read(members):
@@ -46,10 +70,10 @@ def test_every_member_of_a_gzip_body_is_read(members):
         ("gzip", b"<html>not packed at all</html>"),
         ("gzip", gzip.compress(b"page")[:-8] + b"\0\0\0\0\4\0\0\0"),
         ("gzip", gzip.compress(bytes(1000))[:-4] + b"\4\0\0\0"),
-        ("deflate", zlib.compress(PAGE, 1)[:1000]),
+        ("zstd", b"<html>not packed at all</html>"),
         ("br", b"<html>not packed at all</html>"),
     ],
-    ids=["plain", "wrong checksum", "wrong size", "cut short", "plain as br"],
+    ids=["plain", "wrong checksum", "wrong size", "plain as zstd", "plain as br"],
 )
 def test_a_damaged_body_is_an_error(encoding, packed):
     with pytest.raises(WebError, match=f"not valid {encoding}"):
