@@ -5,11 +5,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lowtide.ids import digest
 from lowtide.money import VALUE_MAX, to_cents
 from lowtide.reading import READER_VERSION, Candidate, Fingerprint, Hints, PageKind, Reading
 from lowtide.reading.model import Availability, Condition
+from lowtide.scheduling.conditional import Stamps
 from lowtide.urls import normalise, shop_id
 
 VARIANT_MARK = "#sku="  # selects a variant that has no link of its own
@@ -32,10 +34,12 @@ class Validators(Struct, frozen=True, omit_defaults=True):
     order: int  # the fetch that made that reading
     reader: str  # the reader's version and the shop's hints at the time
     says: str  # a digest of its prices and stock, to audit the shortcut against
-    etag: str | None = None
-    last_modified: str | None = None
     fingerprint: Fingerprint | None = None
     siblings: tuple[Quoted, ...] = ()  # added by the shard: "unchanged" speaks for these too
+    stamps: Stamps = Stamps()
+
+    def renewed(self, unchanged: "Unchanged") -> "Validators":
+        return replace(self, stamps=unchanged.stamps)
 
 
 class Details(Struct, frozen=True, omit_defaults=True):
@@ -88,12 +92,14 @@ class Observation(Result, frozen=True):
 
 class Unchanged(Result, frozen=True):
     order: int  # names the reading that still holds
+    stamps: Stamps = Stamps()
 
 
 class Cause(StrEnum):
     UNREACHABLE = "unreachable"
     BLOCKED = "blocked"
     FORBIDDEN = "forbidden"  # by robots.txt, the address guard or an admin
+    SIGN_IN = "sign_in"
     GONE = "gone"
     NOT_A_PRODUCT = "not_a_product"
     UNREADABLE = "unreadable"  # probably a product, but no price could be read

@@ -81,7 +81,7 @@ def _add_product(commit: Commit, number: int, times: Iterable[int], user: User, 
     product = Product(id, url, _HOST, Lane.TRACKED, now, Lane.TRACKED, currency="USD", shown=shown)
     product.details = Details(title, None, "Brand", f"SKU-{number}", f"{number:013d}")
     product.confirmed = Confirmed(shown.value, "in_stock", now)
-    product.validators = Validators(1, "1.0", id, id, None, Fingerprint(1, digest(id, 16), windows))
+    product.validators = Validators(1, "1.0", id, Fingerprint(1, digest(id, 16), windows))
     rule, options = Below(dice.randrange(usual // 2, usual)), Options(tags=(dice.choice(_WORDS),))
     alert = Alert(alert_id(id, "0" * 12), id, user.id, rule, now - number, (), options, State.ARMED)
     commit.put(PRODUCTS, product).put(ALERTS, replace(alert, triggers=rule.fires({})))

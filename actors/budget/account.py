@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from actors.budget.permission import Permission
 from actors.budget.protocol import Ask, Order
 from lowtide.observations import Failure
+from lowtide.scheduling.conditional import Finding, Terms, believed, weighed
 from lowtide.scheduling.lanes import Lane, Spender
 from lowtide.scheduling.shop_state import RobotsFile, ShopState
 from lowtide.scheduling.tokens import Limit, TokenPool
@@ -37,6 +38,7 @@ class Account:
         self._queues: dict[Queue, OrderedDict[str, Order]] = {}
         self._spender = Spender()
         self._next: Waiting | None = None
+        self._early_misses: set[Finding] = set()  # reported before the state was loaded
 
     def configure(self, shop: Shop) -> None:
         self.shop, self.hints = shop, shop.reading_hints
@@ -44,6 +46,10 @@ class Account:
     @property
     def limit(self) -> Limit:
         return Limit.of(self.state.rate(self.shop)).with_slack()
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(believed(self.state.validators), self.shop.tracked_interval)
 
     @property
     def has_work(self) -> bool:
@@ -63,6 +69,8 @@ class Account:
             crawl_delay=self.permission.crawl_delay,
             shortcut=stored.shortcut and self.state.shortcut,
         )
+        while self._early_misses:
+            self.weigh(self._early_misses.pop())
         self.active_s = now_s
         self._observe_backoff(now, now_s)
 
@@ -128,6 +136,12 @@ class Account:
 
     def answered(self, now: int) -> None:
         self.state = replace(self.state, backoff=self.state.backoff.answered(now))
+
+    def weigh(self, finding: Finding) -> None:
+        if self.saved is not None:
+            self.state = replace(self.state, validators=weighed(self.state.validators, finding))
+        elif not finding.right:
+            self._early_misses.add(finding)
 
     def robots_fetched(self, origin: str, result: str | Failure, now: int, now_s: float) -> None:
         self.permission.fetched(origin, result, now)

@@ -148,6 +148,8 @@ class Budget(Owner[Input]):
         for shop in sorted(report.shortcut_failed):
             account = self._account(settings.shop_named(shop))
             account.state = replace(account.state, shortcut=False)
+        for shop, finding in report.findings:
+            self._account(settings.shop_named(shop)).weigh(finding)
         self._polling.heard(report.polled)
         if report.robots or report.polled or report.pushed_back or report.shortcut_failed:
             self.bell.ring()

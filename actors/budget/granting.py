@@ -149,6 +149,7 @@ class Round:
             endpoint,
             account.shop.render,
             self.era,
+            account.terms,
         )
         self.jobs.append(job)
         self.line.jobs[job.id] = Held(account, url, waiting)

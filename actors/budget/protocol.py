@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from lowtide.observations import Failure, Validators
 from lowtide.polls import Poll, Polled
 from lowtide.reading import Hints
+from lowtide.scheduling.conditional import Finding, Terms
 from lowtide.scheduling.lanes import Lane
 
 QUEUE_MIN = 16  # orders that a shard may always offer to an empty lane
@@ -74,6 +75,7 @@ class Job(Struct, frozen=True):
     endpoint: str = ""  # to read in the page's place
     render: bool = False
     era: int = 0  # within one, a product's job is given out only after its last was logged
+    terms: Terms = Terms()  # for a conditional request
 
 
 class Ask(Struct, frozen=True):
@@ -97,6 +99,7 @@ class Report(Struct):
     answered: set[str] = field(default_factory=set)  # shops that served a page
     pushed_back: dict[str, int] = field(default_factory=dict)  # shop: Retry-After
     shortcut_failed: set[str] = field(default_factory=set)
+    findings: list[tuple[str, Finding]] = field(default_factory=list)  # of a shop's validators
 
 
 class Grants(Struct):

@@ -7,10 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from actors.actor import Actor
-from actors.budget.protocol import Grants, Job, Order, Purpose
+from actors.budget.protocol import Grants, Job, Order
 from actors.context import Context, Unreachable
 from actors.fetching.polls import Poller, append
-from actors.fetching.reading import conditional_headers, read, usable_validators
+from actors.fetching.reading import read, usable_validators
+from actors.fetching.revalidation import Revalidation
 from actors.fetching.tokens import Permit, Purse
 from actors.fetching.visit import Page, Visit
 from actors.messages import Outcome
@@ -18,6 +19,7 @@ from actors.rendering.renderer import Renderer, needs_browser
 from actors.roster import BUDGET
 from actors.waiting import Bell
 from lowtide.observations import Cause, Failure, Observation, Unchanged
+from lowtide.scheduling.conditional import values_in
 from storage.ports import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -27,19 +29,6 @@ _BATCH_S = 0.1
 _IDLE_WAIT_S = 2.0
 _AUDIT_SHARE = 0.02
 _PICTURES = {"Accept": "image/webp,image/jpeg,image/png,image/avif,image/gif"}
-
-
-async def fetch(visit: Visit, job: Job, headers: dict[str, str]) -> Page | Failure:
-    """The product's page, or the answer of the shop's endpoint under that page's address."""
-    if not job.endpoint:
-        return await visit.page(job.url, headers)
-    headers = headers | {"Accept": "application/json"}
-    page = await visit.page(job.endpoint, headers, purpose=Purpose.SUPPORT)
-    if isinstance(page, Failure):
-        return page
-    if page.response.body.lstrip().startswith(b"<"):
-        return Failure(Cause.UNREADABLE, "the shop's endpoint answered with a page, not JSON")
-    return Page(job.url, page.response)
 
 
 class Fetcher(Actor):
@@ -122,8 +111,11 @@ class Fetcher(Actor):
         hints = job.hints
         known = usable_validators(order, hints)
         audit = self.context.random.random() < _AUDIT_SHARE
-        page = await fetch(visit, job, {} if audit else conditional_headers(known))
-        if isinstance(page, Failure):
+        check = Revalidation(job, known, self.context.clock.now())
+        page = await check.ask(visit, order, audit=audit)
+        if isinstance(page, Unchanged):
+            self._purse.news.answered.add(job.shop)
+        if not isinstance(page, Page):
             return page
         result, shortcut_failed = await read(
             page, order, known, hints, audit=audit or not job.shortcut
@@ -134,6 +126,11 @@ class Fetcher(Actor):
             visit.pushed_back(page)
         else:
             self._purse.news.answered.add(job.shop)
+        if not isinstance(result, Failure):
+            # Another shop's validators, after a redirect, are no part of this one's record.
+            is_own = self.context.settings.shop_for(page.url).name == job.shop
+            result = check.stamp(result, values_in(page.response.headers) if is_own else {})
+            self._purse.news.findings += [(job.shop, each) for each in check.findings]
         return (
             await self._rendered(visit, job, order, page) if needs_browser(job, result) else result
         )

@@ -9,8 +9,9 @@ from actors.actor import Actor
 from actors.budget.budget import Budget
 from actors.budget.protocol import Job, Offer, Order
 from actors.context import Clock, Context
-from actors.fetching.fetcher import Fetcher, fetch
+from actors.fetching.fetcher import Fetcher
 from actors.fetching.reading import read
+from actors.fetching.revalidation import fetch
 from actors.fetching.visit import Page, Visit
 from actors.network.client import open_web
 from actors.rendering.renderer import needs_browser
@@ -39,7 +40,7 @@ class _PageFetcher(Fetcher):
         self._page = page
 
     async def observe(self, visit: Visit, job: Job, order: Order) -> Failure:
-        page = await fetch(visit, job, {})
+        page = await fetch(visit, job)
         if job.render and isinstance(page, Page):
             plain = await read(page, order, None, job.hints, audit=True)
             if needs_browser(job, plain.result):

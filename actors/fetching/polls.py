@@ -14,6 +14,7 @@ from actors.context import Context
 from actors.fetching.poll_kinds import KINDS, Answer, Found, Kind
 from actors.fetching.visit import Visit
 from actors.messages import ToShard
+from lowtide.bodies import whole_rows
 from lowtide.observations import Cause, Failure
 from lowtide.polls import KEY, LEFTOVER, Poll, Polled
 from lowtide.sitemaps import is_gzip
@@ -70,13 +71,18 @@ class Poller:
             bytes_max=kind.bytes_max,
         )
         if isinstance(page, Failure):
-            if not (kind.may_be_absent and page.cause is Cause.GONE):
+            if not (kind.may_be_absent and page.cause in (Cause.GONE, Cause.SIGN_IN)):
                 polled.problem, polled.lasting = page.reason, page.cause.lasting
                 return
             body, content_type = b"", None
         else:
             visit.answered(page)
             body, content_type = page.response.body, page.response.headers.get("content-type")
+            if page.response.open_ended and poll.kind == "feed":
+                body = whole_rows(body)
+                if body != page.response.body:
+                    polled.skipped += 1
+                    polled.reasons.append("the last row may be cut short: no line break ends it")
         context, at = self._context, self._context.clock.now()
         live = await _patiently(read_shop)(context.db, context.settings, poll.shop)
         found = kind.read(Answer(poll, body, content_type, at, live.shop, context.settings))

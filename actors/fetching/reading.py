@@ -9,7 +9,7 @@ import msgspec
 from actors.budget.protocol import Order
 from actors.fetching.visit import Page
 from lowtide.ids import digest
-from lowtide.observations import Cause, Failure, Observation, Unchanged, Validators, observe
+from lowtide.observations import Failure, Observation, Unchanged, Validators, observe
 from lowtide.reading import READER_VERSION, Hints, Reading, extract, fingerprint, unchanged
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
@@ -32,22 +32,11 @@ def usable_validators(order: Order, hints: Hints) -> Validators | None:
     return known if known and known.reader == reader_key(hints) else None
 
 
-def conditional_headers(known: Validators | None) -> dict[str, str]:
-    if known and known.etag:
-        return {"If-None-Match": known.etag}
-    if known and known.last_modified:
-        return {"If-Modified-Since": known.last_modified}
-    return {}
-
-
 async def read(
     page: Page, order: Order, known: Validators | None, hints: Hints, *, audit: bool
 ) -> Read:
     """With `audit`, read in full whatever the shortcut says, and tell if it was wrong."""
     response = page.response
-    if response.status == 304:
-        unasked = Failure(Cause.UNREACHABLE, "the shop answered HTTP 304 unasked")
-        return Read(Unchanged(known.order) if known else unasked)
     body = response.body
     same = bool(known and known.fingerprint and unchanged(body, known.fingerprint))
     if known and same and not audit:
@@ -58,14 +47,7 @@ async def read(
     parse = partial(extract, body, page.url, content_type=content_type, hints=hints)
     reading = await asyncio.to_thread(parse) if len(body) > _THREAD_FROM_BYTES else parse()
     says = _says(reading)
-    validators = Validators(
-        order.number,
-        reader_key(hints),
-        says,
-        _header(page, "etag"),
-        _header(page, "last-modified") if _dated_safely(page) else None,
-        fingerprint(body, reading),
-    )
+    validators = Validators(order.number, reader_key(hints), says, fingerprint(body, reading))
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
     return Read(result, shortcut_failed=bool(known and same and known.says != says))
 
@@ -74,15 +56,3 @@ def _says(reading: Reading) -> str:
     offers = [(each.price, each.availability) for each in reading.variants]
     offers.append((reading.price, reading.availability))
     return digest(" ".join(f"{price and price.normalize()} {stock}" for price, stock in offers), 4)
-
-
-def _header(page: Page, name: str) -> str | None:
-    value = page.response.headers.get(name)
-    return (
-        value if value and len(value) <= 200 and value.isascii() and value.isprintable() else None
-    )
-
-
-def _dated_safely(page: Page) -> bool:
-    # A page modified in the second it was served can change again under the same date.
-    return page.response.headers.get("last-modified") != page.response.headers.get("date")

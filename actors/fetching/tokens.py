@@ -65,6 +65,8 @@ class Purse:
         self.news.polled = report.polled | self.news.polled
         self.news.pushed_back = report.pushed_back | self.news.pushed_back
         self.news.shortcut_failed |= report.shortcut_failed
+        # A proof that was heard after all must not count twice.
+        self.news.findings += {each: None for each in report.findings if not each[1].right}
 
     def receive(self, grants: Grants) -> None:
         self._receipt = grants.receipt

@@ -11,8 +11,10 @@ from yarl import URL
 from actors.budget.permission import origin_of
 from actors.budget.protocol import Purpose
 from actors.context import Context
+from actors.fetching.cookies import Cookies
 from actors.fetching.tokens import Fare, Permit, Purse, Refused
-from actors.web import Dropped, Forbidden, Response, WebError, patience
+from actors.web import CutShort, Dropped, Forbidden, Response, WebError, patience
+from lowtide import bodies, refusals
 from lowtide.observations import Cause, Failure
 from lowtide.robots import ROBOTS_BYTES_MAX, robots_text
 from lowtide.scheduling.backoff import retry_after
@@ -23,7 +25,6 @@ VISIT_DEADLINE_S = 50
 
 _REDIRECTS_MAX = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
-_PUSH_BACKS = (429, 503)
 _PASSING_FAULTS = (500, 502, 504)
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,application/json;q=0.9,*/*;q=0.5"}
 _RETRYING = AsyncRetrying(
@@ -44,12 +45,14 @@ class _Request(NamedTuple):
     headers: Mapping[str, str]
     purpose: Purpose
     bytes_max: int
+    worked: bool = False
 
 
 class Visit:
     def __init__(self, context: Context, purse: Purse, permit: Permit | Failure | None) -> None:
         self._context, self._purse, self._permit = context, purse, permit
         self._only_market: str | None = None
+        self._cookies = Cookies()
 
     async def part_of(self, page: Page, url: str, headers: Mapping[str, str]) -> Page | Failure:
         """Something that a page's scripts ask for."""
@@ -62,6 +65,7 @@ class Visit:
         settings = self._context.settings
         visit = Visit(self._context, self._purse, None)
         visit._only_market = settings.shop_for(page_url).name
+        visit._cookies = self._cookies
         is_own = settings.shop_for(url).name == visit._only_market
         purpose = Purpose.SUPPORT if is_own else Purpose.PAGE
         return await visit.page(url, headers, purpose=purpose, bytes_max=bytes_max)
@@ -73,24 +77,22 @@ class Visit:
         *,
         purpose: Purpose = Purpose.PAGE,
         bytes_max: int = PAGE_BYTES_MAX,
+        worked: bool = False,
     ) -> Page | Failure:
         """A page with status 200 or 304, or why there is none."""
-        page = await self._follow(_Request(url, headers, purpose, bytes_max), self._hop)
+        page = await self._follow(_Request(url, headers, purpose, bytes_max, worked), self._hop)
         if isinstance(page, Failure):
             return page
         status = page.response.status
         if page.response.cut:
             return Failure(Cause.UNREADABLE, f"the page is over {bytes_max / 2**20:.2g} MB")
+        if bodies.is_cut_html(page.response.body, open_ended=page.response.open_ended):
+            return Failure(Cause.UNREACHABLE, str(CutShort()))
         if status in (200, 203, 304):
             return page
         if status in _REDIRECTS:
             return Failure(Cause.GONE, "the link redirects without end")
-        if status == 403:
-            self.pushed_back(page)
-        if status in (403, *_PUSH_BACKS):
-            return Failure(Cause.BLOCKED, f"the shop refused the request (HTTP {status})")
-        cause = Cause.UNREACHABLE if status >= 500 or status == 408 else Cause.GONE
-        return Failure(cause, f"the shop answered HTTP {status}")
+        return refusals.failure_of(status)
 
     async def robots(self, url: str) -> str | Failure:
         request = _Request(url, {"Accept": "*/*"}, Purpose.EXEMPT, ROBOTS_BYTES_MAX)
@@ -100,7 +102,7 @@ class Visit:
         status = page.response.status
         # RFC 9309 lets too many redirects count as "there is no file".
         text = robots_text(404 if status in _REDIRECTS else status, page.response.body)
-        if text is None:
+        if text is None or refusals.is_block(status, page.response.headers):
             return Failure(Cause.UNREACHABLE, f"the shop's robots.txt answered HTTP {status}")
         return text
 
@@ -116,9 +118,12 @@ class Visit:
         if origin_of(url) == origin_of(first.url):
             return first._replace(url=url)
         shop_for = self._context.settings.shop_for
-        stays = first.purpose is not Purpose.PAGE and shop_for(url) == shop_for(first.url)
-        kept = {name: value for name, value in first.headers.items() if name.startswith("If-")}
-        return _Request(url, kept, Purpose.SUPPORT if stays else Purpose.PAGE, first.bytes_max)
+        same_shop = shop_for(url) == shop_for(first.url)
+        stays = first.purpose is not Purpose.PAGE and same_shop
+        # Belief in a validator is earned shop by shop.
+        kept = {n: value for n, value in first.headers.items() if same_shop and n.startswith("If-")}
+        purpose = Purpose.SUPPORT if stays else Purpose.PAGE
+        return first._replace(url=url, headers=kept, purpose=purpose)
 
     async def _follow(
         self, first: _Request, hop: Callable[[_Request, str], _Request]
@@ -158,6 +163,8 @@ class Visit:
             for each in (request.headers, market)
             for name, value in each.items()
         }
+        if cookie := self._cookies.header(permit.shop, url, headers.get("Cookie", "")):
+            headers["Cookie"] = cookie
         response = None
         try:
             response = await self._context.web.get(
@@ -165,10 +172,11 @@ class Visit:
             )
         finally:
             fare.settle(answered=response is not None)
+        self._cookies.keep(permit.shop, url, response.headers)
         if response.status in _PASSING_FAULTS:
             raise Dropped(f"the shop answered HTTP {response.status}")
         page = Page(url, response)
-        if response.status in _PUSH_BACKS:
+        if refusals.slows_shop(response.status, response.headers, request.worked):
             self.pushed_back(page)
         return page
 

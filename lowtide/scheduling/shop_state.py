@@ -7,6 +7,7 @@ from lowtide.observations import Failure
 from lowtide.reading import Hints
 from lowtide.reading.hints import overlaid
 from lowtide.scheduling.backoff import Backoff
+from lowtide.scheduling.conditional import Kind, Record
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
 
@@ -44,6 +45,7 @@ class ShopState(Struct, frozen=True, omit_defaults=True):
     crawl_delay: int = 0
     leased: bool = False  # tokens may be out, so a successor must wait for them
     shortcut: bool = True  # off for good once it has disagreed with a full reading
+    validators: dict[Kind, Record] = {}
 
     def usual_rate(self, shop: Shop) -> float:
         if self.crawl_delay:

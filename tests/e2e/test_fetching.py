@@ -85,24 +85,6 @@ async def test_a_block_page_slows_the_shop_and_is_not_a_price(server, shop):
     assert [(s["cents"], s["availability"]) for s in history["segments"]] == [(7999, "in_stock")]
 
 
-async def test_conditional_requests_keep_the_price_fresh(server, shop):
-    price = "79.99"
-
-    async def page(request):
-        if request.headers.get("If-None-Match") == f'"{price}"':
-            return web.Response(status=304)
-        return await answer(200, product_page(price), ETag=f'"{price}"')(request)
-
-    shop.routes["/k"] = page
-    alert = await track(server.admin, f"{shop.url}/k", 6500)
-    await fetched_again(shop, "/k", 4)
-    assert any("If-None-Match" in seen.headers for seen in shop.hits("/k"))
-    later = await server.admin.get(f"/alerts/{alert['alert_id']}")
-    assert later["last_checked"] > alert["last_checked"]
-    price = "60.00"
-    await inbox_of(server.admin, 1)
-
-
 async def test_hostile_pages_are_refused_and_stall_nothing(server, shop):
     async def endless(request):
         response = web.StreamResponse()

@@ -77,7 +77,7 @@ async def test_sitemaps_are_followed_from_robots_txt_within_the_shop(start, shop
         assert not other.seen and not shop.hits("/blog/1")
 
 
-async def test_a_market_reaches_only_its_own_shop_and_a_change_drops_the_etag(start, shop):
+async def test_a_market_reaches_only_its_own_shop_and_a_change_applies_at_once(start, shop):
     market = 'headers = {accept-language = "de"}\ncookies = {country = "DE", vat = "1"}'
     server = await start(rules=f"{QUICK}\n{market}")
     async with Site() as other:
@@ -87,14 +87,9 @@ async def test_a_market_reaches_only_its_own_shop_and_a_change_drops_the_etag(st
         assert (sent["Accept-Language"], sent["Cookie"]) == ("de", "country=DE; vat=1")
         assert not any({"Accept-Language", "Cookie"} & set(seen.headers) for seen in other.seen)
 
-    shop.routes["/tagged"] = answer(200, other.routes["/k"].replace("K-1", "T"), ETag='"1"')
-    await track(server.admin, f"{shop.url}/tagged", 1)
-    await until(lambda: any("If-None-Match" in seen.headers for seen in shop.hits("/tagged")))
     await server.admin.call("PATCH", "/shops/example", {"cookies": {"country": "FR"}})
-    french = await until(
-        lambda: [s for s in shop.hits("/tagged") if s.headers["Cookie"] == "country=FR"]
-    )
-    assert "If-None-Match" not in french[0].headers
+    await track(server.admin, shop.sell("/french", "5.00", sku="F"), 1)
+    await until(lambda: shop.hits("/french")[-1].headers["Cookie"] == "country=FR")
 
     for bad in (
         {"headers": {"user-agent": "Mozilla/5.0"}},

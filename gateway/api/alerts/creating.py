@@ -50,7 +50,7 @@ async def create(
                 pause_s = min(pause_s * 1.2, 0.25)
     if alert.failure is not None:
         await service.postbox.submit([Delete(alert.subject, alert.id)])
-        status = 422 if alert.failure.cause is Cause.FORBIDDEN else 404
+        status = 422 if alert.failure.cause in (Cause.FORBIDDEN, Cause.SIGN_IN) else 404
         raise Problem(status, f"`product_url`: {alert.failure.reason}")
     settled = view.state is not State.PENDING if is_product else applied
     return Reply(201 if settled else 202, view)

@@ -26,6 +26,10 @@ const ADVICE = {
     "Lowtide may not fetch this link",
     `Check that it is a public product page. ${EXTENSION}`,
   ],
+  sign_in: [
+    "This page needs a sign-in",
+    `Lowtide reads only pages that are open to everyone. ${EXTENSION}`,
+  ],
   gone: [
     "There is no page at this link",
     "Open it in your browser, and copy the address from there.",
@@ -66,7 +70,7 @@ function unread({ cause, problem, product }) {
     h(
       "div.row",
       product &&
-        !["gone", "not_a_product", "forbidden"].includes(cause) &&
+        !["gone", "not_a_product", "forbidden", "sign_in"].includes(cause) &&
         button("Track it anyway", anyway),
       advice.includes(EXTENSION) && link("Get the extension", "/app/settings/extension"),
     ),
