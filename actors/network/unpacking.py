@@ -8,12 +8,11 @@ import struct
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import brotli
 import deflate
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from actors.web import CutShort, WebError
 
@@ -28,6 +27,8 @@ _TRAILER = struct.Struct("<II")  # of gzip: the checksum and the size of what wa
 _STEP = 64 * 1024
 _LAYERS_MAX = 2
 _MEMBERS_MAX = 1024
+# isal's stubs declare its error as an instance.
+_DAMAGED: tuple[Any, ...] = (isal_zlib.error, brotli.error, zstd.ZstdError)
 # Some servers put the character set in this header.
 _NO_ENCODING = ("", "identity", "none", "utf-8", "utf8", "iso-8859-1")
 
@@ -51,7 +52,7 @@ def unpack(packed: bytes, encoding: str, bytes_max: int) -> bytes:
             break
         try:
             body, ended = _UNPACKERS[name](body, bytes_max)
-        except (IsalError, brotli.error, zstd.ZstdError):
+        except _DAMAGED:
             raise WebError(f"the answer could not be read: it is not valid {name}") from None
         if len(body) > bytes_max:
             break
