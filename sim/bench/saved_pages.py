@@ -1,23 +1,22 @@
 """A shop that serves pages saved from real shops, some of them at a second price."""
 
 import gzip
-import random
 import re
-import time
+from collections.abc import Mapping
 from decimal import Decimal
-from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from actors.web import Response
 from lowtide.errors import Mistake
 from lowtide.observations import Failure, Observation, observe
 from lowtide.reading import Hints, extract
-from sim.shop import Catalog, Served, Shop
-from sim.shop.wire import Request, response
+from sim.shop import Catalog, Product, Served, Shop
 
 _BYTES_MIN = 20_000  # anything smaller is a fragment, and would flatter the figures
 _CONTENT_TYPE = "text/html; charset=utf-8"
+_HEADERS = {"content-type": _CONTENT_TYPE, "content-encoding": "gzip"}
 _URL = "http://127.0.0.1/p/0"
 
 
@@ -36,7 +35,7 @@ def saved_pages(folder: Path) -> list[bytes]:
 
 class Version(NamedTuple):
     cents: int
-    answer: bytes
+    answer: Response
 
 
 class SavedShop(Shop):
@@ -49,20 +48,17 @@ class SavedShop(Shop):
         if not self.repriced:
             raise Mistake(f"{folder} has no page whose price can be both read and rewritten")
         self._shown = [0] * len(catalog.products)
-        self._random = random.Random(0)
 
-    def answer(self, request: Request) -> bytes:
-        product = self._by_path.get(request.path)
-        if product is None:
-            return super().answer(request)
-        number = product.number
-        versions = self.versions[number % len(self.versions)]
+    def maybe_reprice(self, product: Product, chance: float) -> None:
+        number, versions = product.number, self.versions[product.number % len(self.versions)]
         # The pages that can change do so more often, to make up for those that cannot.
-        if self._random.random() < self._change_chance * len(self.versions) / self.repriced:
+        if self.random.random() < chance * len(self.versions) / self.repriced:
             self._shown[number] = (self._shown[number] + 1) % len(versions)
-        cents, answer = versions[self._shown[number]]
-        self._record.arrivals_ns.append(request.arrived_ns)
-        self._record.served.append(Served(time.time(), number, cents))
+
+    def serve(self, product: Product, headers: Mapping[str, str]) -> Response:
+        number = product.number
+        cents, answer = self.versions[number % len(self.versions)][self._shown[number]]
+        self.observer.served(Served(self.clock(), number, cents))
         return answer
 
 
@@ -96,7 +92,7 @@ def _versions(body: bytes) -> list[Version]:
     ):
         pages[cheaper.cents] = changed
     return [
-        Version(cents, response(HTTPStatus.OK, gzip.compress(page, 6), "text/html", gzip=True))
+        Version(cents, Response(200, _HEADERS, gzip.compress(page, 6)))
         for cents, page in pages.items()
     ]
 

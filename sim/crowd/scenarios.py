@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from actors.messages import Visited
+from actors.web import Response
 from lowtide import extract
 from lowtide.ids import private_product_id, subject_id
 from lowtide.observations import Observation, observe
 from lowtide.reading import Hints
 from lowtide.times import SECOND
 from sim.crowd.siege import FAR_TARGET, RATE, SALE, USUAL, besiege, colluders, repeaters, shavers
-from sim.crowd.world import Listing, World
+from sim.crowd.world import SHOP, Listing, World
 from sim.faults.world.loop import Process, VirtualLoop
 from sim.load.report import Check
 
@@ -76,10 +77,11 @@ async def savings(world: World) -> list[Check]:
 async def blocked(world: World) -> list[Check]:
     """The shop blocks every fetch. Ada sends the page in and visits it; Bob had an alert on it."""
     listing = await _watched(world, user="bob")
-    world.shops.blocking = True
+    page = world.shops[SHOP].answer(listing.product.path, {}).body
+    listing.product.instead = Response(403, {}, b"")
     ada = subject_id("u", "ada")
     hers, private = world.install(ada), private_product_id(ada, listing.url)
-    seen = observe(extract(world.shops.page(listing), listing.url), listing.url, Hints())
+    seen = observe(extract(page, listing.url), listing.url, Hints())
     assert isinstance(seen, Observation)
     await world.submit(Visited(private, listing.url, ada, world.clock.now(), seen))
     await world.watch(private, FAR_TARGET)
@@ -120,7 +122,7 @@ def play(scenario: Scenario, seed: int = 0) -> list[Check]:
 
 
 async def _watched(world: World, user: str = "ada") -> Listing:
-    listing = world.shops.sell(USUAL)
+    listing = world.sell(USUAL)
     await world.watch(listing.id, FAR_TARGET, listing.url, user)
     await asyncio.sleep(30)
     return listing

@@ -52,7 +52,7 @@ async def repeaters(world: World, listings: Sequence[Listing]) -> None:
 
 
 async def besiege(world: World, *attacks: Attack) -> list[Check]:
-    listings = [world.shops.sell(USUAL) for _ in range(_PRODUCTS)]
+    listings = [world.sell(USUAL) for _ in range(_PRODUCTS)]
     targets = {x.id: NEAR_TARGET if n in _HOT else FAR_TARGET for n, x in enumerate(listings)}
     for listing in listings:
         await world.watch(listing.id, targets[listing.id], listing.url)

@@ -12,7 +12,6 @@ from actors.context import Clock, Context
 from actors.messages import Create, Message, Reported, hand_offs
 from actors.roles import cast
 from actors.runtime.in_process import InProcess
-from actors.web import Gate, Response
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.notification import Sighting
@@ -22,8 +21,9 @@ from lowtide.ids import product_id, subject_id
 from lowtide.times import SECOND
 from sim.faults.model.events import START
 from sim.load.report import Check
-from sim.shop.catalog import CURRENCY, Product
-from sim.shop.pages import Pages
+from sim.shop import Catalog, Observer, Product, Served, Storefront
+from sim.shop.catalog import CURRENCY
+from sim.shop.memory import MemoryWeb
 from storage.history import read_history
 from storage.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span, sortable
@@ -55,41 +55,12 @@ class Listing:
         return product_id(self.url)
 
 
-class Shops:
-    """The Web port."""
+class Fetches(Observer):
+    def __init__(self) -> None:
+        self.listings: list[Listing] = []  # by their products' numbers
 
-    def __init__(self, clock: Clock) -> None:
-        self.listings: dict[str, Listing] = {}
-        self.blocking = False
-        self._clock, self._pages = clock, Pages()
-
-    def sell(self, cents: int, host: str = SHOP) -> Listing:
-        number = len(self.listings)
-        product = Product(number, f"Trail Kettle M{number}", cents, cents)
-        listing = Listing(f"https://{host}{product.path}", product)
-        self.listings[listing.url] = listing
-        return listing
-
-    def page(self, listing: Listing) -> str:
-        pages, product, url = self._pages, listing.product, listing.url
-        data = pages.structured_data(product, url)
-        return f"{pages.head(product, url)}</head><body>{pages.offer(product)}{data}</body></html>"
-
-    async def get(
-        self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
-    ) -> Response:
-        async with gate():
-            listing = self.listings.get(url)
-        await asyncio.sleep(0.2)
-        if listing is None:
-            return Response(404, {}, b"")
-        if self.blocking:
-            return Response(403, {}, b"")
-        listing.fetched_at.append(self._clock.now())
-        return Response(200, {"content-type": "text/html"}, self.page(listing).encode())
-
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        return 204
+    def served(self, served: Served) -> None:
+        self.listings[served.product].fetched_at.append(round(served.at * SECOND))
 
 
 @dataclass(frozen=True)
@@ -102,7 +73,14 @@ class Install:
 class World:
     def __init__(self, seed: int, requests_per_second: float) -> None:
         self.random, self.clock, self.db = Random(seed), LoopClock(), MemoryDatabase()
-        self.shops, self._peers = Shops(self.clock), InProcess(self.clock)
+        self._peers = InProcess(self.clock)
+        self._fetches = {SHOP: Fetches(), FARM: Fetches()}
+        self.shops = {
+            host: Storefront(
+                f"https://{host}", Catalog(), Random(seed), lambda: self.clock.now() / SECOND, seen
+            )
+            for host, seen in self._fetches.items()
+        }
         self._numbers = itertools.count()
         text = (
             f'[actors]\nfetchers = 1\n[shops."{SHOP}"]\nrequests_per_second = {requests_per_second}'
@@ -113,7 +91,7 @@ class World:
             self.db,
             MemoryLog(),
             self._peers,
-            self.shops,
+            MemoryWeb(self.shops, delay_s=0.2),
             self.clock,
             Random(seed),
         )
@@ -123,6 +101,12 @@ class World:
         context = self._context
         async with self._peers.hosting(context.roster.names(), lambda name: cast(name, context)):
             yield
+
+    def sell(self, cents: int, host: str = SHOP) -> Listing:
+        shop, listings = self.shops[host], self._fetches[host].listings
+        (product,) = shop.stock(Product(len(listings), f"Kettle M{len(listings)}", cents, cents))
+        listings.append(Listing(shop.origin + product.path, product))
+        return listings[-1]
 
     def count(self, name: str) -> int:
         """One of the shard's counters for the shop."""
@@ -158,7 +142,7 @@ class World:
 
     async def earn_trust(self, count: int) -> list[Install]:
         """New installs, which then report true changes until they are trusted."""
-        installs, listing = [self.install() for _ in range(count)], self.shops.sell(5000, FARM)
+        installs, listing = [self.install() for _ in range(count)], self.sell(5000, FARM)
         await self.watch(listing.id, 1, listing.url)
         for _ in range(100):
             await asyncio.sleep(30)

@@ -1,7 +1,20 @@
-"""A simulated shop: pages of real size, moving prices, and a record of what it really served."""
+"""The simulated shop: moving prices, real shops' misbehaviours, and the truth of what it served."""
 
 from sim.shop.catalog import Catalog, Product
+from sim.shop.misbehaviour import Misbehaviour
+from sim.shop.observer import Observer, Record, Served
 from sim.shop.process import ShopProcess
-from sim.shop.site import Record, Served, Shop
+from sim.shop.site import Shop
+from sim.shop.storefront import Storefront
 
-__all__ = ["Catalog", "Product", "Record", "Served", "Shop", "ShopProcess"]
+__all__ = [
+    "Catalog",
+    "Misbehaviour",
+    "Observer",
+    "Product",
+    "Record",
+    "Served",
+    "Shop",
+    "ShopProcess",
+    "Storefront",
+]

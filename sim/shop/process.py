@@ -13,7 +13,8 @@ import psutil
 import uvloop
 
 from sim.shop.catalog import Catalog
-from sim.shop.site import Record, Shop
+from sim.shop.observer import Record
+from sim.shop.site import Shop
 
 
 class ShopProcess:

@@ -1,51 +1,46 @@
-"""The shop itself: answers requests, and keeps the record that checks are made against."""
+"""The shop on a loopback socket, in real time, with a record that checks are made against."""
 
 import time
-from dataclasses import dataclass, field
-from http import HTTPStatus
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from random import Random
+from typing import Self
 
-from sim.shop import splice
+from actors.web import Response
 from sim.shop.catalog import Catalog
-from sim.shop.pages import Pages
-from sim.shop.wire import Listener, Request, response
-
-ROBOTS = b"User-agent: *\nDisallow: /cart\nDisallow: /search\n"
-RECOMMENDATIONS = 6
+from sim.shop.observer import Record, Recorder
+from sim.shop.storefront import Chances, Storefront, Validator
+from sim.shop.wire import Listener
 
 
-class Served(NamedTuple):
-    at: float
-    product: int
-    cents: int
+class Shop(Storefront):
+    """Serves in the caller's loop. Products are named by their numbers."""
 
-
-@dataclass
-class Record:
-    arrivals_ns: list[int] = field(default_factory=list)
-    """Of every request, whatever it asked for."""
-
-    served: list[Served] = field(default_factory=list)
-
-    def extend(self, later: "Record") -> None:
-        self.arrivals_ns += later.arrivals_ns
-        self.served += later.served
-
-
-class Shop:
-    """Serves in the caller's loop. Prices hold still until `set_change_chance` or `set_price`."""
-
-    def __init__(self, catalog: Catalog, pages: Pages | None = None, port: int = 0) -> None:
-        self.catalog = catalog
-        self.pages = pages or Pages()
-        self.port = port
-        self._by_path = {product.path: product for product in catalog.products}
-        self._change_chance = 0.0
-        self._record = Record()
+    def __init__(
+        self,
+        catalog: Catalog,
+        *,
+        full_size: bool = True,
+        chances: Chances | None = None,
+        validator: Validator | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.port = 0
+        self._recorder = Recorder()
+        super().__init__(
+            f"http://{self.host}",
+            catalog,
+            Random(f"shop {seed}"),
+            time.time,
+            self._recorder,
+            full_size=full_size,
+            chances=chances,
+            validator=validator,
+        )
 
     async def __aenter__(self) -> Self:
-        self._listener = Listener(self.answer, self.port)
+        self._listener = Listener(self._arrive, self.port)
         self.port = self._listener.port
+        self.origin = f"http://{self.host}"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -56,38 +51,29 @@ class Shop:
         return f"127.0.0.1:{self.port}"
 
     def url(self, product: int) -> str:
-        return f"http://{self.host}{self.catalog.products[product].path}"
+        return self.origin + self.catalog.products[product].path
 
     def set_change_chance(self, chance: float) -> None:
         """Sets the share of fetches that show a new price."""
-        self._change_chance = chance
+        self.change_chance = chance
+
+    def set_chances(self, chances: Chances) -> None:
+        self.chances = dict(chances)
 
     def set_price(self, product: int, cents: int) -> None:
-        self.catalog.products[product].cents = cents
+        self.sell(self.catalog.products[product], cents)
 
     def browse(self, products: list[int], change_chance: float) -> list[int]:
         """The prices that people see. Their visits are not Lowtide's, so none is recorded."""
         prices = []
         for product in map(self.catalog.products.__getitem__, products):
-            self.catalog.maybe_reprice(product, change_chance)
+            self.maybe_reprice(product, change_chance)
             prices.append(product.cents)
         return prices
 
     def take_record(self) -> Record:
-        """What has happened since the last call."""
-        record, self._record = self._record, Record()
-        return record
+        return self._recorder.take()
 
-    def answer(self, request: Request) -> bytes:
-        self._record.arrivals_ns.append(request.arrived_ns)
-        if request.path == "/robots.txt":
-            return response(HTTPStatus.OK, ROBOTS, "text/plain")
-        product = self._by_path.get(request.path)
-        if product is None:
-            return response(HTTPStatus.NOT_FOUND, b"<h1>No such page</h1>", "text/html")
-        self.catalog.maybe_reprice(product, self._change_chance)
-        self._record.served.append(Served(time.time(), product.number, product.cents))
-        related = self.catalog.related(product, RECOMMENDATIONS)
-        parts = self.pages.render(product, self.url(product.number), related)
-        body = splice.gzipped(parts) if request.accepts_gzip else splice.plain(parts)
-        return response(HTTPStatus.OK, body, "text/html", gzip=request.accepts_gzip)
+    def _arrive(self, target: str, headers: Mapping[str, str], at_ns: int) -> Response:
+        self._recorder.record.arrivals_ns.append(at_ns)
+        return self.answer(target, headers)

@@ -7,6 +7,8 @@ import struct
 import zlib
 from collections.abc import Sequence
 
+import brotli
+from backports import zstd
 from isal import isal_zlib
 
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
@@ -32,7 +34,7 @@ def plain(parts: Sequence[Part]) -> bytes:
     return b"".join(part.plain if isinstance(part, Fixed) else part.encode() for part in parts)
 
 
-def gzipped(parts: Sequence[Part]) -> bytes:
+def gzipped(parts: Sequence[Part], *, ended: bool = True) -> bytes:
     blocks = [_GZIP_HEADER]
     crc = size = 0
     for part in parts:
@@ -45,4 +47,16 @@ def gzipped(parts: Sequence[Part]) -> bytes:
             blocks += struct.pack("<BHH", 0, len(data), len(data) ^ 0xFFFF), data
             crc = isal_zlib.crc32(data, crc)
         size += len(data)
-    return b"".join([*blocks, _LAST_BLOCK, struct.pack("<II", crc, size)])
+    if ended:
+        blocks += _LAST_BLOCK, struct.pack("<II", crc, size)
+    return b"".join(blocks)
+
+
+def cut_short(parts: Sequence[Part], encoding: str) -> bytes:
+    """A stream that gives all of these parts, and breaks off where more should follow."""
+    if encoding == "br":
+        stream = brotli.Compressor(quality=0)
+        return bytes(stream.process(plain(parts)) + stream.flush())
+    if encoding == "zstd":
+        return zstd.ZstdCompressor(-5).compress(plain(parts), zstd.ZstdCompressor.FLUSH_BLOCK)
+    return gzipped(parts, ended=False)

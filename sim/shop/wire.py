@@ -9,9 +9,10 @@ import socket
 import struct
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from http import HTTPStatus
+from collections.abc import Callable, Mapping
+from http.client import responses
+
+from actors.web import Response
 
 KERNEL_TIMES = sys.platform == "linux"
 REQUEST_BYTES_MAX = 65536
@@ -20,26 +21,30 @@ _SO_TIMESTAMPNS = 35  # The socket module has no name for it.
 _TIMESPEC = struct.Struct("ll")
 
 
-@dataclass(slots=True)
-class Request:
-    arrived_ns: int
-    path: str
-    accepts_gzip: bool
+Answerer = Callable[[str, Mapping[str, str], int], Response]
+"""Is given a request's target, its headers by lower-case name, and its arrival in nanoseconds."""
 
 
-def response(status: HTTPStatus, body: bytes, content_type: str, *, gzip: bool = False) -> bytes:
-    encoding = "Content-Encoding: gzip\r\n" if gzip else ""
-    return (
-        f"HTTP/1.1 {status.value} {status.phrase}\r\n"
-        f"Content-Type: {content_type}; charset=utf-8\r\nCache-Control: no-store\r\n"
-        f"{encoding}Content-Length: {len(body)}\r\n\r\n"
-    ).encode() + body
+def _parse(head: bytes) -> tuple[str, dict[str, str]]:
+    first, *lines = head.decode("latin-1").split("\r\n")
+    headers = {}
+    for line in lines:
+        name, _, value = line.partition(":")
+        headers[name.lower()] = value.strip()
+    return first.partition(" ")[2].partition(" ")[0], headers
+
+
+def _encode(response: Response) -> bytes:
+    status, headers, body = response.status, response.headers, response.body
+    lines = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
+    head = f"HTTP/1.1 {status} {responses.get(status, '')}\r\n{lines}Content-Length: {len(body)}"
+    return f"{head}\r\n\r\n".encode() + body
 
 
 class Listener:
     """Listens on loopback in the running loop until closed."""
 
-    def __init__(self, answer: Callable[[Request], bytes], port: int = 0) -> None:
+    def __init__(self, answer: Answerer, port: int = 0) -> None:
         self.answer = answer
         self.loop = asyncio.get_running_loop()
         self.connections: set[_Connection] = set()
@@ -96,11 +101,8 @@ class _Connection:
         seconds, nanoseconds = _TIMESPEC.unpack(notes[0][2]) if notes else (0, time.time_ns())
         *heads, self._received = (self._received + data).split(b"\r\n\r\n")
         for head in heads:
-            target = head.partition(b" ")[2].partition(b" ")[0].decode("latin-1")
-            request = Request(
-                seconds * 10**9 + nanoseconds, target.partition("?")[0], b"gzip" in head
-            )
-            self._unsent += self._listener.answer(request)
+            answer = self._listener.answer(*_parse(head), seconds * 10**9 + nanoseconds)
+            self._unsent += _encode(answer)
         if heads:
             self._write()
 

@@ -14,7 +14,6 @@ from sim.bench.run import PARTS, run
 from sim.bench.saved_pages import SavedShop
 from sim.shop import Catalog, splice
 from sim.shop.pages import Pages
-from sim.shop.wire import Request
 
 TINY = Size(1, 1, 20, 40, 30, 5, 0, 0, 0, 0)
 
@@ -38,7 +37,7 @@ def test_saved_pages_are_served_at_the_prices_that_are_recorded(tmp_path):
     shop = SavedShop(catalog, tmp_path)
     shop.set_change_chance(1)
 
-    bodies = [shop.answer(Request(0, "/p/0", True)).partition(b"\r\n\r\n")[2] for _ in range(2)]
+    bodies = [shop.answer("/p/0", {}).body for _ in range(2)]
 
     read = [extract(gzip.decompress(body), shop.url(0)).price * 100 for body in bodies]
     assert read == [served.cents for served in shop.take_record().served]

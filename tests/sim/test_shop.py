@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 import lowtide
 from sim.shop import Catalog, Shop, ShopProcess, splice
-from sim.shop.wire import KERNEL_TIMES, Request
+from sim.shop.wire import KERNEL_TIMES
 
 
 async def fetch(url, **options):
@@ -59,7 +59,7 @@ def test_one_fetch_in_ten_shows_a_new_price_within_a_quarter_of_the_last():
     shop = Shop(Catalog(1))
     shop.set_change_chance(0.1)
     for _ in range(3000):
-        shop.answer(Request(0, "/p/0", accepts_gzip=True))
+        shop.answer("/p/0", {"accept-encoding": "gzip"})
     prices = [page.cents for page in shop.take_record().served]
     moves = [new / old for old, new in itertools.pairwise(prices) if new != old]
     assert 250 < len(moves) < 350

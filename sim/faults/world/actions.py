@@ -49,9 +49,11 @@ def move_price(world: World) -> None:
 def jump_price(world: World) -> None:
     """It lasts, or it is a mistake that is mended as soon as it has been served."""
     site, listing = _on_sale(world)
-    before, cents = listing.mended or listing.offer, listing.usual * world.random.randint(40, 55)
-    site.change(listing, Offer(cents // 100, in_stock=True))
-    listing.mended = world.random.choice((before, None))
+    cents = listing.usual * world.random.randint(40, 55) // 100
+    if world.random.random() < 0.5:
+        site.mistake(listing, cents)
+    else:
+        site.change(listing, Offer(cents, in_stock=True))
 
 
 def cut_further(world: World) -> None:

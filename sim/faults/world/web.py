@@ -8,6 +8,7 @@ from sim.faults.model.events import Received, Requested, ToldToWait
 from sim.faults.world.loop import Process
 from sim.faults.world.shops import Site
 from sim.faults.world.stage import Stage
+from sim.shop.memory import as_received, as_sent, split
 
 
 class FaultyWeb:
@@ -18,19 +19,19 @@ class FaultyWeb:
         self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
     ) -> Response:
         stage, sender = self._stage, self._sender
-        host, _, path = url.removeprefix("https://").partition("/")
+        host, path = split(url)
         # aiohttp sends a request again by itself when a kept connection turns out to be closed.
         for _ in range(1 + stage.strikes("request resent", host)):
             await stage.pause(0, 3 if stage.strikes("slow connection", host) else 0.02)
             async with gate():
-                response = self._sites[host].answer(f"/{path}", headers)
-                stage.tell(Requested(sender, host, f"/{path}", response.status))
+                response = self._sites[host].answer(path, as_sent(headers))
+                stage.tell(Requested(sender, host, path, response.status))
         await stage.pause(0.002, 4 if stage.strikes("slow page", host) else 0.08)
         if stage.strikes("connection dropped", host):
             raise Dropped("the connection failed")
         if wait := response.headers.get("retry-after"):
             stage.tell(ToldToWait(sender, host, int(wait)))
-        return response
+        return as_received(response, bytes_max)
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
         stage, channel = self._stage, url.rpartition("/")[2]
