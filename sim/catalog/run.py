@@ -16,12 +16,18 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sim.catalog.shops import Rival, catalog_file, rivals, sku
+from actors.web import Response
+from sim.catalog.items import SHOPS, catalog_file, rival, sku
 from sim.client import Client, Refused
 from sim.server import Server
+from sim.shop import Shop
+from sim.shop.misbehaviour import SHELL
 
 SHELL_SHARE = 0.11
 REFUSAL_SHARE = 0.08
+
+_FAULTY = "shop01"
+_REFUSAL = Response(429, {"retry-after": "1"}, b"")
 
 
 class ShopResult(Struct):
@@ -78,51 +84,60 @@ async def simulate(
     progress: Callable[[str], None],
 ) -> Report:
     random = Random(seed)
-    shops = rivals(items, random)
+    shops = {f"shop{n:02d}": rival(items, random, duplicates=n == 2) for n in range(1, SHOPS + 1)}
     async with AsyncExitStack() as stack:
         settings = f'{more_settings}\n[network]\nallow_private = ["127.0.0.0/8"]\n'
-        for shop in shops:
-            await shop.listen(stack)
-            settings += f'[shops.{shop.name}]\nhosts = ["{shop.origin}"]\n'
+        for name, shop in shops.items():
+            await stack.enter_async_context(shop)
+            settings += f'[shops.{name}]\nhosts = ["{shop.origin}"]\n'
             settings += 'requests_per_second = 500\nmin_interval = "1s"\n'
         client = (await stack.enter_async_context(Server(settings, in_process=in_process))).admin
         made = await client.post("/catalogs", {"name": "Rivals", "continuous": False})
         catalog = made["catalog_id"]
-        await upload(client, catalog, catalog_file(shops, items))
+        await upload(client, catalog, catalog_file(list(shops.values()), items))
 
         async def run() -> Any:
             started = await client.post(f"/catalogs/{catalog}/runs", {"within": f"{120 + items}s"})
             return await finished(client, started["run_id"], progress)
 
         await run()
-        before = {shop.name: shop.served for shop in shops}
-        for shop in shops:
-            shop.cents, shop.served = [c + random.randrange(1, 99) for c in shop.cents], {}
-        shells, refusals = round(SHELL_SHARE * items), round(REFUSAL_SHARE * items)
-        bad = random.sample(range(items), shells + refusals)
-        shops[0].shells, shops[0].refusals = set(bad[:shells]), set(bad[shells:])
+        before = {name: _prices_served(shop) for name, shop in shops.items()}
+        for shop in shops.values():
+            for product in shop.catalog.products:
+                shop.sell(product, product.cents + random.randrange(1, 99))
+        bad = [SHELL] * round(SHELL_SHARE * items) + [_REFUSAL] * round(REFUSAL_SHARE * items)
+        for answer, item in zip(bad, random.sample(range(items), len(bad)), strict=True):
+            shops[_FAULTY].catalog.products[item].instead = answer
         second = await run()
         listings = await table(client, catalog, "listings")
-        return _check(shops, before, second, listings, await table(client, catalog, "observations"))
+        rows = await table(client, catalog, "observations")
+        return _check(shops, before[_FAULTY], second, listings, rows)
+
+
+def _prices_served(shop: Shop) -> dict[int, int]:
+    """By item, since the last call."""
+    return {page.product: page.cents for page in shop.take_record().served}
 
 
 def _check(
-    shops: list[Rival],
-    before: dict[str, dict[int, int]],
+    shops: dict[str, Shop],
+    last_good: dict[int, int],
     run: Any,
     listings: list[Any],
     rows: list[Any],
 ) -> Report:
-    items, said = len(shops[0].cents), {each["name"]: each for each in run["shops"]}
+    answers = [product.instead for product in shops[_FAULTY].catalog.products]
+    items, said = len(answers), {each["name"]: each for each in run["shops"]}
+    served = {name: _prices_served(shop) for name, shop in shops.items()}
     fields = ("observed", "not_observed", "duplicates", "verdict")
     results = [
-        ShopResult(s.name, said[s.name]["expected"], len(s.served), *map(said[s.name].get, fields))
-        for s in shops
+        ShopResult(name, said[name]["expected"], len(prices), *map(said[name].get, fields))
+        for name, prices in served.items()
     ]
     true = {
-        (shop.name, sku(item)): cents
-        for shop in shops
-        for item, cents in (before[shop.name] if shop is shops[0] else shop.served).items()
+        (name, sku(item)): cents
+        for name, prices in (served | {_FAULTY: last_good}).items()
+        for item, cents in prices.items()
     }
     ranked = [row for row in listings if row["rank"]]
     started = datetime.fromisoformat(run["started_at"])
@@ -134,14 +149,14 @@ def _check(
             (each.expected, each.observed) == (items, each.served) for each in results
         ),
         "shells and refusals are counted by cause": results[0].not_observed
-        == {"shell": len(shops[0].shells), "blocked": len(shops[0].refusals)},
+        == {"shell": answers.count(SHELL), "blocked": answers.count(_REFUSAL)},
         "only the shop that fell short is quarantined": [r.verdict for r in results]
         == ["quarantined"] + ["accepted"] * (len(shops) - 1),
         "there is one observation for each run and offer": set(counts.values()) == {1}
         and len(counts) == 2 * items * len(shops),
         "each offer is ranked once, at its last good price": len(ranked) == len(true)
         and {(row["shop"], row["sku"]): row["cents"] for row in ranked} == true,
-        "only the quarantined shop's prices keep their old age": old == {shops[0].name},
+        "only the quarantined shop's prices keep their old age": old == {_FAULTY},
         "what was not observed has no price and no stock": bool(failed)
         and all(row["price_cents"] is None and row["availability"] is None for row in failed),
     }

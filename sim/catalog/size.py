@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
-from sim.catalog.shops import HEADER, SHOPS, item_cells
+from sim.catalog.items import HEADER, SHOPS, item_cells
 from sim.processes import GATEWAY
 from sim.server import Server
 

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
+from actors.web import Response
 from lowtide.money import from_cents
 from lowtide.times import to_datetime
 from sim.demo.goods import SHOPS, Good, past_year, stock
-from sim.demo.shops import open_shop
+from sim.demo.pictures import png
 from sim.server import Server
+from sim.shop import Catalog, Product, Shop
 
 _SALE_CENTS = 6199
 
@@ -26,12 +28,9 @@ async def run(
     goods = stock()
     with suppress(asyncio.CancelledError):
         async with AsyncExitStack() as stack:
-            hosts = {
-                shop: await stack.enter_async_context(
-                    open_shop([g for g in goods if g.shop == shop])
-                )
-                for shop in SHOPS
-            }
+            shops = {name: Shop(Catalog(), full_size=False) for name in SHOPS}
+            hosts = {name: (await stack.enter_async_context(s)).host for name, s in shops.items()}
+            products = [_stock(shops[good.shop], good) for good in goods]
             say("Starting three simulated shops and a server...")
             server = await stack.enter_async_context(Server(_settings(hosts), in_process=not ray))
             links = {good.title: f"http://{hosts[good.shop]}{good.path}" for good in goods}
@@ -41,12 +40,24 @@ async def run(
             say(f"A sale begins in {drop_after_s:g} seconds. Ctrl-C ends the demo.")
 
             await asyncio.sleep(drop_after_s)
-            goods[0].cents = _SALE_CENTS
+            shops[goods[0].shop].sell(products[0], _SALE_CENTS)
             while not (told := await _told(server)):
                 await asyncio.sleep(0.3)
             say(f"\n{told}")
             while server.running:
                 await asyncio.sleep(1)
+
+
+def _stock(shop: Shop, good: Good) -> Product:
+    picture = f"{good.path}.png"
+    shop.files[picture] = Response(
+        200, {"content-type": "image/png"}, png(good.colour, good.shapes)
+    )
+    number = len(shop.catalog.products)
+    product = Product(number, good.title, good.cents, good.cents, good.in_stock, good.path)
+    product.image, product.currency = shop.origin + picture, SHOPS[good.shop]
+    shop.stock(product)
+    return product
 
 
 def _settings(hosts: dict[str, str]) -> str:

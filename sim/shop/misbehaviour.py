@@ -6,6 +6,13 @@ from random import Random
 from actors.web import Response
 
 HTML = {"content-type": "text/html; charset=utf-8"}
+SHELL = Response(
+    200,
+    HTML,
+    b'<!doctype html><html><head><title>Shop</title></head><body><div id="root"></div>'
+    b'<script src="/app.js"></script></body></html>',
+)
+"""A page that only a script would fill."""
 
 _BLOCK_PAGE = (
     b"<html><head><title>Robot Check</title></head><body><h1>Are you a robot?</h1>"
