@@ -76,9 +76,10 @@ class Catalog:
         return Product(number, f"{name} M{number}", cents, cents)
 
     def related(self, product: Product, count: int) -> list[Product]:
-        size = len(self.products)
-        steps = range(1, min(count + 1, size))
-        return [self.products[(product.number + step) % size] for step in steps]
+        """The products that follow it, in a ring."""
+        count, after = min(count, len(self.products) - 1), product.number + 1
+        following = self.products[after : after + count]
+        return following + self.products[: count - len(following)]
 
 
 def ordinary_price(product: Product, random: Random) -> int:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 from random import Random
 
@@ -46,11 +46,7 @@ class Pages:
         """`cents` stands in for the product's price. Each variant comes with a link and a price."""
         cents = cents or product.cents
         top, middle, bottom = self._bulk
-        cards = "".join(
-            f'<li class="card"><a href="{other.path}">{escape(other.title)}</a>'
-            f'<span class="card__price">{_money(other.cents, other.currency)}</span></li>'
-            for other in related
-        )
+        cards = "".join([_card(p.path, p.title, p.cents, p.currency) for p in related])
         aside = f'<aside class="recommendations"><h2>You may also like</h2><ul>{cards}</ul></aside>'
         return [
             self._head(product, url),
@@ -60,7 +56,7 @@ class Pages:
             (aside if cards else "") + _metadata(product, url, cents, variants),
             bottom,
             f'<script>window.trace="{self._token()}"</script>'
-            f"<small>Page made at {self._clock()}</small></body></html>",
+            f"<small>Page made at {int(self._clock() * 1000)}</small></body></html>",
         ]
 
     def render_into_price(self, product: Product, url: str) -> list[Part]:
@@ -75,7 +71,7 @@ class Pages:
         return (
             '<!doctype html><html lang="en-US"><head><meta charset="utf-8">'
             f'<meta name="csrf-token" content="{self._token()}">'
-            f'<script nonce="{self._token()}">window.began={self._clock()}</script>'
+            f'<script nonce="{self._token()}">window.began={int(self._clock() * 1000)}</script>'
             f'<title>{title} | Example Shop</title><link rel="canonical" href="{url}">'
             f'<meta property="og:type" content="product">'
             f'<meta property="og:title" content="{title}">'
@@ -100,7 +96,8 @@ class Pages:
 
     def _token(self) -> str:
         """Varies in length too, so that nothing after it stays at one offset."""
-        return self._random.randbytes(8 + self._random.getrandbits(5)).hex()
+        bits = self._random.getrandbits
+        return hex(bits(64 + 8 * bits(5)))
 
 
 @cache
@@ -120,6 +117,14 @@ def _bulk() -> tuple[Part, Part, Part]:
             f"{fill.reviews(50 * KB)}</main><footer>{fill.menu(20 * KB)}</footer>"
             f"{fill.state(80 * KB)}{fill.code(71 * KB)}"
         ),
+    )
+
+
+@lru_cache(maxsize=2**16)
+def _card(path: str, title: str, cents: int, currency: str) -> str:
+    return (
+        f'<li class="card"><a href="{path}">{escape(title)}</a>'
+        f'<span class="card__price">{_money(cents, currency)}</span></li>'
     )
 
 
