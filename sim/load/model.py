@@ -140,7 +140,7 @@ def replay(target_cents: int, spells: Iterable[Spell]) -> tuple[list[Spell], str
 
 def _spells(served: Iterable[Served]) -> dict[int, list[Spell]]:
     spells: dict[int, list[Spell]] = defaultdict(list)
-    for at, product, cents in served:
+    for at, product, cents, *_ in served:
         so_far = spells[product]
         if so_far and so_far[-1].cents == cents:
             so_far[-1].last = at

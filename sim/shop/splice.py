@@ -4,12 +4,17 @@ Compressing a whole page for each request would cost more than everything Lowtid
 """
 
 import struct
+import sys
 import zlib
 from collections.abc import Sequence
 
 import brotli
-from backports import zstd
 from isal import isal_zlib
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LAST_BLOCK = b"\x03\0"

@@ -6,8 +6,8 @@ from random import Random
 
 import brotli
 import pytest
-from backports import zstd
 
+from actors.network.unpacking import zstd
 from lowtide import extract
 from sim.shop import Catalog, Misbehaviour, Storefront
 from sim.shop.episodes import LASTING_REQUESTS
