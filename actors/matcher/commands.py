@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from actors.matcher.book import Book
+from actors.matcher.missed import caught_up
 from actors.messages import Add, Check, Create, Delete, Edit, Rearm
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
@@ -54,9 +55,8 @@ async def change(book: Book, command: Rearm | Edit | Delete) -> None:
         case Edit():
             options = msgspec.convert(msgspec.to_builtins(alert.options) | command.options, Options)
             channels = alert.channels if command.channels is None else command.channels
-            step = transitions.edit(
-                replace(alert, channels=channels), command.rule, options, latest, now
-            )
+            current = replace(await caught_up(book.turn, alert), channels=channels)
+            step = transitions.edit(current, command.rule, options, latest, now)
             await _take(book, alert, step, latest)
 
 
@@ -66,7 +66,8 @@ async def wake(book: Book, id: str) -> None:
         book.turn.delete(ALERTS, id)
     elif alert is not None:
         latest = await book.subjects.latest(alert)
-        await _take(book, alert, transitions.wake(alert, latest, book.turn.now), latest)
+        step = transitions.wake(await caught_up(book.turn, alert), latest, book.turn.now)
+        await _take(book, alert, step, latest)
 
 
 async def move(book: Book, stored: Alert | None, alert: Alert, subject: str) -> None:
@@ -87,8 +88,11 @@ async def _take(
             await move(book, old, alert, product.merged_into)
             return
     await book.step(old, step, latest.change)
-    unjudged = alert.triggers and (
-        old is None or (alert.triggers, alert.since) != (old.triggers, old.since)
-    )
+    waits = alert.triggers and (alert.state is State.PENDING or not alert.options.paused)
+    unjudged = waits and (old is None or _judged_by(alert) != _judged_by(old))
     if unjudged and latest.fetchable and not latest.fresh and not isinstance(alert.rule, Follow):
         book.turn.send(Check(alert.subject, urgent))
+
+
+def _judged_by(alert: Alert) -> tuple[object, ...]:
+    return alert.triggers, alert.since, alert.arming, alert.options.paused

@@ -37,6 +37,14 @@ def track(url: str, data: Path | None, as_json: bool, **given: Any) -> None:
 
 
 def condition(alert: dict[str, Any]) -> str:
+    if not alert["quiet_until"]:
+        return _usual_condition(alert)
+    best, until = money(alert["best_told_cents"], alert["currency"]), alert["quiet_until"]
+    side = "over" if alert["rule"] == "above" else "under"
+    return f"{_usual_condition(alert)}, but only {side} {best} until {local_time(until)}"
+
+
+def _usual_condition(alert: dict[str, Any]) -> str:
     if alert["facts"]:
         return str(alert["facts"]["condition"])
     target = money(alert["target_cents"], alert["currency"])
@@ -49,6 +57,8 @@ def condition(alert: dict[str, Any]) -> str:
             )
         case "above":
             return f"over {target or 'its target'}"
+        case _ if alert["rung_cents"]:
+            return f"{money(alert['rung_cents'], alert['currency'])} or less (target {target})"
         case _:
             return f"{target or 'its target'} or less"
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from lowtide.alerts.quiet import Tally
 from lowtide.alerts.rules import Rule, Triggers
 from lowtide.changes import Side, Trigger
 from lowtide.ids import digest
@@ -51,7 +52,8 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     arming: int = 0
     fired_at: int | None = None
     fired_price: int | None = None
-    further: int | None = None  # the lowered target, while it watches for a further drop
+    further: int | None = None  # the rung: the price that a further drop must reach
+    tally: Tally | None = None
     old_news: int | None = None  # the price that it was set at, if that is not to fire it
     failure: Failure | None = None
     moved_to: str | None = None
@@ -65,6 +67,16 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     @property
     def watching(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def quiet(self) -> Tally | None:
+        """The firings that keep it quiet until its timer ends."""
+        return self.tally if self.state is State.ARMED and self.timer is not None else None
+
+    @property
+    def awaits_recovery(self) -> bool:
+        """It has told of the move that stands, and re-arms when that is over."""
+        return self.state is State.FIRED or self.further is not None
 
     @property
     def wake_at(self) -> int | None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from lowtide.alerts.notification import Notification, Sighting, Since, Statement, headline, message
+from lowtide.alerts.rules import Below
 from lowtide.changes import PRICE
 from lowtide.times import to_datetime
 
@@ -32,7 +33,7 @@ class Payload(Struct):
 
 
 def payload(notification: Notification, since: Since | None = None) -> Payload:
-    about, trigger = notification.about, notification.trigger
+    about = notification.about
     result = Payload(
         "alert.fired" if notification.alert_id else "notice",
         notification.id,
@@ -47,12 +48,17 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
         result.title, result.shop, result.url = about.title, about.shop, about.url
         result.currency, result.cents = about.currency, about.value
         result.previous_cents, result.median_cents = about.previous, about.median
-        result.target_cents = (
-            trigger.level if trigger and (trigger.series, trigger.side) == (PRICE, "<=") else None
-        )
+        result.target_cents = _target(notification)
         result.seen_at = to_datetime(about.seen_at)
         result.price_gone = since is not None and since.gone
     elif isinstance(about, Statement):
         result.title, result.facts = about.title, about.facts
         result.seen_at = to_datetime(about.seen_at)
     return result
+
+
+def _target(notification: Notification) -> int | None:
+    rule, trigger = notification.rule, notification.trigger
+    if isinstance(rule, Below):
+        return rule.target  # its trigger is lower on a rung, and while it is quiet
+    return trigger.level if trigger and (trigger.series, trigger.side) == (PRICE, "<=") else None

@@ -47,6 +47,10 @@ class BaseRule(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=st
     def rearms(self, margin: Decimal) -> Triggers:
         return ()
 
+    def beats(self, told: int) -> Triggers:
+        """What is better news than a price that was told. Empty if the rule never goes quiet."""
+        return ()
+
     def rescaled(self, factor: Fraction) -> Self:
         return self
 
@@ -73,7 +77,7 @@ class Priced(BaseRule, frozen=True):
 
 class Below(Priced, frozen=True):
     percent: Decimal | None = None  # off the price at creation
-    further: bool = False  # a day after firing, watch for a further drop
+    further: bool = False  # after firing and a wait, watch for a further drop
 
     def resolve(self, change: Change) -> "Below | None":
         if self.percent is None or self.target is not None:
@@ -89,6 +93,9 @@ class Below(Priced, frozen=True):
         target = self.target or 0
         return (_over(PRICE, target + _share(target, margin)),)
 
+    def beats(self, told: int) -> Triggers:
+        return (_under(PRICE, told),)
+
 
 class Rise(Priced, frozen=True):
     def fires(self, values: Values) -> Triggers:
@@ -97,6 +104,9 @@ class Rise(Priced, frozen=True):
     def rearms(self, margin: Decimal) -> Triggers:
         target = self.target or 0
         return (_under(PRICE, target - _share(target, margin)),)
+
+    def beats(self, told: int) -> Triggers:
+        return (_over(PRICE, told),)
 
 
 class Stock(Priced, frozen=True):

@@ -6,16 +6,21 @@
        └─ merged ─► moved
 
 Cooling is skipped when the cooldown is already over. A live alert can expire, and any alert can
-become deleted, a tombstone that is dropped when it wakes. Pausing keeps the state and takes the
-triggers away, but a pending alert still gets its first price.
+become deleted, a tombstone that is dropped when it wakes. A paused alert loses only the triggers
+that would fire it: it still gets its first price, and still re-arms.
+
+Two things ask more of an armed alert than its rule does: a rung, while it watches for a further
+drop, and being quiet, which lasts until its timer ends.
 """
 
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from lowtide.alerts import quiet
 from lowtide.alerts.alert import LIVE, Alert, Options, State, alert_id
 from lowtide.alerts.rules import Below, Follow, Priced, Rule, Triggers
 from lowtide.changes import PRICE, TIME, Change, Trigger, Values
@@ -47,7 +52,7 @@ def start(alert: Alert, latest: Latest, now: int) -> Step:
     if isinstance(alert.rule, Follow):
         return Step(replace(alert, state=State.ARMED))
     old_news = None if alert.rule.fires_if_already_true else latest.change.price
-    alert = replace(alert, further=None, timer=None, failure=None, old_news=old_news)
+    alert = replace(alert, further=None, tally=None, timer=None, failure=None, old_news=old_news)
     if latest.fetchable and not latest.fresh:
         return Step(_enter(alert, State.PENDING, latest.change))
     return _arm(alert, _standing(latest), now, judge=latest.fresh)
@@ -66,10 +71,10 @@ def on_change(alert: Alert, change: Change, now: int) -> Step:
 
 
 def rearm(alert: Alert, latest: Latest, now: int) -> Step:
-    """On request: no margin and no cooldown."""
-    if alert.state not in (State.FIRED, State.COOLING, State.DONE) and alert.further is None:
+    """On request: no margin, no cooldown and no quiet."""
+    if not (alert.awaits_recovery or alert.quiet or alert.state in (State.COOLING, State.DONE)):
         return Step(alert)
-    alert = _after_splits(replace(alert, further=None), latest)
+    alert = _after_splits(replace(alert, further=None, tally=None), latest)
     return _arm(alert, latest.change, now, judge=latest.fresh)
 
 
@@ -79,8 +84,9 @@ def wake(alert: Alert, latest: Latest, now: int) -> Step:
     if alert.timer is None or alert.timer > now:
         return Step(alert)
     if alert.state is State.FIRED and alert.fired_price is not None:
-        lower = min(alert.fired_price, latest.change.values.get(PRICE, alert.fired_price))
-        alert = replace(alert, further=percent_off(lower, FURTHER_PERCENT))
+        alert = replace(alert, further=percent_off(alert.fired_price, FURTHER_PERCENT))
+    elif alert.quiet:
+        alert = replace(alert, tally=None)
     return _arm(_after_splits(alert, latest), latest.change, now, judge=latest.fresh)
 
 
@@ -94,20 +100,31 @@ def edit(alert: Alert, rule: Rule | None, options: Options, latest: Latest, now:
         return start(_after_splits(edited, latest), latest, now)
     if state not in LIVE:
         return Step(edited)
-    if alert.timer is not None:
+    if alert.quiet:
+        edited = replace(edited, timer=alert.quiet.end(now) if _may_go_quiet(edited) else now)
+    elif alert.timer is not None:
         edited = replace(edited, timer=alert.timer + _rest(edited, state) - _rest(alert, state))
-    if options.paused:
-        return Step(replace(edited, triggers=_triggers(edited, state, latest.change.values)))
-    skipping = _after_splits(edited, latest)
-    if alert.options.paused:
-        edited = _enter(skipping, state, latest.change)
-        return _react(edited, _standing(latest), now) if latest.fresh else Step(edited)
-    values, told = latest.change.values, state is State.FIRED or alert.further is not None
-    if told and edited.margin != alert.margin and _has_recovered(skipping, values):
+    skipping, values = _after_splits(edited, latest), latest.change.values
+    if edited.margin != alert.margin and _has_recovered(skipping, values):
         # No change may come between now and the next drop.
         return _recover(skipping, latest.change, now, judge=False)
+    if alert.options.paused and not options.paused:
+        resumed = _enter(skipping, state, latest.change)
+        step = _react(resumed, _standing(latest), now) if latest.fresh else Step(resumed)
+        # Skipping to the latest value could pass over a recovery that is still on its way.
+        if step.alert is not resumed or not alert.awaits_recovery:
+            return step
     # It has kept up with the changes, and those still on their way are for it too.
-    return Step(_keep_side(alert, replace(edited, triggers=_triggers(edited, state, values))))
+    return Step(_keep_side(alert, replace(edited, triggers=_triggers(edited, values))))
+
+
+def catch_up(alert: Alert, missed: Iterable[Values], now: int) -> Alert:
+    """Re-arm a paused alert on a recovery that did not reach it as a change."""
+    for values in missed:
+        if _has_recovered(alert, values):
+            change = Change(alert.subject, alert.since, now, values)
+            return _recover(alert, change, now, judge=False).alert
+    return alert
 
 
 def fail(alert: Alert, failure: Failure) -> Alert:
@@ -158,6 +175,8 @@ def _arm(alert: Alert, change: Change, now: int, *, judge: bool) -> Step:
     if rule is None:
         return Step(_enter(replace(alert, timer=None), State.PENDING, change))
     armed = replace(alert, rule=rule, arming=alert.arming + 1, timer=None)
+    if alert.tally and alert.tally.is_full(change.at) and _may_go_quiet(alert):
+        armed = replace(armed, timer=alert.tally.end(now))
     armed = _enter(armed, State.ARMED, change)
     if alert.state is State.COOLING and change.at >= _cool_at(alert):
         armed = _keep_side(alert, armed)  # this may be the very change that crosses its level
@@ -166,7 +185,13 @@ def _arm(alert: Alert, change: Change, now: int, *, judge: bool) -> Step:
 
 def _fire(alert: Alert, change: Change, now: int) -> Step:
     fired = replace(
-        alert, fired_at=change.at, fired_price=change.price, further=None, old_news=None
+        alert,
+        fired_at=change.at,
+        fired_price=change.price,
+        tally=quiet.count(alert.tally, alert.rule, change),
+        timer=None,
+        further=None,
+        old_news=None,
     )
     if alert.options.once:
         return Step(_end(fired, State.DONE), alert)
@@ -192,11 +217,16 @@ def _standing(latest: Latest) -> Change:
 
 
 def _has_recovered(alert: Alert, values: Values) -> bool:
-    return any(trigger.holds(values) for trigger in alert.rule.rearms(alert.margin))
+    return any(trigger.holds(values) for trigger in _rearms(alert))
+
+
+def _may_go_quiet(alert: Alert) -> bool:
+    return alert.options.cooldown != 0  # which asks for every firing
 
 
 def _keep_side(old: Alert, new: Alert) -> Alert:
-    if not (new.rule.has_sides and old.triggers and new.state in (State.ARMED, State.COOLING)):
+    has_side = new.rule.has_sides and new.state in (State.ARMED, State.COOLING)
+    if not (has_side and old.triggers and new.triggers):
         return new
     return replace(new, triggers=(replace(new.triggers[0], side=old.triggers[0].side),))
 
@@ -207,24 +237,23 @@ def _cool_at(alert: Alert) -> int:
 
 def _rest(alert: Alert, state: State) -> int:
     """How long after a firing the timer of this state ends."""
-    return max(FURTHER_AFTER, alert.cooldown) if state is State.FIRED else alert.cooldown
+    is_usual = state is State.FIRED and alert.options.cooldown is None
+    return FURTHER_AFTER if is_usual else alert.cooldown
 
 
 def _enter(alert: Alert, state: State, change: Change) -> Alert:
-    triggers = _triggers(alert, state, change.values)
-    return replace(alert, state=state, triggers=triggers, since=change.number)
+    alert = replace(alert, state=state, since=change.number)
+    return replace(alert, triggers=_triggers(alert, change.values))
 
 
-def _triggers(alert: Alert, state: State, values: Values) -> Triggers:
-    if alert.options.paused and state is not State.PENDING:
-        return ()
-    match state:
+def _triggers(alert: Alert, values: Values) -> Triggers:
+    if alert.options.paused and alert.state is not State.PENDING:
+        return _while_paused(alert)
+    match alert.state:
         case State.FIRED:
-            return alert.rule.rearms(alert.margin)
-        case State.ARMED if alert.further is not None:
-            return Trigger(PRICE, "<=", alert.further), *alert.rule.rearms(alert.margin)
+            return _rearms(alert)
         case State.ARMED:
-            return alert.rule.fires(values)
+            return *_fires(alert, values), *_rearms(alert)
         case State.COOLING if alert.rule.has_sides:
             return alert.rule.fires(values)  # to know which side it is on when the cooldown ends
         case State.COOLING:
@@ -233,6 +262,22 @@ def _triggers(alert: Alert, state: State, values: Values) -> Triggers:
             return alert.rule.awaits()
         case _:
             return ()
+
+
+def _fires(alert: Alert, values: Values) -> Triggers:
+    tally, rung = alert.quiet, alert.further
+    if rung is not None:
+        return (Trigger(PRICE, "<=", min(rung, tally.best - 1) if tally else rung),)
+    return alert.rule.beats(tally.best) if tally else alert.rule.fires(values)
+
+
+def _rearms(alert: Alert) -> Triggers:
+    return alert.rule.rearms(alert.margin) if alert.awaits_recovery else ()
+
+
+def _while_paused(alert: Alert) -> Triggers:
+    """A recovery during a pause counts, so that the drop after it is news on resuming."""
+    return _rearms(alert)
 
 
 def _end(alert: Alert, state: State) -> Alert:

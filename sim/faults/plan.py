@@ -57,6 +57,7 @@ _SMALL_BOUNDS = {
 _SHORT_SPANS = {
     "day": "actors.shard.lows.DAY",
     "further_after": "lowtide.alerts.transitions.FURTHER_AFTER",
+    "quiet_day": "lowtide.alerts.quiet.QUIET_DAY",
     "stock_cooldown": "lowtide.alerts.rules.Stock.cooldown",
     "quote_cooldown": "lowtide.alerts.rules.Compare.cooldown",
 }

@@ -17,6 +17,7 @@ class Spans:
 
     day: int = 24 * _HOUR
     further_after: int = 24 * _HOUR
+    quiet_day: int = 24 * _HOUR
     stock_cooldown: int = 6 * _HOUR
     quote_cooldown: int = _HOUR // 4
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from sim.oracle.changes import Change, Message, Number, Spans
-from sim.oracle.rules import Below, Compare, Low, Rule
+from sim.oracle.rules import Below, Compare, Low, Rise, Rule
 
 LIVE = ("pending", "armed", "fired", "cooling")
 
@@ -34,7 +34,9 @@ class Course(NamedTuple):
     seen: int = 0  # the last change that was matched or is to be ignored
     awaits: int = 0  # a change that must come, since a fetch was asked for
     set_at: int | None = None  # the price when the rule was set, until it first fires
-    further: int | None = None  # the lowered target
+    further: int | None = None  # the rung
+    day: tuple[tuple[int, int], ...] = ()  # time and price of each firing since its day began
+    quiet: bool = False
     fired_at: int = 0
     notifications: tuple[tuple[int, int], ...] = ()  # arming and price
 
@@ -54,8 +56,24 @@ class Course(NamedTuple):
         if self.state == "cooling":
             return self.fired_at + self.cooldown
         if self.state == "fired" and isinstance(self.rule, Below) and self.rule.further:
-            return self.fired_at + max(self.spans.further_after, self.cooldown)
+            own = self.options.cooldown
+            return self.fired_at + (self.spans.further_after if own is None else own)
+        if self.is_quiet:
+            return self.fired_at if self.options.cooldown == 0 else self._day_ends
         return None
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.quiet and self.state == "armed"
+
+    @property
+    def has_told(self) -> bool:
+        """Of the move that still stands."""
+        return self.state == "fired" or (self.state == "armed" and self.further is not None)
+
+    @property
+    def _day_ends(self) -> int:
+        return self.day[0][0] + self.spans.quiet_day if self.day else 0
 
     @property
     def follows_sides(self) -> bool:
@@ -72,6 +90,8 @@ class Course(NamedTuple):
     def meet(self, change: Change) -> "Course":
         if change.split:
             return self._replace(rule=self.rule.after_split(change.split))
+        if self.options.paused and self.has_recovered(change):
+            return self.recover(change)
         if self.options.paused or self.state not in LIVE:
             return self.arm(change) if self.state == "pending" else self
         course = self
@@ -90,19 +110,22 @@ class Course(NamedTuple):
             return self._replace(state="pending")
         if self.follows_sides and change.at >= self.fired_at + self.cooldown:
             rule = self.rule
-        return self._replace(rule=rule, state="armed", arming=self.arming + 1)
+        quiet = (
+            isinstance(rule, Below | Rise)
+            and self.options.cooldown != 0
+            and len(self.day) >= 2
+            and change.at < self._day_ends
+        )
+        return self._replace(rule=rule, state="armed", arming=self.arming + 1, quiet=quiet)
 
     def wake(self, change: Change) -> "Course":
         """Its wait is over, and `change` is where the subject stands."""
-        if self.state != "fired":
-            return self.arm(change)
-        notified = self.notifications[-1][1]
-        lower = min(notified, change.buyable or notified)
-        return self._replace(further=lower * 95 // 100).arm(change)
+        if self.state == "fired":
+            return self._replace(further=self.notifications[-1][1] * 95 // 100).arm(change)
+        return (self._replace(day=()) if self.is_quiet else self).arm(change)
 
     def has_recovered(self, change: Change) -> bool:
-        told = self.state == "fired" or (self.state == "armed" and self.further is not None)
-        return told and self.rule.rearms(change, self.margin)
+        return self.has_told and self.rule.rearms(change, self.margin)
 
     def recover(self, change: Change) -> "Course":
         course = self._replace(further=None)
@@ -114,16 +137,26 @@ class Course(NamedTuple):
     def _fires(self, change: Change) -> bool:
         if self.state != "armed":
             return False
+        if self.quiet and not self._is_best_of_day(change.buyable):
+            return False
         if self.further is not None:
             return change.buyable is not None and change.buyable <= self.further
         if isinstance(self.rule, Low) and not change.moved and change.price == self.set_at:
             return False  # a low from before the alert was set is not news
         return self.rule.fires(change)
 
+    def _is_best_of_day(self, price: int | None) -> bool:
+        told = [each for _, each in self.day]
+        if price is None:
+            return False
+        return price > max(told) if isinstance(self.rule, Rise) else price < min(told)
+
     def _fire(self, change: Change) -> "Course":
+        earlier = self.day if change.at < self._day_ends else ()
         fired = self._replace(
             state="done" if self.options.once else "fired",
             fired_at=change.at,
+            day=(*earlier, (change.at, change.price or 0)),
             further=None,
             set_at=None,
             notifications=(*self.notifications, (self.arming, change.price or 0)),

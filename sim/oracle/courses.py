@@ -75,9 +75,9 @@ def _obey(
             if (rule_of(alert["rule"]), options) == (course.rule, course.options):
                 yield course._replace(state="moved")
         case "Rearm" if course.arming == message["arming"] and (
-            state in ("fired", "cooling", "done") or (state == "armed" and course.further)
+            state in ("cooling", "done") or course.has_told or course.is_quiet
         ):
-            yield reading.arm(course._replace(further=None))
+            yield reading.arm(course._replace(further=None, day=()))
         case "Edit":
             yield reading.edit(course, message)
         case "Wake":  # which only may have happened here
@@ -100,7 +100,8 @@ class _Reading:
     def start(self, course: Course, rule: Rule) -> Course:
         if rule == Rule():
             return course._replace(rule=rule, state="armed")
-        course = self._skip(course)._replace(rule=rule, further=None, set_at=self._change.price)
+        course = self._skip(course)._replace(rule=rule, set_at=self._change.price)
+        course = course._replace(further=None, day=())
         if self._look.fresh or self._subject.is_symbol:
             return self.arm(course)
         return self._judge(course._replace(state="pending"))
@@ -118,16 +119,20 @@ class _Reading:
             return self.start(course, rule)
         if course.state == "expired" and not options.has_expired(self._at):
             return self.start(course, self._skip(course).rule)
-        if course.state not in LIVE or options.paused:
+        if course.state not in LIVE:
             return course
-        if before.options.paused:
-            course = self._skip(course)
-            if course.state in ("armed", "cooling"):  # "equal" takes the side that it is now on
-                course = course._replace(rule=course.rule.armed_on(change) or course.rule)
-            return self._judge(course)
         if course.margin != before.margin and self._skip(course).has_recovered(change):
             return self._skip(course).recover(change)
-        return course
+        return self._resume(course) if before.options.paused and not options.paused else course
+
+    def _resume(self, course: Course) -> Course:
+        skipped = self._skip(course)
+        if course.state in ("armed", "cooling"):  # "equal" takes the side that it is now on
+            skipped = skipped._replace(rule=skipped.rule.armed_on(self._change) or skipped.rule)
+        judged = self._judge(skipped)
+        if course.has_told and (judged.state, judged.arming) == (course.state, course.arming):
+            return course._replace(awaits=judged.awaits)  # a recovery may yet be on its way
+        return judged
 
     def _skip(self, course: Course) -> Course:
         """Changes up to the one that was read are ignored, but a split is never missed."""

@@ -32,10 +32,29 @@ def test_editing_a_cooldown_moves_its_end():
         assert (edited.state, edited.wake_at) == (State.COOLING, cooldown)
 
 
-def test_a_further_drop_waits_out_a_cooldown_of_over_a_day():
+def test_a_further_drop_waits_for_the_cooldown_or_else_a_day():
     rule, latest = Below(100, further=True), fresh(change(1, 100))
-    assert started(rule, latest, cooldown=HOUR).alert.wake_at == DAY
-    assert started(rule, latest, cooldown=7 * DAY).alert.wake_at == 7 * DAY
+    usual = started(rule, latest).alert
+    assert usual.wake_at == DAY
+    for cooldown in (HOUR, 7 * DAY):
+        assert started(rule, latest, cooldown=cooldown).alert.wake_at == cooldown
+        edited = transitions.edit(usual, None, Options(cooldown=cooldown), latest, 0).alert
+        assert edited.wake_at == cooldown
+
+
+def test_resuming_does_not_skip_a_recovery_that_is_still_on_its_way():
+    fired = started(Below(100), fresh(change(1, 100))).alert
+    paused = transitions.edit(fired, None, Options(paused=True), fresh(change(1, 100)), 0).alert
+    resumed = transitions.edit(paused, None, Options(), fresh(change(3, 90)), 0).alert
+    recovered = transitions.on_change(resumed, change(2, 200), 0).alert
+    assert transitions.on_change(recovered, change(3, 90), 0).fired
+
+
+def test_firings_stamped_by_a_clock_that_ran_ahead_quiet_it_for_a_day_at_most():
+    alert = started(Below(100), fresh(change(1, 100, at=400 * DAY))).alert
+    for number, price in enumerate((200, 100, 200), 2):
+        alert = transitions.on_change(alert, change(number, price), 0).alert
+    assert alert.wake_at == DAY
 
 
 def test_a_margin_narrowed_to_under_the_price_arms_for_the_very_next_drop():

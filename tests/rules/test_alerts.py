@@ -1,6 +1,7 @@
 from decimal import Decimal
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -13,6 +14,10 @@ from lowtide.deals import comparable
 from lowtide.history import Median
 from lowtide.products import series_values
 from lowtide.times import DAY, HOUR
+from sim.oracle.changes import Change as Seen
+from sim.oracle.course import Options as OracleOptions
+from sim.oracle.follower import Follower
+from sim.oracle.rules import Below as OracleBelow
 
 
 class Story:
@@ -45,6 +50,10 @@ class Story:
         self._take(transitions.edit(self.alert, None, changed, self.latest, self.now))
         return self
 
+    def rearm(self):
+        self._take(transitions.rearm(self.alert, self.latest, self.now))
+        return self
+
     def _move(self, price):
         self.number += 1
         values = series_values(price, None) | {TIME: self.now}
@@ -63,7 +72,7 @@ def test_a_target_fires_once_a_drop_and_rearms_only_above_its_margin(prices):
         if armed and price <= 6500:
             expected.append(price)
         armed = price > 6825 or (armed and price > 6500)
-    assert Story(Below(6500), 7999).prices(*prices).told == expected
+    assert Story(Below(6500), 7999).prices(*prices, every=DAY).told == expected
 
 
 def test_a_percentage_becomes_a_fixed_target():
@@ -71,11 +80,92 @@ def test_a_percentage_becomes_a_fixed_target():
     assert Story(Below(percent=Decimal(15)), None).prices(7999).alert.rule.target == 6799
 
 
-def test_further_drops_rearm_a_day_later_under_the_lesser_price():
-    story = Story(Below(28_000, further=True), 30_000).prices(27_800, 25_000, 27_900).wait(DAY)
+def test_further_drops_are_a_step_under_the_last_price_told():
+    story = Story(Below(28_000, further=True), 30_000).prices(27_800, 25_000, 27_000).wait(DAY)
     assert (story.told, story.alert.further) == ([27_800], 26_410)
-    assert story.prices(26_411, 26_410, 20_000).wait(DAY).alert.further == 19_000
+    assert story.prices(26_411, 26_410).wait(DAY).alert.further == 25_089
     assert story.prices(30_000, 28_000).told == [27_800, 26_410, 28_000]
+
+
+@pytest.mark.parametrize(("cooldown", "wait"), [(None, DAY), (2 * HOUR, 2 * HOUR)])
+def test_a_further_drop_during_the_wait_is_told_when_it_ends(cooldown, wait):
+    story = Story(Below(9000, further=True), 10_000, cooldown=cooldown).prices(8900, 6500)
+    assert story.wait(wait - HOUR - 1).told == [8900]
+    assert story.wait(1).told == [8900, 6500]
+    assert (story.wait(9 * DAY).told, story.alert.rule.target) == ([8900, 6500], 9000)
+
+
+@pytest.mark.parametrize(("rule", "usual", "hit"), [(Below(90), 100, 84), (Rise(110), 100, 116)])
+def test_a_price_that_alternates_is_told_twice_a_day(rule, usual, hit):
+    story = Story(rule, usual).prices(*[hit, usual] * 12)
+    assert story.told == [hit] * 2
+    assert story.prices(*[hit, usual] * 12).told == [hit] * 4
+
+
+def test_a_price_beyond_any_told_that_day_is_told_at_once():
+    drops = Story(Below(90), 100).prices(80, 100, 84, 100, 82, 80, 79, 100, 79, 78)
+    assert drops.told == [80, 84, 79, 78]
+    rises = Story(Rise(110), 100).prices(120, 100, 116, 100, 118, 120, 121, 100, 121)
+    assert rises.told == [120, 116, 121]
+
+
+def quiet_story(**options):
+    """Told at hours 1 and 3, and at hour 5 the price is down again."""
+    story = Story(Below(90), 100, **options).prices(84, 100, 84, 100, 85)
+    assert story.told == [84, 84]
+    return story
+
+
+def test_a_drop_that_stands_when_the_quiet_ends_is_told_then():
+    story = quiet_story()
+    assert story.wait(20 * HOUR - 1).told == [84, 84]
+    assert story.wait(1).told == [84, 84, 85]
+    assert quiet_story().prices(100).wait(DAY).told == [84, 84]
+    paused = quiet_story().set(paused=True).wait(DAY)
+    assert paused.set(paused=False).told == [84, 84, 85]
+
+
+def test_only_a_rearm_or_a_cooldown_of_zero_ends_the_quiet_early():
+    assert quiet_story().set(note="x").set(paused=True).set(paused=False).told == [84, 84]
+    assert quiet_story().rearm().told == [84, 84, 85]
+    assert quiet_story().set(cooldown=HOUR).wait(HOUR).told == [84, 84]
+    assert quiet_story().set(cooldown=0).wait(0).told == [84, 84, 85]
+    assert Story(Below(90), 100, cooldown=0).prices(*[84, 100] * 5).told == [84] * 5
+
+
+def test_stock_keeps_to_its_cooldown_and_is_never_quiet():
+    assert Story(Stock(), None).prices(*[100, None] * 4, every=3 * HOUR).told == [100] * 4
+
+
+def test_a_recovery_during_a_pause_counts():
+    def resumed(rule, *prices):
+        story = Story(rule, 8000).prices(6400).set(paused=True).prices(*prices, every=DAY)
+        assert story.told == [6400]
+        return story.set(paused=False).told
+
+    for rule in (Below(6500), Below(6500, further=True)):
+        assert resumed(rule, 8000, 5800) == [6400, 5800]
+        assert resumed(rule, 6400, 8000, 6450) == [6400, 6450]
+        assert resumed(rule, 6400, 6600, 6400) == [6400]
+        assert resumed(rule, 8000, 5800, 8000) == [6400]
+    assert resumed(Below(6500, further=True), 5800) == [6400, 5800]
+    stock = Story(Stock(), 100).set(paused=True).prices(None, 101, every=DAY)
+    assert stock.set(paused=False).told == [100, 101]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(st.sampled_from([70, 79, 80, 84, 92, 100]), st.integers(1, 9)), max_size=30),
+    st.booleans(),
+    st.sampled_from([None, None, 0, 5 * HOUR]),
+)
+def test_a_target_is_told_as_the_oracle_says(moves, further, cooldown):
+    story = Story(Below(90, further=further), 100, cooldown=cooldown)
+    follower = Follower(OracleBelow(90, further=further), Seen(), OracleOptions(None, cooldown))
+    for price, hours in moves:
+        follower.meet(Seen(story.prices(price, every=hours * HOUR).now, price, price))
+    follower.wait(story.wait(3 * DAY).now)
+    assert story.told == [change.price for change in follower.told]
 
 
 def test_flapping_stock_is_told_once_a_cooldown_and_when_it_ends():

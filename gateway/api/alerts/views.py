@@ -31,8 +31,11 @@ class AlertView(Struct, kw_only=True):
     product_id: str | None = None
     state: State
     rule: str
-    target_cents: int | None = None  # lowered while it watches for a further drop
+    target_cents: int | None = None
     further_drops: bool = False
+    rung_cents: int | None = None  # the price that a further drop must reach
+    quiet_until: datetime | None = None
+    best_told_cents: int | None = None  # while it is quiet, the price to beat
     days: int | None = None
     currency: str | None = None
     current_cents: int | None = None
@@ -128,8 +131,11 @@ def view_of(alert: Alert, subject: object) -> AlertView:
         alert_id=alert.public_id,
         state=State.PENDING if alert.state is State.MOVED else alert.state,
         rule=_RULE_NAMES.get(type(rule), "compare"),
-        target_cents=alert.further or (rule.target if isinstance(rule, Priced) else None),
+        target_cents=rule.target if isinstance(rule, Priced) else None,
         further_drops=isinstance(rule, Below) and rule.further,
+        rung_cents=alert.further,
+        quiet_until=_time(alert.timer) if alert.quiet else None,
+        best_told_cents=alert.quiet.best if alert.quiet else None,
         days=rule.days if isinstance(rule, Low) else None,
         rearm_percent=float(alert.margin),
         cooldown=f"{alert.cooldown / SECOND:.10g}s",

@@ -14,7 +14,8 @@ const STATES = {
 };
 
 export const ended = (alert) => ["done", "expired", "failed"].includes(alert.state);
-export const canRearm = (alert) => ["fired", "cooling", "done"].includes(alert.state);
+export const canRearm = (alert) =>
+  ["fired", "cooling", "done"].includes(alert.state) || Boolean(alert.quiet_until);
 export const hasNoRule = (alert) => alert.rule === "compare" && !alert.facts;
 export const nameOf = (alert) => alert.title ?? alert.product_url ?? "Not read yet";
 
@@ -25,7 +26,8 @@ export function addressOf({ product_id: product, facts }) {
 
 export function stateBadge(alert) {
   if (hasNoRule(alert)) return badge("Tracked");
-  return alert.paused && !ended(alert) ? badge("Paused") : badge(...STATES[alert.state]);
+  if (alert.paused && !ended(alert)) return badge("Paused");
+  return alert.quiet_until ? badge("Quiet today", "good") : badge(...STATES[alert.state]);
 }
 
 export function ruleWords(alert) {
@@ -33,6 +35,8 @@ export function ruleWords(alert) {
     alert.target_cents && alert.currency && money(alert.target_cents, alert.currency, true);
   switch (alert.rule) {
     case "below":
+      if (alert.rung_cents)
+        return `At or below ${target}, next at ${money(alert.rung_cents, alert.currency, true)}`;
       return target ? `At or below ${target}` : "On a drop";
     case "above":
       return target ? `Above ${target}` : "On a rise";
@@ -46,7 +50,8 @@ export function ruleWords(alert) {
 }
 
 /** How far the price is from the target: words, and whether it is there. */
-export function distance({ rule, current_cents: now, target_cents: target, availability }) {
+export function distance({ rule, current_cents: now, availability, ...levels }) {
+  const target = levels.rung_cents ?? levels.target_cents;
   if (now == null || !target || availability === "out_of_stock") return null;
   const left = rule === "above" ? target + 1 - now : now - target;
   return left > 0 ? [`${percent(left, now)} to go`, false] : ["Target reached", true];
