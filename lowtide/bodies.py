@@ -5,19 +5,23 @@
 
 import re
 
-_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:!doctype html|html)",
+    re.IGNORECASE | re.DOTALL,
+)
 _HTML_END = re.compile(rb"</(?:html|body)\s*>", re.IGNORECASE)
-_TAIL = 512
+_EDGE = 8 * 1024  # for what servers put before and after a page
 
 
 def is_cut_html(body: bytes, *, open_ended: bool) -> bool:
     """HTML may leave out its closing tags, but a whole page does not stop in a tag or a price."""
-    if not _HTML_START.match(body):
+    if not _HTML_START.match(body, 0, _EDGE):
         return False
-    tail = body[-_TAIL:]
-    if not open_ended and tail.rstrip().endswith(b">"):
-        return False
-    return not (_HTML_END.search(tail) or _HTML_END.search(body))
+    tail = body.rstrip(b" \t\r\n\0")[-_EDGE:]
+    if tail.endswith(b">"):
+        return open_ended and not (_HTML_END.search(tail) or _HTML_END.search(body))
+    # A closing tag further up may be a script's or an embedded document's.
+    return not _HTML_END.search(tail)
 
 
 def whole_rows(body: bytes) -> bytes:

@@ -13,6 +13,9 @@ from gateway.api.operation import Problem
 
 @asynccontextmanager
 async def uploaded(request: web.Request, bytes_max: int) -> AsyncIterator[IO[bytes]]:
+    # aiohttp would unpack it, and would not notice if it were cut short.
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise Problem(415, "send the file as it is, without `Content-Encoding`")
     too_large = Problem(413, f"the file is over {bytes_max >> 20} MB")
     if (request.content_length or 0) > bytes_max:
         raise too_large

@@ -2,6 +2,7 @@
 
 import gzip
 
+import aiohttp
 import brotli
 import pytest
 from aiohttp import web
@@ -14,6 +15,7 @@ from tests.support.site import Site, answer, product_page
 
 PAGE = product_page("1299.00").encode()
 TO_THE_PRICE = PAGE[: PAGE.rindex(b"99.00")]
+WRITES_A_PAGE = b"<script>frame.write('<body></body>')</script>" + b"<p>text</p>" * 1000
 
 
 async def get(shop, path="/k", **rules):
@@ -45,6 +47,8 @@ CUT = {
     "chunked": raw(b"%x\r\n%s\r\n" % (len(PAGE), PAGE), "Transfer-Encoding: chunked"),
     "closed": raw(PAGE[: PAGE.index(b"</h1>") + 5]),
     "before a proxy": sized(TO_THE_PRICE),
+    "after a comment": raw(b"<!-- node 7 -->\n" + TO_THE_PRICE),
+    "after a script's </body>": raw(TO_THE_PRICE.replace(b"<h1", WRITES_A_PAGE + b"<h1", 1)),
 }
 
 
@@ -102,6 +106,14 @@ async def test_a_feed_that_is_cut_short_gives_no_half_price(start, shop):
     await until(lambda: says("the last row may be cut short"))
     shop.routes["/feed"] = sized(gzip.compress(rows)[:-12], "Content-Encoding: gzip")
     await until(lambda: says("the answer was cut short"))
+
+
+async def test_an_import_that_is_cut_short_gives_no_half_target(server, shop):
+    rows = f"url,target\n{shop.sell('/k', '1400.00')},1299.00\n".encode()
+    packed = gzip.compress(rows, 0)[:-14]
+    headers = {"Content-Encoding": "gzip", "Authorization": f"Bearer {server.admin.key}"}
+    async with aiohttp.request("POST", f"{server.url}/imports", data=packed, headers=headers) as r:
+        assert (r.status, "Content-Encoding" in (await r.json())["detail"]) == (415, True)
 
 
 def gate(*cookies, to):
