@@ -104,10 +104,18 @@ class Judged(ToShard, frozen=True):
 
 
 class Decide(ToShard, frozen=True):
-    """An admin's verdict on the reading that is in quarantine."""
+    """An admin's verdict on a reading in quarantine."""
 
     verdict: Verdict
-    held_at: int  # names the hold that the admin saw
+    cents: int | None = None  # the price that the admin saw
+    held_at: int | None = None  # format 1 named the hold instead
+
+
+class HandBack(ToShard, frozen=True):
+    """A link that was merged into this product proved to be another: its listings go back."""
+
+    to: str
+    url: str
 
 
 class Strike(ToShard, frozen=True):
@@ -185,6 +193,18 @@ class Merged(News, frozen=True):
     """The product proved to be another: its alerts should follow."""
 
 
+class Separated(News, frozen=True):
+    """A link that was merged into this product proved to be another: its alerts should go back."""
+
+    product: str
+
+
+class InDoubt(News, frozen=True):
+    """Ask the product's watchers to look at a price that has long been in quarantine."""
+
+    since: int
+
+
 class Unreadable(News, frozen=True):
     """Tell the product's watchers, once, that it has had no price for days."""
 
@@ -259,10 +279,21 @@ ShardMessage = (
     | Visited
     | Judged
     | Decide
+    | HandBack
     | Strike
 )
 MatcherMessage = (
-    Changed | NotRead | Merged | Unreadable | Create | Edit | Rearm | Delete | Summarise
+    Changed
+    | NotRead
+    | Merged
+    | Separated
+    | InDoubt
+    | Unreadable
+    | Create
+    | Edit
+    | Rearm
+    | Delete
+    | Summarise
 )
 NotifierMessage = Deliver
 

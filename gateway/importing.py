@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 from msgspec import Struct, field
 
 from actors.messages import Add, Create, Edit, Message
-from actors.shard.importing import Imported
+from actors.shard.products.importing import Imported
 from gateway.api.limits import room_in_quota
 from gateway.api.links import judge_links
 from gateway.api.operation import Call

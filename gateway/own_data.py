@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from actors.messages import Delete
-from actors.shard.corrections import Erase
+from actors.shard.products.corrections import Erase
 from gateway.accounts import name_alias
 from gateway.api.alerts.views import views
 from gateway.api.catalogs.own_data import erase_catalogs, export_catalogs

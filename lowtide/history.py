@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from lowtide.reading.model import Availability
 from lowtide.times import DAY
 
-Source = Literal["fetch", "crowd", "feed", "visit", "import"]
+Source = Literal["fetch", "crowd", "feed", "visit", "import", "sibling"]
+LEAD_SOURCES = ("crowd", "sibling")
 
 
 class Segment(Struct, frozen=True, omit_defaults=True):

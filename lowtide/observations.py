@@ -12,7 +12,7 @@ from lowtide.money import VALUE_MAX, to_cents
 from lowtide.reading import READER_VERSION, Candidate, Fingerprint, Hints, PageKind, Reading
 from lowtide.reading.model import Availability, Condition
 from lowtide.scheduling.conditional import Stamps
-from lowtide.urls import normalise, shop_id
+from lowtide.urls import in_market_of, normalise
 
 VARIANT_MARK = "#sku="  # selects a variant that has no link of its own
 
@@ -85,9 +85,9 @@ class Observation(Result, frozen=True):
     # For identity.
     redirected_to: str | None = None
     canonical: str | None = None
-    shop_id: str | None = None
     siblings: tuple[Sibling, ...] = ()
     siblings_incomplete: bool = False
+    reader: str = ""  # its version
 
 
 class Unchanged(Result, frozen=True):
@@ -182,9 +182,9 @@ def observe(
         reading.candidates,
         _link(url, hints) if redirected else None,
         _link(reading.canonical, hints),
-        shop_id(url, hints) if hints.id_pattern else None,
         _siblings(reading, url, hints),
         reading.variants_incomplete,
+        str(READER_VERSION),
     )
 
 
@@ -211,9 +211,11 @@ def _short(text: str | None) -> str | None:
 
 def _siblings(reading: Reading, url: str, hints: Hints) -> tuple[Sibling, ...]:
     found: dict[str, Sibling] = {}
-    for variant in reading.variants[:_VARIANTS_MAX]:
+    variants = reading.variants[:_VARIANTS_MAX]
+    links = in_market_of(url, [variant.url for variant in variants if variant.url])
+    for variant in variants:
         marked = variant.sku and f"{url.partition('#')[0]}{VARIANT_MARK}{variant.sku}"
-        if link := _link(variant.url or marked, hints):
+        if link := _link(links[variant.url] if variant.url else marked, hints):
             name, sku, gtin = map(_short, (variant.name, variant.sku, variant.gtin))
             cents = _cents(variant.price, reading.currency)
             found.setdefault(link, Sibling(link, name, sku, gtin, cents, variant.availability))

@@ -1,6 +1,7 @@
 """One fetchable spelling for the many links that lead to one product."""
 
 import re
+from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote_plus, urlsplit
 
 from lowtide.carts import without_cart_action
@@ -161,3 +162,22 @@ def _tidy_escape(match: re.Match[str]) -> str:
         return "%25"
     character = chr(int(match[0][1:], 16))
     return character if _PLAIN.match(character) else match[0].upper()
+
+
+def in_market_of(page: str, links: list[str]) -> dict[str, str]:
+    """Where each link in a page's list of variants leads for whoever gave the page's own link.
+
+    Such lists often leave out what selects a branch or a market: a parameter, or a path's start.
+    """
+    here, targets = urlsplit(page), {}
+    for link in links:
+        with suppress(ValueError):
+            targets[link] = urlsplit(link)
+    named = {pair.partition("=")[0] for each in targets.values() for pair in each.query.split("&")}
+    kept = [pair for pair in here.query.split("&") if pair.partition("=")[0] not in named]
+    found = dict(zip(links, links, strict=True))
+    for link, target in targets.items():
+        path = here.path if target.path and here.path.endswith(target.path) else target.path
+        query = "&".join(filter(None, (target.query, *kept)))
+        found[link] = target._replace(path=path, query=query).geturl()
+    return found

@@ -25,7 +25,8 @@ from lowtide.alerts.rules import Below
 from lowtide.history import Segment, roll_up
 from lowtide.ids import digest, product_id, subject_id
 from lowtide.observations import Details, Validators
-from lowtide.products import Confirmed, Product
+from lowtide.products import Product
+from lowtide.products.product import Confirmed, Price, Schedule
 from lowtide.reading.model import Fingerprint, Window
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings
@@ -78,10 +79,12 @@ def _add_product(commit: Commit, number: int, times: Iterable[int], user: User, 
         commit.put(SEGMENTS, segment)
     title = " ".join(dice.sample(_WORDS, 7)).title()
     windows = (Window("an anchor of the usual length", 100_000, 2048, 2048),) * 3
-    product = Product(id, url, _HOST, Lane.TRACKED, now, Lane.TRACKED, currency="USD", shown=shown)
+    product = Product(id, url, _HOST, Schedule(Lane.TRACKED, now, Lane.TRACKED))
     product.details = Details(title, None, "Brand", f"SKU-{number}", f"{number:013d}")
-    product.confirmed = Confirmed(shown.value, "in_stock", now)
-    product.validators = Validators(1, "1.0", id, Fingerprint(1, digest(id, 16), windows))
+    product.price = Price("USD", Confirmed(shown.value, "in_stock", now), shown=shown)
+    product.verification.validators = Validators(
+        1, "1.0", id, Fingerprint(1, digest(id, 16), windows)
+    )
     rule, options = Below(dice.randrange(usual // 2, usual)), Options(tags=(dice.choice(_WORDS),))
     alert = Alert(alert_id(id, "0" * 12), id, user.id, rule, now - number, (), options, State.ARMED)
     commit.put(PRODUCTS, product).put(ALERTS, replace(alert, triggers=rule.fires({})))

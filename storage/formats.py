@@ -21,6 +21,7 @@ from msgspec.structs import replace
 from lowtide.errors import Mistake
 from storage.ports import Commit, Conflict, ManagedDatabase, Reader, Span, Table, Unavailable
 from storage.queries import find
+from storage.tables.products import PRODUCTS
 
 _PAGE = 200
 _REST_S = 0.02  # leaves the write lock to the owners most of the time
@@ -53,7 +54,7 @@ class Format(NamedTuple):
             )
 
 
-CURRENT = Format(1)
+CURRENT = Format(2, (Migration(2, (PRODUCTS,)),))
 
 
 class Stamp(Struct, frozen=True):

@@ -70,7 +70,7 @@ class MemoryReader:
         self._tables = tables
 
     async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
-        rows, decode = self._tables[table.name].by_key, decoder(table).decode
+        rows, decode = self._tables[table.name].by_key, decoder(table)
         return {key: decode(rows[key].record) for key in keys if key in rows}
 
     async def scan(
@@ -83,7 +83,7 @@ class MemoryReader:
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[R]:
-        rows, decode = self._tables[table.name], decoder(table).decode
+        rows, decode = self._tables[table.name], decoder(table)
         found = rows.walk(span, limit, index, reverse, keys)
         return [decode(rows.by_key[key].record) for _, key in found]
 

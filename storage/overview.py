@@ -1,6 +1,6 @@
 """Goes through all of one user's alerts, to search, sort and count them.
 
-The tables here are those of alerts and products, read as records of only the fields that this
+The table here is that of alerts, read as records of only the fields that this
 needs, which is several times quicker.
 """
 
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from lowtide.alerts.alert import State
 from lowtide.ids import kind_of
+from lowtide.products import Product
 from storage.ports import Reader, Span, Table, sortable
 from storage.tables.alerts import ALERTS
 from storage.tables.products import PRODUCTS
@@ -43,30 +44,11 @@ class BriefAlert(_Brief, frozen=True):
     fired_at: int | None = None
 
 
-class BriefDetails(_Brief, frozen=True):
-    title: str | None = None
-
-
-class BriefSegment(_Brief, frozen=True):
-    first_seen: int
-    value: int | None
-    availability: str | None = None
-
-
-class BriefProduct(_Brief, frozen=True):
-    url: str
-    details: BriefDetails = BriefDetails()
-    variant: str | None = None
-    currency: str | None = None
-    shown: BriefSegment | None = None
-
-
 class Line(NamedTuple):
     alert: BriefAlert
-    product: BriefProduct | None
+    product: Product | None
 
 
-_PRODUCTS = Table(PRODUCTS.name, BriefProduct, lambda _: "")
 _ALERTS = Table(
     ALERTS.name, BriefAlert, lambda a: a.id, {"user": lambda a: f"{sortable(a.created_at)}|{a.id}"}
 )
@@ -93,5 +75,5 @@ async def brief_alerts(db: Reader, prefix: str) -> AsyncIterator[list[BriefAlert
 
 
 async def with_products(db: Reader, alerts: list[BriefAlert]) -> list[Line]:
-    found = await db.get(_PRODUCTS, {a.subject for a in alerts if kind_of(a.subject) == "p"})
+    found = await db.get(PRODUCTS, {a.subject for a in alerts if kind_of(a.subject) == "p"})
     return [Line(alert, found.get(alert.subject)) for alert in alerts]

@@ -64,6 +64,8 @@ class Table(Generic[R]):
     key: Callable[[R], str]
     # An entry is unique within its index, so that it can serve as a cursor. None leaves it out.
     indexes: Mapping[str, Callable[[R], str | None]] = field(default_factory=dict)
+    # Reads the fields of a record that an earlier format stored in another shape.
+    upgrade: Callable[[dict[str, Any]], R] | None = None
 
     def entry(self, index: str | None, record: R) -> str | None:
         return self.indexes[index](record) if index else self.key(record)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from lowtide.identity import url_name
 from lowtide.ids import product_id
 from lowtide.products import Product
+from lowtide.products.identity import url_name
 from storage.ports import Reader
 from storage.tables.accounts import ALIASES
 from storage.tables.products import PRODUCTS

@@ -1,5 +1,6 @@
 """A record as JSON, which is how SQLite, memory and backups hold it."""
 
+from collections.abc import Callable
 from functools import cache
 
 import msgspec
@@ -10,5 +11,15 @@ encode = msgspec.json.Encoder().encode
 
 
 @cache
-def decoder(table: Table[R]) -> msgspec.json.Decoder[R]:
-    return msgspec.json.Decoder(table.record)
+def decoder(table: Table[R]) -> Callable[[bytes | str], R]:
+    decode, upgrade = msgspec.json.Decoder(table.record).decode, table.upgrade
+    if upgrade is None:
+        return decode
+
+    def decode_any_format(body: bytes | str) -> R:
+        try:
+            return decode(body)
+        except msgspec.ValidationError:
+            return upgrade(msgspec.json.decode(body))
+
+    return decode_any_format

@@ -1,13 +1,12 @@
 """What a shard calls: it sorts out the messages about catalogs, and tends each catalog's desk."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
-from actors.catalog import boards, listed, running
-from actors.catalog.messages import CatalogMessage, Enlist, Offered, Revised, StartRun, Tend, Unlist
+from actors.catalog import boards, running
+from actors.catalog.messages import Offered, Revised, StartRun, Tend
 from actors.context import Context
 from actors.messages import Check, Message, Watched
-from actors.shard.shelf import Shelf
 from actors.turn import Turn
 from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import next_deadline
@@ -20,7 +19,7 @@ from storage.tables.catalogs import CATALOGS, DESKS, ITEMS, Desk
 
 M = TypeVar("M", bound=Message)
 
-_OWN = frozenset(get_args(CatalogMessage))
+_OWN = frozenset((Offered, Revised, StartRun, Tend))
 _DESKS_A_TURN = 4
 _PURGED_A_STEP = 1000
 _IMPORT_PAUSE = 2 * SECOND  # an import revises again and again, and one sweep at its end will do
@@ -41,9 +40,9 @@ class Desks:
         self._looked_at, self._spacing = now, 0 if found else SECOND
         return [Tend(desk.catalog) for desk in found if (desk.wake_at or 0) <= now]
 
-    async def apply(self, shelf: Shelf, messages: Sequence[M]) -> list[M]:
+    async def apply(self, turn: Turn, messages: Sequence[M]) -> list[M]:
         """Returns the messages that are not about catalogs."""
-        turn, others = shelf.turn, []
+        others = []
         offers: list[Offered] = []
         due: dict[str, None] = {}
         for message in messages:
@@ -52,10 +51,6 @@ class Desks:
                 others.append(message)
                 continue
             match message:
-                case Enlist():
-                    await listed.enlist(shelf, message)
-                case Unlist():
-                    await listed.unlist(shelf, message)
                 case Offered():
                     offers.append(message)
                 case Check() | Watched():

@@ -20,9 +20,9 @@ async def create(book: Book, command: Create) -> None:
     alert, turn = command.alert, book.turn
     old = await turn.get(ALERTS, alert.id)
     # Only a creation that knew of the tombstone may replace it.
-    if old is not None and not (
-        old.state is State.DELETED and (alert.arming > old.arming or command.moved)
-    ):
+    knew = old is not None and old.state is State.DELETED and alert.arming > old.arming
+    returns = command.moved and old is not None and old.state in (State.DELETED, State.MOVED)
+    if old is not None and not (knew or returns):
         return
     if kind_of(alert.subject) == "p":
         product = await turn.get(PRODUCTS, alert.subject)

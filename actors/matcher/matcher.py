@@ -9,10 +9,12 @@ from actors.messages import (
     Create,
     Delete,
     Edit,
+    InDoubt,
     MatcherMessage,
     Merged,
     NotRead,
     Rearm,
+    Separated,
     Summarise,
     ToMatcher,
     Unreadable,
@@ -86,6 +88,10 @@ class Matcher(Owner[Work]):
                 await news.give_up(book, message)
             case Merged():
                 await news.follow_merge(book, message)
+            case Separated():
+                await news.undo_merge(book, message)
+            case InDoubt():
+                await news.ask_watchers(book, message)
             case Unreadable():
                 await news.tell_watchers(book, message)
             case Resume():

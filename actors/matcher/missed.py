@@ -4,7 +4,7 @@ from actors.turn import Turn
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert
 from lowtide.ids import kind_of
-from lowtide.products import series_values
+from lowtide.products.product import series_values
 from storage.history import every_segment
 from storage.tables.products import PRODUCTS
 

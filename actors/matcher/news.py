@@ -2,12 +2,14 @@
 
 from actors.matcher.book import Book
 from actors.matcher.commands import move
-from actors.messages import Merged, NotRead, Unreadable
+from actors.messages import InDoubt, Merged, NotRead, Separated, Unreadable
 from actors.notices import tell
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import State
 from lowtide.alerts.notification import Notice
+from lowtide.money import format_money
 from lowtide.times import in_words
+from lowtide.verification.quarantine import REASONS
 from storage.tables.products import PRODUCTS
 
 
@@ -26,6 +28,28 @@ async def follow_merge(book: Book, message: Merged) -> None:
     assert product is not None and product.merged_into is not None
     for alert in await book.next_watchers(message):
         await move(book, alert, alert, product.merged_into)
+
+
+async def undo_merge(book: Book, message: Separated) -> None:
+    for alert in await book.next_watchers(message):
+        if alert.public_id.startswith(f"{message.product}-"):
+            await move(book, alert, alert, message.product)
+
+
+async def ask_watchers(book: Book, message: InDoubt) -> None:
+    product = await book.turn.get(PRODUCTS, message.subject)
+    if product is None or (hold := product.hold) is None:
+        return
+    shown = "no price"
+    if hold.cents is not None and hold.currency:
+        shown = format_money(hold.cents, hold.currency)
+    text = (
+        f"The shop seems to show {shown} for {product.name}, but Lowtide has not accepted that:"
+        f" {REASONS[hold.doubt]}. No alert fires on it, so please look for yourself.\n{product.url}"
+    )
+    notice = Notice(f"Is the price of {product.name} right?", text)
+    for alert in await book.next_watchers(message):
+        await tell(book.turn, alert.user, f"in doubt {product.id} {message.since}", notice)
 
 
 async def tell_watchers(book: Book, message: Unreadable) -> None:

@@ -8,7 +8,7 @@ from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span, Table
 from storage.queries import pages
-from storage.tables.products import ROLLUPS, SEGMENTS, day_key, segment_key
+from storage.tables.products import ROLLUPS, SEGMENTS, day_key
 
 
 async def archive(turn: Turn, segment: Segment) -> None:
@@ -16,6 +16,11 @@ async def archive(turn: Turn, segment: Segment) -> None:
     day = await turn.get(ROLLUPS, day_key(segment.subject, segment.first_seen))
     turn.put(SEGMENTS, segment)
     turn.put(ROLLUPS, roll_up([day, segment] if day else [segment]))
+
+
+async def close(turn: Turn, product: Product, segment: Segment) -> None:
+    await archive(turn, segment)
+    product.price.past_low = lowest((product.price.past_low, segment.buyable))
 
 
 async def rebuild_day(turn: Turn, subject: str, time: int) -> None:
@@ -30,18 +35,17 @@ async def rebuild_day(turn: Turn, subject: str, time: int) -> None:
 async def remove(turn: Turn, product: Product, segment: Segment) -> None:
     turn.delete(SEGMENTS, SEGMENTS.key(segment))
     await rebuild_day(turn, product.id, segment.first_seen)
-    if segment.buyable == product.past_low:
+    if segment.buyable == product.price.past_low:
         days = await staged_span(turn, ROLLUPS, Span.prefix(f"{product.id}|"))
-        product.past_low = lowest(extremes(day)[0] for day in days)
+        product.price.past_low = lowest(extremes(day)[0] for day in days)
 
 
-async def reopen(turn: Turn, product: Product) -> None:
-    """Drop the open segment, and open the one before it again."""
-    assert product.shown is not None
-    earlier = Span(f"{product.id}|", segment_key(product.id, product.shown.first_seen))
-    product.shown = await neighbour(turn, earlier, last=True)
-    if product.shown is not None:
-        await remove(turn, product, product.shown)
+async def last_segments(turn: Turn, subject: str, count: int) -> list[Segment]:
+    """Oldest first."""
+    span = Span.prefix(f"{subject}|")
+    staged = _staged(turn, SEGMENTS, span)
+    stored = await turn.db.scan(SEGMENTS, span, reverse=True, limit=len(staged) + count)
+    return _merge(SEGMENTS, stored, staged)[-count:]
 
 
 async def neighbour(turn: Turn, span: Span, *, last: bool) -> Segment | None:

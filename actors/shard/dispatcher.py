@@ -60,15 +60,15 @@ class Dispatcher:
     def committed(self, products: Iterable[Product]) -> None:
         for product in products:
             if (old := self._lane_of.get(product.id)) is not None:
-                since = product.place_in(old[1]) if old[0] == product.host else None
+                since = product.schedule.place_in(old[1]) if old[0] == product.host else None
                 if since is not None and since == self._issued[old][product.id].since:
                     continue
                 self._forget(old, product.id)
             shop = self._context.settings.shop_at(product.host)
-            for lane in (product.lane, Lane.EXTRA):
-                if (since := product.place_in(lane)) is not None:
+            for lane in (product.schedule.lane, Lane.EXTRA):
+                if (since := product.schedule.place_in(lane)) is not None:
                     self._agenda.add((product.host, lane), since + rest(lane, shop))
-            if product.lane is Lane.PRIORITY:
+            if product.schedule.lane is Lane.PRIORITY:
                 self._urgent.ring()
         self._bell.ring()
 
@@ -186,27 +186,30 @@ class Dispatcher:
 
 
 def _order(product: Product, number: int, since: int) -> Order:
-    awaited = product.lane is Lane.PRIORITY or product.announce or product.hold is not None
+    awaited = (
+        product.schedule.lane is Lane.PRIORITY or product.price.announce or product.hold is not None
+    )
     refused = product.failure is not None and product.failure.cause is Cause.BLOCKED
     return Order(
         product.id,
         number,
         product.url,
         since,
-        product.validators,
-        unconditional=awaited or bool(product.claims),
+        product.verification.validators,
+        unconditional=awaited or bool(product.leads.claims),
         worked=product.confirmed is not None and not refused,
     )
 
 
 def _due_since(product: Product, lane: Lane, shop: Shop, now: int) -> int | None:
     """The product's place in a lane, if it may be ordered from there now."""
-    since = product.place_in(lane)
+    since = product.schedule.place_in(lane)
     if since is None or (since + rest(lane, shop) > now and lane is not Lane.NEW):
         return None
     # A promised check must not be left waiting among the extra ones.
     return (
         None
-        if lane is Lane.EXTRA and product.since + due_after(product.tier, shop) <= now
+        if lane is Lane.EXTRA
+        and product.schedule.since + due_after(product.schedule.tier, shop) <= now
         else since
     )

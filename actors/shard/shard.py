@@ -4,8 +4,6 @@ import asyncio
 from functools import partial
 from typing import Any, get_args
 
-from msgspec.structs import replace
-
 from actors import messages as m
 from actors.catalog.desks import Desks
 from actors.catalog.messages import CatalogMessage
@@ -15,17 +13,16 @@ from actors.quotes import silence
 from actors.quotes.desk import Cache
 from actors.quotes.shard import apply_to_symbols
 from actors.roster import number_of
-from actors.shard import arrivals, corrections, crowd, verifying
 from actors.shard.dispatcher import Dispatcher
 from actors.shard.heat import Heat
-from actors.shard.importing import Imported, take_import
 from actors.shard.memory import Memory
-from actors.shard.outcomes import apply_outcome
-from actors.shard.shelf import Shelf
+from actors.shard.products import corrections, handler
+from actors.shard.products.batch import ProductBatch
+from actors.shard.products.handler import Wake
+from actors.shard.products.importing import Imported
 from actors.turn import Turn
+from lowtide.crowd.trust import Trust
 from lowtide.ids import kind_of
-from lowtide.products import Product
-from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.times import SECOND
 from storage.ports import Position, Span, sortable
 from storage.tables.products import PRODUCTS, TRUST
@@ -33,10 +30,6 @@ from storage.tables.products import PRODUCTS, TRUST
 _WAKES_A_TURN = 1000
 _TRIM_EVERY_S = 5
 _ON_SYMBOLS = frozenset(get_args(m.SymbolMessage))
-
-
-class Wake(m.ToShard, frozen=True):
-    """A chore: reports have stood in for this product's fetches long enough."""
 
 
 Accepted = m.ShardMessage | Imported | corrections.Erase | CatalogMessage
@@ -89,18 +82,18 @@ class Shard(Owner[Work]):
         if on_symbols:
             await apply_to_symbols(turn, self.context.settings, self._symbols, on_symbols)
             messages = [each for each in messages if type(each) not in _ON_SYMBOLS]
-        shelf = Shelf(turn, self._memory, self._dispatcher.next_order)
-        await shelf.load(each.subject for each in messages if kind_of(each.subject) == "p")
+        batch = ProductBatch(turn, self._memory, self._dispatcher.next_order)
+        await batch.load(each.subject for each in messages if kind_of(each.subject) == "p")
         await turn.load(TRUST, (each.install for each in messages if isinstance(each, m.Reported)))
-        for message in await self._desks.apply(shelf, messages):
+        for message in await self._desks.apply(turn, messages):
             if isinstance(message, m.Judged):
-                await crowd.apply_finding(turn, message)
+                await _judge_install(turn, message)
             elif isinstance(message, silence.Silent):
                 await silence.report(turn, message)
             else:
-                await _to_product(shelf, await shelf.get(message.subject), message)
-        await shelf.close()
-        turn.then(partial(self._dispatcher.committed, shelf.written.values()))
+                await handler.apply(batch, message)
+        await batch.close()
+        turn.then(partial(self._dispatcher.committed, batch.written.values()))
 
     def _keep_own(self, turn: Turn, messages: list[Work]) -> list[Work]:
         """Passes on what reached this partition under an earlier layout."""
@@ -122,41 +115,8 @@ class Shard(Owner[Work]):
         return await super().after_turn()
 
 
-async def _to_product(shelf: Shelf, product: Product | None, message: Work) -> None:
-    match message:
-        case m.Add():
-            arrivals.add(shelf, product, message)
-        case m.Discovered():
-            await arrivals.discover(shelf, product, message)
-        case m.Visited():
-            await arrivals.visit(shelf, product, message)
-        case _ if product is None:
-            pass
-        case m.Fed() | m.Reported() if product.merged_into:
-            shelf.turn.send(replace(message, subject=product.merged_into))
-        case m.Outcome():
-            await apply_outcome(shelf, product, message)
-        case m.Reported():
-            await crowd.apply_report(shelf, product, message)
-        case m.Fed():
-            await arrivals.feed(shelf, product, message)
-        case m.Check():
-            product.announce = True
-            if message.urgent:
-                shelf.want_priority(product)
-            elif product.lane in TIERS:
-                product.lane, product.since = Lane.NEW, shelf.turn.now
-            shelf.write(product)
-        case Imported():
-            await take_import(shelf, product, message)
-        case corrections.Erase():
-            await corrections.erase(shelf, product)
-        case m.Watched():
-            product.watch = message.watch
-            shelf.write(product)
-        case m.Decide():
-            verifying.decide(shelf, product, message)
-        case m.Strike():
-            await corrections.strike(shelf, product, message.first_seen)
-        case Wake():
-            crowd.wake(shelf, product)
+async def _judge_install(turn: Turn, judged: m.Judged) -> None:
+    trust = await turn.get(TRUST, judged.subject) or Trust(judged.subject)
+    after = trust.after(judged.finding, judged.shop, turn.now)
+    if after != trust:
+        turn.put(TRUST, after)

@@ -52,11 +52,11 @@ async def get_preview(call: Call, id: str) -> Preview:
     """What came of reading a product's page. It waits a few seconds for a fetch under way."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_WAIT_S):
-            while (await known_product(call, id)).lane is Lane.PRIORITY:
+            while (await known_product(call, id)).schedule.lane is Lane.PRIORITY:
                 await asyncio.sleep(_POLL_S)
     product = await known_product(call, id)
     shown = await get_product(call, id)
-    if product.lane is Lane.PRIORITY and product.fetched:
+    if product.schedule.lane is Lane.PRIORITY and product.fetched:
         return Preview(True, shown)
     cause = product.failure.cause if product.failure else None
     return Preview(False, shown, cause, product.problem)

@@ -16,8 +16,8 @@ from lowtide.alerts.notification import MEDIAN_PERIOD, verdict
 from lowtide.alerts.rules import Follow
 from lowtide.deals import Rating, comparable, rate
 from lowtide.ids import private_product_id
-from lowtide.outlook import next_check
 from lowtide.products import Product
+from lowtide.products.outlook import next_check
 from lowtide.reading import Candidate
 from lowtide.reading.model import Availability
 from lowtide.scheduling.lanes import Lane
@@ -229,8 +229,8 @@ def view(product: Product, settings: Settings) -> ProductView:
         availability=shown.availability if shown else None,
         last_checked=to_datetime(shown.last_seen) if shown else None,
         low_cents=product.all_time_low,
-        read_from=product.place or None,
-        tier=product.tier,
+        read_from=product.verification.place or None,
+        tier=product.schedule.tier,
         problem=product.problem,
         confirmed_cents=product.confirmed.cents if product.confirmed else None,
         private=product.owner is not None,

@@ -1,6 +1,7 @@
 """An admin's review of doubtful readings, false history and shops' breakers."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -10,7 +11,8 @@ from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
 from gateway.api.paging import Paging, page
 from gateway.api.products import known_product
 from gateway.api.shops import shop_name
-from lowtide.products import Product
+from lowtide.money import VALUE_MAX, to_cents
+from lowtide.products import Product, verification
 from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
 from lowtide.verification.quarantine import REASONS, Doubt, Verdict
@@ -40,6 +42,13 @@ class HeldPage(Struct):
     next: str | None
 
 
+class Seen(Input):
+    """The price that is being decided. Needed if the page has shown several in quarantine."""
+
+    cents: int | None = None
+    price: Decimal | None = None  # instead of `cents`, in whole units
+
+
 class Which(Input):
     """A segment, by its `from` in the product's history at the resolution `segment`."""
 
@@ -54,15 +63,15 @@ async def list_quarantine(call: Call, query: Paging) -> HeldPage:
 
 
 @operation("POST", "/quarantine/{id}/release", 204, 202, access=Access.ADMIN)
-async def release(call: Call, id: str) -> Reply[None]:
+async def release(call: Call, id: str, body: Seen) -> Reply[None]:
     """Order a fetch, and accept the doubted price if that fetch gives it again."""
-    return await _decide(call, id, Verdict.RELEASED)
+    return await _decide(call, id, Verdict.RELEASED, body)
 
 
 @operation("POST", "/quarantine/{id}/reject", 204, 202, access=Access.ADMIN)
-async def reject(call: Call, id: str) -> Reply[None]:
+async def reject(call: Call, id: str, body: Seen) -> Reply[None]:
     """Never accept the doubted price, however often it repeats."""
-    return await _decide(call, id, Verdict.REJECTED)
+    return await _decide(call, id, Verdict.REJECTED, body)
 
 
 @operation("POST", "/products/{id}/strike", 204, 202, access=Access.ADMIN)
@@ -86,11 +95,18 @@ async def reset_breaker(call: Call, shop: str) -> Reply[None]:
     return Reply(204 if await call.service.postbox.submit([reset]) else 202, None)
 
 
-async def _decide(call: Call, id: str, verdict: Verdict) -> Reply[None]:
+async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[None]:
     product = await known_product(call, id)
     hold = product.hold
     if hold is None:
         raise Problem(404, f"product {id} has nothing in quarantine")
+    cents = seen.cents
+    if seen.price is not None and seen.price.is_finite() and hold.currency:
+        cents = to_cents(max(min(seen.price, Decimal(VALUE_MAX)), Decimal(0)), hold.currency)
+    if cents is None and not verification.shows_one_price(product, call.service.clock.now()):
+        raise Problem(409, "its page has shown several doubtful prices: name the one that you mean")
+    if verdict is Verdict.RELEASED and cents not in (None, hold.cents):
+        raise Problem(409, "another price is in quarantine now: look at it before releasing it")
     if verdict is Verdict.RELEASED and hold.doubt is Doubt.ZERO:
         raise Problem(409, "zero is never a price")
     if (
@@ -104,7 +120,9 @@ async def _decide(call: Call, id: str, verdict: Verdict) -> Reply[None]:
             f" `headers` or `cookies` to keep to that market, or track a link that selects"
             f" {hold.currency}",
         )
-    applied = await call.service.postbox.submit([Decide(product.id, verdict, hold.at)])
+    applied = await call.service.postbox.submit(
+        [Decide(product.id, verdict, hold.cents if cents is None else cents)]
+    )
     return Reply(204 if applied else 202, None)
 
 
@@ -124,6 +142,6 @@ def _view(product: Product, settings: Settings) -> Held:
         hold.doubt,
         REASONS[hold.doubt],
         hold.repeats,
-        hold.firm and hold.verdict is Verdict.OPEN,
+        hold.needs_decision,
         hold.verdict,
     )

@@ -7,6 +7,10 @@ from gateway.cli.client import Client
 from gateway.cli.options import Listing, data_option, json_option
 from gateway.cli.output import local_time, money, print_json, print_table
 
+_price_option = click.option(
+    "--price", help="The doubted price that you mean, if the page has shown several."
+)
+
 
 @click.group(cls=Listing, invoke_without_command=True)
 @data_option
@@ -42,20 +46,25 @@ def _row(held: dict[str, Any]) -> tuple[object, ...]:
 
 @quarantine.command()
 @click.argument("products", nargs=-1, required=True)
+@_price_option
 @data_option
-def release(products: tuple[str, ...], data: Path | None) -> None:
+def release(products: tuple[str, ...], price: str | None, data: Path | None) -> None:
     """Accept the doubted price if a new fetch gives it again."""
-    for product in products:
-        Client(data).call("POST", "quarantine", product, "release")
+    _decide(Client(data), products, "release", price)
 
 
 @quarantine.command()
 @click.argument("products", nargs=-1, required=True)
+@_price_option
 @data_option
-def reject(products: tuple[str, ...], data: Path | None) -> None:
+def reject(products: tuple[str, ...], price: str | None, data: Path | None) -> None:
     """Never accept the doubted price."""
+    _decide(Client(data), products, "reject", price)
+
+
+def _decide(client: Client, products: tuple[str, ...], verb: str, price: str | None) -> None:
     for product in products:
-        Client(data).call("POST", "quarantine", product, "reject")
+        client.call("POST", "quarantine", product, verb, body={"price": price})
 
 
 @quarantine.command()

@@ -26,13 +26,12 @@ class Tally(Struct, omit_defaults=True):
     failed: int = 0  # no longer readable
     bases: list[str] = field(default_factory=list)  # of those that agreed
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.steady + other.steady,
-            self.agreed + other.agreed,
-            self.shifted + other.shifted,
-            self.failed + other.failed,
-        )
+    def add(self, other: "Tally") -> None:
+        self.steady += other.steady
+        self.agreed += other.agreed
+        self.shifted += other.shifted
+        self.failed += other.failed
+        self.bases += other.bases
 
 
 class Breaker(Struct, frozen=True, omit_defaults=True):
@@ -45,17 +44,19 @@ class Breaker(Struct, frozen=True, omit_defaults=True):
 
 def weigh(breaker: Breaker, news: Tally, now: int) -> Breaker:
     vouched = tuple(dict.fromkeys([*news.bases, *breaker.vouched]))[:_BASES_KEPT]
-    old = breaker.tally
+    tally, news = replace(breaker.tally, bases=[]), replace(news, bases=[])
     if breaker.reason is not None:
-        tally = Tally() if news.shifted or news.failed else old.plus(news)
+        tally.add(news)
+        if news.shifted or news.failed:
+            tally = Tally()
         if tally.steady + tally.agreed >= _GOOD_TO_RESET:
             return Breaker(breaker.shop, now, vouched=vouched)
         return replace(breaker, tally=tally, vouched=vouched)
 
     since = breaker.since
-    if now - since > _WINDOW or old.steady + old.agreed > _WINDOW_READINGS:
-        since, old = now, Tally()
-    tally = old.plus(news)
+    if now - since > _WINDOW or tally.steady + tally.agreed > _WINDOW_READINGS:
+        since, tally = now, Tally()
+    tally.add(news)
     reason = None
     if tally.shifted >= max(_SHIFTS_TO_TRIP, tally.agreed + 1, tally.steady // 10):
         reason = "prices changed on several pages together with their layout or the reader"

@@ -1,8 +1,10 @@
 """Which readings are doubtful, and what lets one out of quarantine.
 
-A reading's *basis* is how it was read: the reader's version, the place, and the markup around the
-price. A surprising price on the usual basis only has to repeat. A new price on a new basis may be
-a redesign being misread, which repeats just as well, so something else must vouch for it.
+A surprising price may be a mistake that the shop soon mends, so it has to last: a later reading
+must agree on the move. A reading's *basis* is how it was read: the reader's version, the place, and
+the markup around the price. A new price on a new basis may be a redesign being misread, which lasts
+just as well. So it has to last longer, and if it looks like an instalment, something must vouch for
+it.
 """
 
 from enum import StrEnum
@@ -10,11 +12,19 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lowtide.money import VALUE_MAX, to_cents
 from lowtide.observations import Observation
 
 BIG_MOVE_PERCENT = 30
 
-_REPEATS_FOR_A_NEW_BASIS = 2  # leaves time to check other products, and for the breaker to trip
+# How many waits for a second look a price must last. Others of the shop's products are fetched
+# meanwhile, and may vouch for a new basis or trip the breaker.
+_WAITS_ON_A_NEW_BASIS = 3
+_WAITS_WHILE_TRIPPED = 15
+_PROMPT_LOOKS = 3  # a page that shows more prices than this is looked at less and less often
+_LOOKS_KEPT = 8
+_INSTALMENT_PERCENT_MAX = 55  # one of two payments, with interest
+_PAYMENTS = (3, 4, 5, 6, 8, 9, 10, 12, 18, 24, 36, 48)
 
 
 class Doubt(StrEnum):
@@ -25,34 +35,55 @@ class Doubt(StrEnum):
     REDESIGN = "redesign"
     BREAKER = "breaker"
     STRUCK = "struck"
+    REJECTED = "rejected"
 
 
 REASONS = {
     Doubt.ZERO: "the page gives a price of zero",
     Doubt.CURRENCY: "the price is in another currency",
     Doubt.CONFLICT: "the page's signals disagree about the price",
-    Doubt.JUMP: f"the price moved over {BIG_MOVE_PERCENT}% and only one signal says so",
+    Doubt.JUMP: f"the price moved over {BIG_MOVE_PERCENT}% and needs a second look",
     Doubt.REDESIGN: "the price changed together with the page's layout or the reader",
     Doubt.BREAKER: "the shop's breaker has stopped price changes",
     Doubt.STRUCK: "an admin struck this price from the history",
+    Doubt.REJECTED: "an admin has rejected this price",
 }
 
 
 class Verdict(StrEnum):
     OPEN = "open"
-    RELEASED = "released"  # by an admin; the next fetch that agrees is accepted
-    REJECTED = "rejected"  # by an admin; this price is not accepted however often it repeats
+    RELEASED = "released"  # by an admin; the next fetch that gives this price is accepted
+    REJECTED = "rejected"  # by an admin; this price is not accepted however often it returns
+
+
+class Look(Struct, frozen=True, array_like=True):
+    cents: int
+    at: int
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
+    """An unbroken run of doubtful readings. The doubt, price and verdict are the latest one's."""
+
     doubt: Doubt
     cents: int | None
     currency: str | None
     basis: str
     at: int
     repeats: int = 0
-    firm: bool = False  # repeating will not release it
+    firm: bool = False  # lasting will not release it
     verdict: Verdict = Verdict.OPEN
+    looks: tuple[Look, ...] = ()  # each price, and when it was first seen
+    look_at: int = 0  # when it is worth fetching again
+    from_feed: bool = False
+    watchers_asked: bool = False
+
+    @property
+    def needs_decision(self) -> bool:
+        return self.firm and self.verdict is Verdict.OPEN
+
+    @property
+    def may_end_soon(self) -> bool:
+        return not self.firm and len(self.looks) <= _PROMPT_LOOKS
 
 
 class Known(Struct, frozen=True):
@@ -60,56 +91,127 @@ class Known(Struct, frozen=True):
 
     cents: int | None
     currency: str | None
-    basis: str
-    corrected: bool  # an admin has changed the shop's hints since
-    vouched: bool  # the new reading's basis has agreed with history elsewhere in the shop
-    tripped: bool
+    basis: str  # empty if no page has been read
+    wait: int  # before a second look
+    rejected: tuple[int, ...] = ()
+    tripped: bool = False
+    corrected: bool = False  # an admin has changed the shop's hints since
+    new_reader: bool = False  # Lowtide has been upgraded since
+    vouched: bool = False  # the new reading's basis has agreed with history elsewhere in the shop
 
 
-def review(known: Known, hold: Hold | None, seen: Observation, at: int) -> Hold | None:
-    """The hold that the product is under after this reading; None accepts it."""
-    if hold is not None and (hold.cents, hold.currency) != (seen.cents, seen.currency):
-        hold = None
-    released = known.corrected or (hold is not None and hold.verdict is Verdict.RELEASED)
-    doubt = _doubt(known, seen, released)
-    if hold is not None and hold.verdict is Verdict.REJECTED and not known.corrected:
-        return replace(hold, repeats=hold.repeats + 1)
-    if doubt is None:
+def review(
+    known: Known, hold: Hold | None, seen: Observation, now: int, *, can_end: bool = True
+) -> Hold | None:
+    """The hold that the product is under after this reading; None accepts it.
+
+    Without `can_end`, the reading is no second look at an earlier one.
+    """
+    same = hold is not None and (hold.cents, hold.currency) == (seen.cents, seen.currency)
+    if is_rejected(known, seen):
+        doubt = hold.doubt if hold and same else Doubt.REJECTED
+        return replace(_continued(hold, doubt, seen, now), verdict=Verdict.REJECTED)
+    found = _doubt(known, seen, released=same and bool(hold and hold.verdict is Verdict.RELEASED))
+    if found is None:
         return None
-    firm = doubt in (Doubt.ZERO, Doubt.CURRENCY) or (
-        doubt is Doubt.REDESIGN and (known.tripped or _is_big(known, seen))
+    firm = found in (Doubt.ZERO, Doubt.CURRENCY) or (
+        found is Doubt.REDESIGN and (may_be_instalment(known, seen) or is_reread(known, seen))
     )
-    if hold is None or hold.basis != seen.basis:
-        return Hold(doubt, seen.cents, seen.currency, seen.basis, at, firm=firm)
-    firm |= hold.firm and doubt is Doubt.REDESIGN
-    hold = replace(hold, doubt=doubt, repeats=hold.repeats + 1, firm=firm, verdict=Verdict.OPEN)
-    needed = _REPEATS_FOR_A_NEW_BASIS if doubt is Doubt.REDESIGN else 1
-    return hold if firm or known.tripped or hold.repeats < needed else None
+    held = _continued(hold, found, seen, now)
+    since = min(look.at for look in held.looks if agrees(known, look, seen))
+    if hold and can_end and not firm and now - since >= _must_last(known, found) and since < now:
+        return None
+    # Looks fall 1, 3, 7, ... waits after the price was first seen, whatever came between.
+    waits = (2 << ((now - since) // known.wait + 1).bit_length() - 1) - 1
+    waits = max(waits, 1 << max(len(held.looks) - _PROMPT_LOOKS, 0))
+    # A person may be waiting for a first price, and there is no older one to protect.
+    return replace(held, firm=firm, look_at=since + waits * known.wait if known.cents else now)
 
 
-def _doubt(known: Known, seen: Observation, released: bool) -> Doubt | None:
+def is_big(before: int | None, after: int | None) -> bool:
+    if before is None or after is None:
+        return False
+    return 100 * abs(after - before) > BIG_MOVE_PERCENT * before
+
+
+def is_rejected(known: Known, seen: Observation) -> bool:
+    return seen.cents in known.rejected and seen.cents != known.cents
+
+
+def agrees(known: Known, look: Look, seen: Observation) -> bool:
+    """Whether two readings show the same move, though the price may waver."""
+    before, cents = known.cents or 0, seen.cents or 0
+    return (look.cents < before) == (cents < before) and not is_big(look.cents, cents)
+
+
+def may_be_instalment(known: Known, seen: Observation) -> bool:
+    before, cents = known.cents or 0, seen.cents or 0
+    if seen.support > 1:
+        return any(100 * abs(cents * payments - before) <= before for payments in _PAYMENTS)
+    is_small = 100 * cents <= _INSTALMENT_PERCENT_MAX * before
+    return is_small or (is_big(before, cents) and _shows(seen, before, "current"))
+
+
+def is_reread(known: Known, seen: Observation) -> bool:
+    """The old price is still on the page, so it may be only the reader that has changed."""
+    return known.new_reader and _shows(seen, known.cents or 0)
+
+
+def _shows(seen: Observation, cents: int, label: str | None = None) -> bool:
+    amounts = (c.amount for c in seen.candidates if label in (None, c.label))
+    return any(to_cents(each, seen.currency or "") == cents for each in amounts if each < VALUE_MAX)
+
+
+def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> Hold:
+    look = Look(seen.cents or 0, now)
+    if hold is None:
+        return Hold(doubt, seen.cents, seen.currency, seen.basis, now, looks=(look,))
+    # What an admin rejected, or what was in another currency, bears nothing out.
+    counts = hold.verdict is not Verdict.REJECTED and hold.currency == seen.currency
+    looks = hold.looks if counts else ()
+    if all(each.cents != look.cents for each in looks):
+        looks = (*looks, look)[-_LOOKS_KEPT:]
+    return Hold(
+        doubt,
+        seen.cents,
+        seen.currency,
+        seen.basis,
+        hold.at,
+        hold.repeats + 1,
+        looks=looks,
+        watchers_asked=hold.watchers_asked,
+    )
+
+
+def _must_last(known: Known, doubt: Doubt) -> int:
+    if known.cents is None:
+        return 0
+    if known.tripped:
+        return _WAITS_WHILE_TRIPPED * known.wait
+    return known.wait * (_WAITS_ON_A_NEW_BASIS if doubt is Doubt.REDESIGN else 1)
+
+
+def _doubt(known: Known, seen: Observation, *, released: bool) -> Doubt | None:
     if seen.cents == 0:
         return Doubt.ZERO
     if seen.cents is not None and known.currency not in (None, seen.currency):
         # The same number under a corrected name is no change of currency.
-        return None if released and seen.cents == known.cents else Doubt.CURRENCY
+        renamed = (released or known.corrected) and seen.cents == known.cents
+        return None if renamed else Doubt.CURRENCY
     if released or seen.cents in (None, known.cents):
         return None
     if known.cents is None:
         return Doubt.CONFLICT if seen.conflict else None
-    big, alone = _is_big(known, seen), seen.support < 2
-    # A page that strikes out the old price says in its own words that this is a sale.
-    explained = known.vouched or known.cents in seen.former
-    if seen.basis != known.basis and not explained and (big or alone):
+    if is_reread(known, seen):
         return Doubt.REDESIGN
-    if seen.conflict:
+    # A page that strikes out the old price says in its own words that this is a sale.
+    explained = known.corrected or known.vouched or known.cents in seen.former
+    on_new_basis = known.basis not in ("", seen.basis) and not explained
+    if on_new_basis and (seen.support < 2 or may_be_instalment(known, seen)):
+        return Doubt.REDESIGN
+    if seen.conflict and not known.corrected:
         return Doubt.CONFLICT
-    if big and alone:
+    # However many signals give it, since they all come from one field of the shop's database.
+    if is_big(known.cents, seen.cents):
         return Doubt.JUMP
-    return Doubt.BREAKER if known.tripped else None
-
-
-def _is_big(known: Known, seen: Observation) -> bool:
-    if known.cents is None or seen.cents is None:
-        return False
-    return 100 * abs(seen.cents - known.cents) > BIG_MOVE_PERCENT * known.cents
+    return Doubt.BREAKER if known.tripped and not known.corrected else None

@@ -52,9 +52,9 @@ MUTATIONS = {
     ),
     "no-second-look": _replace("changes", "lowtide.verification.quarantine.BIG_MOVE_PERCENT", 1000),
     "no-archive": _replace(
-        "history", "actors.shard.shelf.archive", lambda turn, closed: asyncio.sleep(0)
+        "history", "actors.shard.archive.archive", lambda turn, closed: asyncio.sleep(0)
     ),
-    "wrong-lows": _replace("series", "actors.shard.lows.lowest", lambda values: 1),
+    "wrong-lows": _replace("series", "actors.shard.products.lows.lowest", lambda values: 1),
     "wild-ticks": _replace("ticks", "lowtide.quotes.ticks.is_jump", lambda before, after: False),
     # Alerts.
     "no-margin": _replace("alerts", "lowtide.alerts.rules._share", lambda target, margin: 0),

@@ -9,19 +9,22 @@ import random
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 
-from lowtide import products
 from lowtide.changes import PRICE, Trigger, Watch
 from lowtide.ids import product_id
-from lowtide.products import Product
+from lowtide.products import Product, commands, price, schedule
+from lowtide.products.events import MovesLearned
+from lowtide.products.product import Conditions
 from lowtide.scheduling.lanes import Lane, Spender, due_after, rest
 from lowtide.scheduling.pacing import Fit
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
+from lowtide.verification.breaker import Breaker
 from sim.schedule.scoring import Run, rearms
 from sim.schedule.world import FETCHES_A_PRODUCT_A_DAY, UNTRACKED_A_PRODUCT, Good
 
 _START = 1000 * DAY  # the virtual clock's reading at the world's time 0
 _REFIT_EVERY = HOUR // 2
+_BREAKER = Breaker("")
 
 
 class Scheduler:
@@ -42,18 +45,19 @@ class Scheduler:
         self._untracked = deque(_START - period + period * n // untracked for n in range(untracked))
         self._census[Lane.UNTRACKED] = untracked
         self._products = [
-            Product(product_id(str(n)), "", "", Lane.TRACKED, 0) for n in range(len(goods))
+            commands.create(product_id(str(n)), "http://shop.test/", Lane.TRACKED, 0)
+            for n in range(len(goods))
         ]
         for n, product in enumerate(self._products):
-            products.confirm(product, goods[n].prices[0], None, _START, self._shop)
+            self._confirm(product, goods[n].prices[0], _START)
             product.watch = self._watch(n)
         dice = random.Random(seed)
         for _ in range(3):  # each pass counts what the last one decided
             self._fit = Fit.of(self._census, self._shop, self._rate)
             for n, product in enumerate(self._products):
                 self._file(n)
-                usual = product.pace or due_after(product.tier, self._shop)
-                product.since = _START - dice.randrange(usual)
+                usual = product.schedule.pace or due_after(product.schedule.tier, self._shop)
+                product.schedule.since = _START - dice.randrange(usual)
         for n in range(len(goods)):
             self._file(n)
 
@@ -83,7 +87,7 @@ class Scheduler:
     def _heads(self) -> list[tuple[Lane, int]]:
         heads = [(Lane.UNTRACKED, self._untracked[0])]
         for lane, heap in self._heaps.items():
-            while heap and self._products[heap[0][1]].place_in(lane) != heap[0][0]:
+            while heap and self._products[heap[0][1]].schedule.place_in(lane) != heap[0][0]:
                 heapq.heappop(heap)
             if heap:
                 heads.append((lane, heap[0][0]))
@@ -91,22 +95,26 @@ class Scheduler:
 
     def _fetch(self, n: int, now: int) -> None:
         product, good, run = self._products[n], self._goods[n], self._run
-        run.longest_wait = max(run.longest_wait, now - product.since)
-        if product.tier is Lane.HOT:
-            run.longest_hot_wait = max(run.longest_hot_wait or 0, now - product.since)
-        before, price = product.buyable, good.price_at(now - _START)
-        products.confirm(product, price, None, now, self._shop)
-        if pooled := products.learn_moves(product, before, now):
-            self._census.update(pooled)
-        if price != before:
-            run.sightings[n].append((now - _START, price))
+        run.longest_wait = max(run.longest_wait, now - product.schedule.since)
+        if product.schedule.tier is Lane.HOT:
+            run.longest_hot_wait = max(run.longest_hot_wait or 0, now - product.schedule.since)
+        before, cents = product.buyable, good.price_at(now - _START)
+        self._confirm(product, cents, now)
+        if cents != before:
+            run.sightings[n].append((now - _START, cents))
             self._armed[n] = [
-                rearms(price, target) or (armed and price > target)
+                rearms(cents, target) or (armed and cents > target)
                 for target, armed in zip(good.targets, self._armed[n], strict=True)
             ]
             product.watch = self._watch(n)
-        products.schedule(product, now, self._shop)
+        schedule.after_outcome(product, now, self._shop)
         self._file(n)
+
+    def _confirm(self, product: Product, cents: int, now: int) -> None:
+        conditions = Conditions(self._shop, _BREAKER, now, 0)
+        for event in price.confirm(product, cents, None, now, conditions):
+            if isinstance(event, MovesLearned):
+                self._census.update(event.counts)
 
     def _watch(self, n: int) -> Watch:
         targets = zip(self._goods[n].targets, self._armed[n], strict=True)
@@ -119,11 +127,11 @@ class Scheduler:
 
     def _file(self, n: int) -> None:
         product = self._products[n]
-        products.retier(product, self._fit)
+        schedule.retier(product, self._fit)
         if (keys := product.census_keys()) != self._keys[n]:
             self._census.subtract(self._keys[n])
             self._census.update(keys)
             self._keys[n] = keys
-        for lane in (product.lane, Lane.EXTRA):
-            if (since := product.place_in(lane)) is not None:
+        for lane in (product.schedule.lane, Lane.EXTRA):
+            if (since := product.schedule.place_in(lane)) is not None:
                 heapq.heappush(self._heaps[lane], (since, n))

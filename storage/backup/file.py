@@ -122,7 +122,7 @@ class BackupReader:
                         " know: upgrade Lowtide"
                     )
                 counts[name] = counts.get(name, 0) + 1
-                yield table, decoder(table).decode(body), len(line)
+                yield table, decoder(table)(body), len(line)
             raise ValueError("it has no end marker")
         except _DAMAGE as error:
             raise Mistake(f"{self._file.name} is cut short or damaged: {error}") from None

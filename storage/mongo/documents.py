@@ -38,7 +38,13 @@ def to_document(table: Table[R], key: str, record: R) -> Document:
 
 
 def to_record(table: Table[R], document: Document) -> R:
-    return msgspec.convert(document["record"], table.record, str_keys=True, builtin_types=(bytes,))
+    fields = document["record"]
+    try:
+        return msgspec.convert(fields, table.record, str_keys=True, builtin_types=(bytes,))
+    except msgspec.ValidationError:
+        if table.upgrade is None:
+            raise
+        return table.upgrade(fields)
 
 
 def range_query(

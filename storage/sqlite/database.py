@@ -23,7 +23,7 @@ class SqliteReader:
             " ON t.key = j.value",
             (encode(list(keys)).decode(),),
         )
-        decode = decoder(table).decode
+        decode = decoder(table)
         return {key: decode(record) for key, record in rows}
 
     async def scan(
@@ -37,7 +37,7 @@ class SqliteReader:
         keys: Span | None = None,
     ) -> list[R]:
         sql = _select("CAST(record AS BLOB)", table, index, reverse, keys is not None)
-        decode = decoder(table).decode
+        decode = decoder(table)
         return [
             decode(row[0]) for row in query(self._connection, sql, (*span, *(keys or ()), limit))
         ]

@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from lowtide.crowd.trust import Trust
 from lowtide.history import Rollup, Segment
-from lowtide.identity import Family
 from lowtide.importing.entries import PastPrice
-from lowtide.products import Product
+from lowtide.products import Product, format1
+from lowtide.products.identity import Family
 from lowtide.reading import Candidate
 from lowtide.scheduling.heat import Census
 from lowtide.scheduling.lanes import Lane
@@ -38,8 +38,18 @@ def day_key(subject: str, time: int) -> str:
     return segment_key(subject, time - time % DAY)
 
 
+def _due(product: Product) -> str | None:
+    lane, since = product.schedule.lane, product.schedule.since
+    return f"{product.host}|{lane}|{sortable(since)}|{product.id}" if product.fetched else None
+
+
+def _wake(product: Product) -> str | None:
+    at = product.schedule.wake_at
+    return None if at is None else f"{sortable(at)}|{product.id}"
+
+
 def _extra(product: Product) -> str | None:
-    since = product.place_in(Lane.EXTRA) if product.fetched else None
+    since = product.schedule.place_in(Lane.EXTRA) if product.fetched else None
     return None if since is None else f"{product.host}|{Lane.EXTRA}|{sortable(since)}|{product.id}"
 
 
@@ -48,12 +58,13 @@ PRODUCTS = Table(
     Product,
     lambda p: p.id,
     {
-        "due": lambda p: f"{p.host}|{p.lane}|{sortable(p.since)}|{p.id}" if p.fetched else None,
+        "due": _due,
         "extra": _extra,
-        "wake": lambda p: None if p.wake_at is None else f"{sortable(p.wake_at)}|{p.id}",
+        "wake": _wake,
         "owner": lambda p: p.owner and f"{p.owner}|{p.id}",
         "held": lambda p: f"{sortable(p.hold.at)}|{p.id}" if p.hold else None,
     },
+    format1.upgrade,
 )
 SEGMENTS = Table("segments", Segment, lambda s: segment_key(s.subject, s.first_seen))
 ROLLUPS = Table("rollups", Rollup, lambda r: day_key(r.subject, r.first_seen))

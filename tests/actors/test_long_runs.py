@@ -84,9 +84,9 @@ async def test_a_silence_of_over_three_promised_intervals_is_a_gap(scene, interv
     await track(scene, Follow())
     await scene.let_pass(HOUR_S, step_s=HOUR_S / 4)
     before = scene.product()
-    assert before.promised in (2 * HOUR, 24 * HOUR)
+    assert before.price.promised in (2 * HOUR, 24 * HOUR)
     since_s = (scene.world.gateway.clock.now() - before.shown.last_seen) / 1000
-    await scene.let_pass(intervals * before.promised / 1000 - since_s)
+    await scene.let_pass(intervals * before.price.promised / 1000 - since_s)
     await asyncio.sleep(15)
 
     shown = scene.product().shown
@@ -143,7 +143,9 @@ async def test_a_reader_that_shifts_a_shops_prices_trips_its_breaker(
 
     assert [breaker.shop for breaker in scene.stored(BREAKERS) if breaker.reason] == ["busy"]
     assert scene.changes() == prices
-    assert [each.about.title for each in scene.inbox()] == ["The breaker for busy has tripped"]
+    titles = [each.about.title for each in scene.inbox()]
+    asked = [title for title in titles if title.startswith("Is the price of")]
+    assert (len(asked), {*titles} - {*asked}) == (len(prices), {"The breaker for busy has tripped"})
 
 
 @pytest.mark.parametrize("cause", ["cooldown", "re-arm"])

@@ -9,7 +9,8 @@ from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below
 from lowtide.ids import subject_id
 from lowtide.observations import Cause, Failure
-from lowtide.products import Confirmed, Product
+from lowtide.products import Product
+from lowtide.products.product import Confirmed, Price, Schedule
 from lowtide.scheduling.lanes import Lane
 from sim.rig import Rig
 from storage.memory import MemoryDatabase, MemoryLog
@@ -23,7 +24,7 @@ COUNT = 2500
 
 
 async def store(rig, **fields):
-    product = Product(LINK, "https://shop.test/a", "shop.test", Lane.NEW, 0, **fields)
+    product = Product(LINK, "https://shop.test/a", "shop.test", Schedule(Lane.NEW, 0), **fields)
     await rig.db.commit(Commit().put(PRODUCTS, product))
 
 
@@ -61,6 +62,6 @@ async def test_giving_up_stops_once_the_product_has_been_read(rig):
     await rig.post([GONE])
     await rig.owners[-1]._turn()
     halfway = await states(rig)
-    await store(rig, confirmed=Confirmed(200, "in_stock", 0))
+    await store(rig, price=Price(confirmed=Confirmed(200, "in_stock", 0)))
     await rig.apply()
     assert await states(rig) == halfway

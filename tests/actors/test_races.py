@@ -12,7 +12,7 @@ from actors.roster import BUDGET
 from actors.shard.dispatcher import Dispatcher
 from lowtide.alerts.rules import Below, Follow, Low
 from lowtide.observations import Observation
-from lowtide.products import Product
+from lowtide.products import commands
 from lowtide.scheduling.lanes import Lane
 from storage.ports import Commit, Conflict, Unavailable
 from storage.tables.alerts import INTERESTS, Interest
@@ -43,7 +43,7 @@ async def test_a_job_granted_in_a_reply_that_nobody_hears_is_given_out_again(sce
 @directed
 async def test_a_product_that_changes_lane_while_it_is_being_ordered_is_ordered_there(scene):
     db, lanes = scene.db, []
-    product = Product(scene.listing.subject, scene.listing.url, scene.site.host, Lane.NEW, 0)
+    product = commands.create(scene.listing.subject, scene.listing.url, Lane.NEW, 0)
     await db.commit(Commit().put(PRODUCTS, product))
 
     class OvertakenReads:
@@ -51,8 +51,8 @@ async def test_a_product_that_changes_lane_while_it_is_being_ordered_is_ordered_
 
         async def get(self, table, keys):
             found = await db.get(table, keys)
-            if product.lane is Lane.NEW:
-                product.lane = Lane.PRIORITY
+            if product.schedule.lane is Lane.NEW:
+                product.schedule.lane = Lane.PRIORITY
                 await db.commit(Commit().put(PRODUCTS, product))
                 dispatcher.committed([product])
             return found
@@ -89,7 +89,7 @@ async def test_an_older_page_under_a_higher_order_number_is_not_believed(scene):
     await fetched(2, 8500, era=7)
     assert scene.changes() == [10_000]
     assert scene.inbox() == []
-    assert scene.product().lane is Lane.PRIORITY
+    assert scene.product().schedule.lane is Lane.PRIORITY
 
 
 @directed

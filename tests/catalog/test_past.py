@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from actors.catalog import listed
 from actors.catalog.desks import Desks
 from actors.catalog.messages import Offered, Revised, Tend
 from actors.roster import Roster
@@ -14,7 +13,7 @@ from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, ite
 from lowtide.catalog.offers import Listed, Offer
 from lowtide.ids import product_id
 from lowtide.observations import Cause, Failure
-from lowtide.products import Product
+from lowtide.products import commands, listings
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
@@ -43,7 +42,7 @@ async def stored(catalog):
 async def apply(db, now, message):
     context = SimpleNamespace(db=db, settings=Settings(), roster=Roster(Settings().actors))
     turn = Turn(db, now)
-    await Desks("shard-0", context).apply(SimpleNamespace(turn=turn), [message])
+    await Desks("shard-0", context).apply(turn, [message])
     await db.commit(turn.commit)
 
 
@@ -69,7 +68,7 @@ async def test_the_matrix_of_a_past_day_has_that_days_prices_and_items():
 
 async def test_a_rebuild_restores_a_board_from_the_observations_that_were_shown():
     db, id = await stored(CATALOG), product_id("http://s/k")
-    await db.commit(Commit().put(PRODUCTS, Product(id, "http://s/k", "s", Lane.NEW, 0)))
+    await db.commit(Commit().put(PRODUCTS, commands.create(id, "http://s/k", Lane.NEW, 0)))
     await observe(db, MARCH_1, 100)
     await db.commit(Commit().put(tables.CATALOGS, replace(CATALOG, continuous=False)))
     await observe(db, MARCH_1 + HOUR, 90)
@@ -91,14 +90,14 @@ async def test_a_deadline_that_passed_while_lowtide_was_off_is_told_with_the_rea
 
 
 def test_an_order_that_was_issued_twice_is_one_observation():
-    turn = Turn(None, MARCH_1)
-    shelf = SimpleNamespace(turn=turn, shop=lambda _: Shop())
-    product = Product(
-        "000p1", "http://s/k", "s", Lane.NEW, 0, listed=(Listed(ITEM.id, "k", run=1),)
-    )
-    for later in (1, 2, HOUR):
-        listed.fetched(shelf, product, Failure(Cause.GONE, "404"), MARCH_1 + later)
-    assert [(sent.run, sent.offer.at - MARCH_1) for sent in turn.outbox] == [(1, 1), (None, HOUR)]
+    product = commands.create("000p1", "http://s/k", Lane.NEW, 0)
+    product.listings.links = (Listed(ITEM.id, "k", run=1),)
+    offers = [
+        (made.listed.run, made.offer.at - MARCH_1)
+        for later in (1, 2, HOUR)
+        for made in listings.fetched(product, Failure(Cause.GONE, "404"), MARCH_1 + later, Shop())
+    ]
+    assert offers == [(1, 1), (None, HOUR)]
 
 
 async def test_a_deleted_catalog_leaves_nothing():

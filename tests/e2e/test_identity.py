@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.fixtures import QUICK, inbox_of, settings_for, shown, track, until
 from tests.support.site import Site, answer, product_page
 
@@ -16,10 +18,9 @@ async def test_many_links_to_one_variant_are_one_product(start, shop):
             link = f'<link rel="canonical" href="{shop.url}/p/kettle"></head>'
             shop.routes["/sale/p/kettle"] = product_page(price, sku=None).replace("</head>", link)
             shop.sell("/p/kettle", price)
-            shop.sell("/by-id/1", price)
 
         sell("79.99")
-        paths = ["/p/kettle", "/old", "/sale/p/kettle", "/by-id/1", "/old"]
+        paths = ["/p/kettle", "/old", "/sale/p/kettle", "/old"]
         links = [f"{shortener.url}/x", *(shop.url + path for path in paths)]
         alerts = [await track(server.admin, link, 6500) for link in links]
         assert len({alert["product_id"] for alert in alerts}) == 1
@@ -29,7 +30,7 @@ async def test_many_links_to_one_variant_are_one_product(start, shop):
 
     await server.admin.delete(f"/alerts/{alerts.pop(2)['alert_id']}")
     sell("60.00")
-    told = {notification["alert_id"] for notification in await inbox_of(server.admin, 5)}
+    told = {notification["alert_id"] for notification in await inbox_of(server.admin, 4)}
     assert told == {alert["alert_id"] for alert in alerts}
     assert len(shop.hits("/old")) == 1
 
@@ -138,3 +139,47 @@ async def test_a_reworded_title_at_a_shop_that_always_redirects_is_the_same_prod
     await track(server.admin, f"{shop.url}/k", 6500)
     page = product_page("60.00", sku=None, title="Trail Kettle, now on sale")
     assert (await inbox_of(server.admin, 1))[0]["cents"] == 6000
+
+
+@pytest.mark.parametrize("paths", [("/de/kettle", "/at/kettle"), ("/k?store=1", "/k?store=2")])
+async def test_two_branches_with_one_sku_title_and_price_stay_apart(server, shop, paths):
+    prices = dict.fromkeys(paths, "80.00")
+
+    async def page(request):
+        link = f'<link rel="canonical" href="{request.url}"></head>'
+        html = product_page(prices[request.path_qs]).replace("</head>", link)
+        return await answer(200, html)(request)
+
+    shop.routes |= {path.partition("?")[0]: page for path in paths}
+    alerts = [await track(server.admin, shop.url + path, 6500) for path in paths]
+    assert [alert["product_url"] for alert in alerts] == [shop.url + path for path in paths]
+    prices[paths[1]] = "60.00"
+    assert [told["alert_id"] for told in await inbox_of(server.admin, 1)] == [alerts[1]["alert_id"]]
+
+
+async def test_links_that_share_a_canonical_one_show_nobody_anothers_token(server, shop):
+    link = f'<link rel="canonical" href="{shop.url}/k"></head>'
+    shop.routes["/k"] = product_page("80.00").replace("</head>", link)
+    await track(server.admin, f"{shop.url}/k?member=secret", 6500)
+    for path in ("/k?member=other", "/k"):
+        assert "secret" not in json.dumps(await track(server.admin, shop.url + path, 6500))
+
+
+async def test_a_list_of_variants_does_not_join_two_branches(server, shop):
+    shirt(shop, {"S": "20.00", "M": "22.00"})
+    links = [f"{shop.url}/shirt?size=S&store={store}" for store in (1, 2)]
+    assert [(await track(server.admin, link, 100))["product_url"] for link in links] == links
+
+
+async def test_a_new_alert_on_a_variant_waits_for_its_own_page(server, shop):
+    async def page(request):
+        stale = request.query["size"] == "S"
+        shirt(shop, {"S": "20.00", "M": "17.00" if stale else "22.00"})
+        served, shop.routes["/shirt"] = shop.routes["/shirt"], page
+        return await served(request)
+
+    shop.routes["/shirt"] = page
+    await track(server.admin, f"{shop.url}/shirt?size=S", 100)
+    medium = await track(server.admin, f"{shop.url}/shirt?size=M", 1800)
+    assert (medium["state"], medium["current_cents"]) == ("armed", 2200)
+    assert await server.admin.all("notifications") == []

@@ -12,7 +12,7 @@ from lowtide.alerts.transitions import Latest
 from lowtide.changes import TIME, Change
 from lowtide.deals import comparable
 from lowtide.history import Median
-from lowtide.products import series_values
+from lowtide.products.product import series_values
 from lowtide.times import DAY, HOUR
 from sim.oracle.changes import Change as Seen
 from sim.oracle.course import Options as OracleOptions

@@ -1,63 +1,166 @@
-from hypothesis import given
+from itertools import cycle, islice
+
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from lowtide.observations import Observation
-from lowtide.times import HOUR
+from lowtide.observations import Cause, Failure
+from lowtide.products import leads, verification
+from lowtide.products.events import LongHeld
+from lowtide.products.product import Row
+from lowtide.scheduling.lanes import Lane
+from lowtide.times import DAY, HOUR, MINUTE
 from lowtide.verification.breaker import Breaker, Tally, weigh
-from lowtide.verification.quarantine import Doubt, Known, Verdict, review
+from lowtide.verification.quarantine import Verdict
+from tests.support.products import SHOP, Watched, seen
 
-KNOWN = Known(10_000, "USD", "old", corrected=False, vouched=False, tripped=False)
-
-
-def seen(cents, *, basis="old", support=1, currency="USD", **more):
-    return Observation(cents, currency, "in_stock", basis=basis, support=support, **more)
+TRIPPED = Breaker("shop", reason="prices changed with their layout")
 
 
-def fetches_until_accepted(known, reading, hold=None):
-    for fetch in range(1, 20):
-        if (hold := review(known, hold, reading, fetch)) is None:
-            return fetch
+def time_until_accepted(kettle, *readings):
+    """From the first sight, if the page goes on showing these in turn."""
+    first = None
+    for reading in islice(cycle(readings), 30):
+        kettle.fetch(reading)
+        first = first or kettle.now
+        if kettle.product.hold is None:
+            return kettle.now - first
     return None
 
 
-def test_how_many_fetches_each_kind_of_reading_needs():
-    for reading, fetches in [
-        (seen(7000), 1),
-        (seen(5000, support=2), 1),
-        (seen(5000), 2),
-        (seen(9000, conflict=True), 2),
-        (seen(10_000, basis="new", conflict=True), 1),
-        (seen(9000, basis="new"), 3),
-        (seen(5000, basis="new", former=(10_000,)), 2),
+@pytest.mark.parametrize(
+    ("reading", "minutes"),
+    [
+        (seen(7000, support=1), 0),
+        (seen(5000), 1),
+        (seen(9000, conflict=True), 1),
+        (seen(10_000, basis="new", conflict=True), 0),
+        (seen(9000, basis="new", support=1), 3),
+        (seen(6000, basis="new", former=(10_000,)), 1),
+        (seen(6000, basis="new"), 1),
+        (seen(2500, basis="new", support=1), None),
         (seen(2500, basis="new"), None),
-        (seen(2500, basis="new", support=2), None),
         (seen(0), None),
         (seen(9000, currency="EUR"), None),
-    ]:
-        assert fetches_until_accepted(KNOWN, reading) == fetches, reading
+    ],
+)
+def test_how_long_each_kind_of_reading_must_last(reading, minutes):
+    waited = time_until_accepted(Watched(10_000, 9500), reading)
+    assert waited == (minutes and minutes * MINUTE)
 
 
-def test_a_new_basis_is_believed_once_something_vouches_for_it():
-    reading = seen(2500, basis="new")
-    hold = review(KNOWN, None, reading, 0)
-    assert hold.doubt is Doubt.REDESIGN
-    assert review(replace(KNOWN, vouched=True), hold, reading, 1) is None
-    assert review(KNOWN, replace(hold, verdict=Verdict.RELEASED), reading, 1) is None
-    assert review(KNOWN, replace(hold, verdict=Verdict.RELEASED), seen(2400, basis="new"), 1)
+def test_a_typo_in_every_signal_is_looked_at_again_and_never_confirmed():
+    kettle = Watched(79_900, 70_000)
+    kettle.fetch(seen(1, support=3))
+    assert kettle.product.schedule.lane is Lane.PRIORITY
+    assert not kettle.product.is_fresh(SHOP, kettle.now)
+    kettle.fetch(seen(79_900))
+    assert (kettle.confirmed, kettle.product.hold) == ([], None)
 
 
-def test_a_rejected_price_never_gets_in_but_the_old_one_does():
-    hold = replace(review(KNOWN, None, seen(5000), 0), verdict=Verdict.REJECTED)
-    assert fetches_until_accepted(KNOWN, seen(5000, support=3), hold) is None
-    assert review(KNOWN, hold, seen(10_000), 1) is None
+@pytest.mark.parametrize(
+    "readings",
+    [
+        [seen(4999), seen(4799), seen(4899)],
+        [seen(4999), seen(4999, basis="other", former=(10_000,))],
+        [seen(6000, basis="a", support=1), seen(6000, basis="b", support=1)],
+    ],
+)
+def test_a_drop_that_wavers_or_changes_template_gets_through(readings):
+    assert time_until_accepted(Watched(10_000, 6500), *readings) <= 3 * MINUTE
 
 
-@given(st.integers(0, 30_000), st.sampled_from(["old", "new"]), st.integers(1, 3), st.booleans())
-def test_no_price_changes_while_the_breaker_is_tripped(cents, basis, support, vouched):
-    known = replace(KNOWN, tripped=True, vouched=vouched)
-    accepted = fetches_until_accepted(known, seen(cents, basis=basis, support=support))
-    assert (accepted is not None) == (cents == KNOWN.cents)
+def test_two_different_typos_do_not_bear_each_other_out():
+    kettle = Watched(79_900, 70_000)
+    for cents in (1, 7990, 799_000, 79_900):
+        kettle.fetch(seen(cents))
+    assert kettle.confirmed == []
+
+
+def test_a_steady_sale_passes_a_tripped_breaker_but_an_instalment_does_not():
+    sale, instalment = Watched(10_000, 9000), Watched(10_000, 9000)
+    sale.breaker = instalment.breaker = TRIPPED
+    assert time_until_accepted(sale, seen(8000, basis="new", support=1)) == 15 * MINUTE
+    assert time_until_accepted(instalment, seen(2500, basis="new")) is None
+
+
+def test_a_new_basis_is_believed_once_another_product_vouches_for_it():
+    kettle = Watched(10_000, 9000)
+    kettle.breaker = Breaker("shop", vouched=("new",))
+    assert time_until_accepted(kettle, seen(2500, basis="new")) == MINUTE
+
+
+def test_a_rejected_price_stays_out_after_a_normal_reading():
+    kettle = Watched(10_000, 9000)
+    kettle.fetch(seen(5000))
+    verification.decide(kettle.product, Verdict.REJECTED, 5000, kettle.conditions)
+    kettle.fetch(seen(10_000))
+    assert time_until_accepted(kettle, seen(5000, support=3)) is None
+
+
+def test_a_release_covers_only_the_price_that_the_admin_saw():
+    kettle = Watched(10_000, 9000)
+    for cents in (2500, 1000):
+        kettle.fetch(seen(cents, basis="new"))
+    assert not verification.shows_one_price(kettle.product, kettle.now)
+    verification.decide(kettle.product, Verdict.RELEASED, 2500, kettle.conditions)
+    kettle.fetch(seen(1000, basis="new"))
+    assert kettle.confirmed == []
+    verification.decide(kettle.product, Verdict.RELEASED, 1000, kettle.conditions)
+    kettle.fetch(seen(1000, basis="new"))
+    assert kettle.confirmed == [1000]
+
+
+def test_a_feeds_typo_is_checked_on_the_page_however_often_the_feed_repeats_it():
+    kettle = Watched(129_900, 100_000)
+    for _ in range(5):
+        kettle.feed(1299, after=HOUR)
+    assert (kettle.confirmed, kettle.product.schedule.lane) == ([], Lane.PRIORITY)
+    kettle.fetch(seen(129_900))
+    kettle.feed(70_000, after=HOUR)
+    kettle.fetch(seen(70_000))
+    assert kettle.confirmed == [70_000]
+
+
+def test_a_feed_bears_itself_out_when_the_page_is_refused_unless_a_point_may_have_slipped():
+    for cents, confirmed in ((70_000, [70_000]), (1299, [])):
+        kettle = Watched(129_900, 100_000)
+        kettle.feed(cents, after=HOUR)
+        kettle.fetch(Failure(Cause.BLOCKED, "403"))
+        kettle.feed(cents, after=HOUR)
+        assert kettle.confirmed == confirmed
+
+
+def test_a_siblings_row_asks_for_a_fetch_and_makes_no_price_fresh():
+    kettle = Watched(10_000, 9000)
+    kettle.now += DAY
+    leads.on_row(kettle.product, Row(10_000, "in_stock"), kettle.now, kettle.conditions)
+    assert not kettle.product.is_fresh(SHOP, kettle.now)
+    leads.on_row(kettle.product, Row(8000, "in_stock"), kettle.now + 1, kettle.conditions)
+    assert (kettle.product.buyable, kettle.product.schedule.lane) == (10_000, Lane.PRIORITY)
+
+
+readings = st.builds(
+    seen,
+    st.sampled_from([0, 1, 2500, 4799, 4999, 8000, 10_000, 50_000]),
+    basis=st.sampled_from(["old", "new"]),
+    support=st.integers(1, 2),
+    conflict=st.booleans(),
+)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(readings, min_size=1, max_size=4), st.booleans())
+def test_every_hold_ends_or_is_put_to_the_watchers_within_a_day(shown, tripped):
+    kettle = Watched(10_000, 9000)
+    kettle.breaker = TRIPPED if tripped else None
+    for reading in islice(cycle(shown), 40):
+        before, held = kettle.product.buyable, kettle.product.hold
+        kettle.fetch(reading)
+        if 100 * abs(kettle.product.buyable - before) > 30 * before:
+            assert kettle.now - held.at >= MINUTE
+        if (hold := kettle.product.hold) and kettle.now - hold.at > DAY:
+            assert LongHeld(hold.at) in kettle.events
 
 
 def test_the_breaker_trips_on_shifts_or_failures_and_resets_on_good_pages():

@@ -42,7 +42,7 @@ async def match_products(call: Call, id: str, query: Paging) -> Matches:
     products = await current_products(service.db, {alert.subject for alert in alerts})
     found: list[Found] = []
     for product in products.values():
-        if product.confirmed is None or not product.fetched:
+        if product.shown is None or not product.fetched:
             continue
         said = product.details
         seen = Identity(said.title, product.variant, said.brand, said.sku, said.mpn, said.gtin)

@@ -20,14 +20,13 @@ from gateway.api.links import product_url
 from gateway.api.operation import Access, Call, Id, Input, Label, Problem, operation
 from gateway.api.products import Link, NewProducts, ProductView, own_alerts_on, track_products, view
 from gateway.service import Service
-from lowtide import identity
 from lowtide.alerts.alert import Alert, State, follow_id
 from lowtide.alerts.rules import Follow
 from lowtide.crowd.guide import CLIPPING_CHARACTERS_MAX, Guide, Part, guide_for, product_marks
 from lowtide.ids import private_product_id
 from lowtide.money import VALUE_MAX, minor_digits
 from lowtide.observations import Failure, Observation, observe
-from lowtide.products import Product
+from lowtide.products import Product, identity
 from lowtide.reading import Hints
 from lowtide.reading.hints import hints_for
 from lowtide.times import DAY, MINUTE
@@ -104,7 +103,7 @@ async def look_at_page(service: Service, request: web.Request, body: Link) -> Si
         await get_history(call, product.id, Period()),
         minor_digits(product.currency) if product.currency else 2,
         tuple(OwnAlert(v.rule, v.target_cents, v.state, v.paused) for v in own[:_ALERTS_SHOWN_MAX]),
-        guide_for(product.place, evidence.candidates if evidence else (), hints),
+        guide_for(product.verification.place, evidence.candidates if evidence else (), hints),
     )
 
 

@@ -11,8 +11,8 @@ from actors.messages import Reported
 from gateway.api.crowd.desk import Sender, desk_of
 from gateway.api.operation import Access, Input, Label, operation
 from gateway.service import Service
-from lowtide.crowd.reports import is_timely
 from lowtide.money import VALUE_MAX
+from lowtide.products.reports import is_timely
 from lowtide.reading.model import Availability
 from lowtide.times import from_datetime
 

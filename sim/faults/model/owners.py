@@ -103,7 +103,7 @@ class LogEntries(Checker):
             subject = outcome["subject"]
             if outcome.get("order", 0) > due.get(subject, self._orders[subject]):
                 due[subject] = outcome["order"]
-        written = {id: each.order for id, each in commit.table("products").items() if each}
+        written = {id: each.schedule.order for id, each in commit.table("products").items() if each}
         self._merged.update(id for id, p in commit.table("products").items() if p and p.merged_into)
         for subject in [subject for subject in due | written if subject not in self._merged]:
             before = self._orders[subject]

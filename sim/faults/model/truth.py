@@ -81,7 +81,10 @@ class Changes(_Follower):
             if product and (confirmed := product.confirmed):
                 subject = self.pages[product.id].subject
                 offer = Offer(confirmed.cents, confirmed.availability != "out_of_stock")
-                if (product.change, offer) != (self._numbers[subject], self.latest.get(subject)):
+                if (product.price.change, offer) != (
+                    self._numbers[subject],
+                    self.latest.get(subject),
+                ):
                     self.fail(f"{subject} is at {offer}, which its last change does not say")
 
     def _check_jump(self, page: Listed, cents: int) -> None:

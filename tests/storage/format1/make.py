@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
+from actors.shard.corrections import Erase
+from actors.shard.importing import Imported
 from asking import ask
 
 from actors import messages as m
@@ -18,8 +20,6 @@ from actors.catalog import messages as c
 from actors.context import Clock
 from actors.notifier.protocol import Reconsider
 from actors.roster import Roster
-from actors.shard.corrections import Erase
-from actors.shard.importing import Imported
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below

@@ -10,7 +10,7 @@ const VERDICTS = { released: ["Released: checking again", "good"], rejected: ["R
 
 function line(held, refresh) {
   const decide = (verb, done) => async () => {
-    await post(`/quarantine/${held.product_id}/${verb}`);
+    await post(`/quarantine/${held.product_id}/${verb}`, { cents: held.held_cents });
     toast(done);
     await refresh();
   };

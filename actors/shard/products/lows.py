@@ -16,7 +16,7 @@ async def derive_lows(turn: Turn, product: Product) -> Values:
     price, shown = product.buyable, product.shown
     if price is None or shown is None:
         return {}
-    lows = {ALL_TIME_LOW: product.past_low}
+    lows = {ALL_TIME_LOW: product.price.past_low}
     periods = {series: days for series in product.watch.series if (days := low_days(series))}
     if periods:
         earlier = Span(f"{product.id}|", segment_key(product.id, shown.first_seen))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from actors.messages import ToShard
 from actors.notices import tell
 from actors.shard.archive import neighbour, rebuild_day
-from actors.shard.shelf import Shelf
+from actors.turn import Turn
 from lowtide.alerts.notification import Notice
 from lowtide.history import Segment, extend, lowest
 from lowtide.importing.entries import PastPrice
@@ -25,16 +25,11 @@ class Imported(ToShard, frozen=True):
     prices: tuple[PastPrice, ...]
 
 
-async def take_import(shelf: Shelf, product: Product, message: Imported) -> None:
+async def take_import(turn: Turn, product: Product, message: Imported) -> None:
     """One message's prices are in order of time, and earlier messages bring later prices."""
-    turn = shelf.turn
-    if product.merged_into is not None:
-        turn.send(replace(message, subject=product.merged_into))
-        return
     if product.shown is None or product.currency is None:
         # Only a first reading says what the currency is, and whether this is another product.
-        product.imports_wait = True
-        shelf.write(product)
+        product.price.imports_wait = True
         turn.put(WAITING_IMPORTS, WaitingImport(product.id, message.user, message.prices))
         return
     clashes = [currency_clash("a price", p.currencies, product.currency) for p in message.prices]
@@ -52,13 +47,13 @@ async def take_import(shelf: Shelf, product: Product, message: Imported) -> None
         turn.put(SEGMENTS, segment)
     joined = replace(first, after_gap=first.first_seen - segments[-1].last_seen > _SILENCE)
     if stored is None:
-        product.shown = joined
+        product.price.shown = joined
     else:
         turn.put(SEGMENTS, joined)
     for day in {segment.first_seen // DAY for segment in (*segments, first)}:
         await rebuild_day(turn, product.id, day * DAY)
-    product.past_low = lowest([product.past_low, *(segment.buyable for segment in segments)])
-    shelf.write(product)
+    lows = (segment.buyable for segment in segments)
+    product.price.past_low = lowest([product.price.past_low, *lows])
 
 
 def _segments(product: Product, prices: list[PastPrice], before: int) -> list[Segment]:
@@ -74,20 +69,20 @@ def _segments(product: Product, prices: list[PastPrice], before: int) -> list[Se
     return segments
 
 
-async def release_imports(shelf: Shelf, product: Product) -> None:
+async def release_imports(turn: Turn, product: Product) -> None:
     """Send what waited round again, once the product has been read or merged."""
     if product.merged_into is None and (product.shown is None or product.currency is None):
         return
-    product.imports_wait = False
+    product.price.imports_wait = False
     span = Span.prefix(f"{product.id}|")
     stored = {
         WAITING_IMPORTS.key(w): w
-        async for page in pages(shelf.turn.db, WAITING_IMPORTS, span)
+        async for page in pages(turn.db, WAITING_IMPORTS, span)
         for w in page
     }
     for key, waiting in sorted(
-        (stored | shelf.turn.commit.writes.get(WAITING_IMPORTS, {})).items(), reverse=True
+        (stored | turn.commit.writes.get(WAITING_IMPORTS, {})).items(), reverse=True
     ):
         if waiting is not None and waiting.product == product.id:
-            shelf.turn.delete(WAITING_IMPORTS, key)
-            shelf.turn.send(Imported(product.id, waiting.user, waiting.prices))
+            turn.delete(WAITING_IMPORTS, key)
+            turn.send(Imported(product.id, waiting.user, waiting.prices))

@@ -1,11 +1,11 @@
-"""Whether a page shows a given product, and the names by which two links prove to be one."""
+"""Whether a page shows a given product, and which of the variants that it lists."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from lowtide.ids import digest
 from lowtide.observations import Cause, Failure, Observation, Sibling
-from lowtide.products import Product
+from lowtide.products.product import Product
 
 _ALIKE_SHARE = 0.2
 
@@ -20,24 +20,6 @@ class Family(Struct, frozen=True, omit_defaults=True):
 
 def url_name(url: str) -> str:
     return f"url:{digest(url, 12)}"
-
-
-def url_names(product: Product, seen: Observation) -> list[str]:
-    own = own_sibling(product, seen)
-    links = (product.url, seen.redirected_to, seen.canonical, own.url if own else None)
-    # A page's canonical link can be the parent's, which every variant shares.
-    return [
-        url_name(url)
-        for url in dict.fromkeys(links)
-        if url and not (own and url == seen.canonical != product.url)
-    ]
-
-
-def id_name(shop: str, seen: Observation) -> str | None:
-    """A SKU is taken with the title, since some shops give every page the same one."""
-    details = seen.details
-    id = seen.shop_id or (details.sku and f"{details.sku} {details.title}")
-    return f"id:{digest(f'{shop} {seen.currency} {id} {details.sku}', 12)}" if id else None
 
 
 def own_sibling(product: Product, seen: Observation) -> Sibling | None:
@@ -95,7 +77,7 @@ def _is_another(product: Product, seen: Observation, other_sku: bool | None) -> 
     if moved and known.title is not None and known.title != found.title:
         return True
     last = product.confirmed.cents if product.confirmed else None
-    if last is None or seen.cents in (None, last) or seen.hints != product.hints:
+    if last is None or seen.cents in (None, last) or seen.hints != product.verification.hints:
         return False
     return both_gtins or _unrelated(known.title, found.title)
 

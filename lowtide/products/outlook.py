@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lowtide.products import Product
+from lowtide.products.product import Product
 from lowtide.scheduling.lanes import Lane, due_after, promised_interval, rest
 from lowtide.scheduling.pacing import Fit
 from lowtide.scheduling.shop_state import ShopState
@@ -21,9 +21,10 @@ def next_check(product: Product, shop: Shop, state: ShopState, fit: Fit, now: in
     if shop.paused:
         return Outlook(None, "An admin has paused this shop.")
     wait, reason = _plan(product, shop, fit)
-    at = max(min(product.since, now) if product.lane is Lane.NEW else product.since + wait, now)
-    if product.wake_at is not None:
-        reason += " Trusted reports from browsers are standing in for some checks."
+    lane, since = product.schedule.lane, product.schedule.since
+    at = now if lane is Lane.NEW else max(since + wait, now)
+    if product.schedule.wake_at is not None:
+        reason += " Reports from browsers, or other pages' lists, are standing in for some checks."
     if state.backoff.until > at:
         return Outlook(state.backoff.until, "The shop has asked Lowtide to slow down.")
     return Outlook(at, reason)
@@ -31,7 +32,7 @@ def next_check(product: Product, shop: Shop, state: ShopState, fit: Fit, now: in
 
 def _plan(product: Product, shop: Shop, fit: Fit) -> tuple[int, str]:
     """How long after the product's `since`, and why."""
-    lane = product.lane
+    lane = product.schedule.lane
     if product.problem and lane in (Lane.RETRY, Lane.PRIORITY):
         return 0, "The last check gave no price that could be accepted, so it is tried again."
     match lane:
@@ -46,9 +47,9 @@ def _plan(product: Product, shop: Shop, fit: Fit) -> tuple[int, str]:
     if fit.plenty:
         every = rest(lane, shop)
         return every, f"The shop's limit has room to check it every {in_words(every)}."
-    if product.pace:
-        return product.pace, (
-            f"It is checked about every {in_words(product.pace)}, going by the alerts on it, how"
+    if pace := product.schedule.pace:
+        return pace, (
+            f"It is checked about every {in_words(pace)}, going by the alerts on it, how"
             " near their targets are and how often its price moves."
         )
     every = int(promised_interval(lane, shop) * fit.stretch)

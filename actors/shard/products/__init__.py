@@ -1,0 +1,1 @@
+"""The shard's work on products: load them, call `lowtide.products`, and carry out its events."""

@@ -1,0 +1,53 @@
+"""Takes things out of history: a false segment, or all of a private product."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from actors.messages import ToShard
+from actors.shard.archive import last_segments, neighbour, rebuild_day, remove
+from actors.shard.products.batch import ProductBatch
+from actors.turn import Turn
+from lowtide.products import Product, price
+from lowtide.products.product import Conditions
+from storage.ports import Span, Table
+from storage.tables.products import EVIDENCE, ROLLUPS, SEGMENTS, segment_key
+
+_ERASED_A_TURN = 1000
+
+
+class Erase(ToShard, frozen=True):
+    """A private product's owner has deleted their data."""
+
+
+async def erase(batch: ProductBatch, product: Product) -> None:
+    if product.owner is None:
+        return
+    own, left = Span.prefix(f"{product.id}|"), False
+    tables: list[Table[Any]] = [SEGMENTS, ROLLUPS]
+    for table in tables:
+        keys = await batch.turn.db.entries(table, own, limit=_ERASED_A_TURN)
+        left |= len(keys) == _ERASED_A_TURN
+        for key in keys:
+            batch.turn.delete(table, key)
+    if left:
+        batch.turn.send(Erase(product.id))
+    else:
+        batch.turn.delete(EVIDENCE, product.id)
+        batch.delete(product)
+
+
+async def strike(turn: Turn, product: Product, first_seen: int, conditions: Conditions) -> None:
+    key = segment_key(product.id, first_seen)
+    if product.shown is not None and product.shown.first_seen == first_seen:
+        earlier = next(iter(await last_segments(turn, product.id, 1)), None)
+        price.strike_open(product, earlier, conditions)
+        if earlier is not None:
+            await remove(turn, product, earlier)
+    elif product.shown is not None and (segment := await turn.get(SEGMENTS, key)):
+        following = await neighbour(turn, Span.prefix(f"{product.id}|").after(key), last=False)
+        if following is not None:
+            turn.put(SEGMENTS, replace(following, after_gap=True))
+            await rebuild_day(turn, product.id, following.first_seen)
+        price.strike_closed(product, segment, is_last=following is None)
+        await remove(turn, product, segment)

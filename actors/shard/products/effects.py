@@ -1,0 +1,97 @@
+"""Writes a product, and carries out the events of its transition."""
+
+from msgspec.structs import replace
+
+from actors import messages as m
+from actors.catalog.messages import Enlist, Offered
+from actors.notices import tell_admins
+from actors.shard import archive
+from actors.shard.products import families, importing, rationing
+from actors.shard.products.batch import ProductBatch
+from actors.shard.products.lows import derive_lows
+from lowtide.alerts.notification import Notice
+from lowtide.products import Product, merging
+from lowtide.products import events as e
+from lowtide.times import DAY
+from storage.tables.accounts import ALIASES, Alias
+from storage.tables.products import EVIDENCE, Evidence
+
+
+async def carry_out(batch: ProductBatch, product: Product, events: e.Events) -> None:
+    batch.write(product)
+    shop = batch.shop(product).name
+    for event in events:
+        await _carry_out(batch, product, shop, event)
+    if product.price.imports_wait:
+        await importing.release_imports(batch.turn, product)
+
+
+async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.Event) -> None:
+    turn = batch.turn
+    match event:
+        # Figures come first, since every fetch has them.
+        case e.Counted():
+            turn.counts["|".join((event.metric, shop, *event.labels))] += 1
+        case e.ReadingTallied():
+            batch.tallies[shop].add(event.tally)
+        case e.WaitMeasured():
+            batch.memory.note_wait(product.host, event.tier, event.waited)
+        case e.MovesLearned():
+            batch.census[product.host].update(event.counts)
+        case e.StandInEnded():
+            rationing.count_saved(batch, product, event.lasted)
+
+        case e.SegmentClosed():
+            await archive.close(turn, product, event.segment)
+        case e.SegmentReopened():
+            await archive.remove(turn, product, event.segment)
+        case e.PriceConfirmed():
+            if event.moved:
+                product.price.derived = await derive_lows(turn, product)
+            if change := product.latest_change():
+                turn.send(m.Changed(product.id, replace(change, repeated=not event.moved)))
+        case e.NeverRead():
+            turn.send(m.NotRead(product.id, event.failure))
+        case e.LongUnread():
+            turn.send(m.Unreadable(product.id, event.since))
+
+        case e.EvidenceSeen():
+            turn.put(EVIDENCE, Evidence(product.id, event.at, event.candidates))
+        case e.RedesignSuspected():
+            await rationing.call_witnesses(batch, product)
+        case e.DecisionNeeded():
+            text = f"{product.name} at {shop}: {product.problem}. Its last good price stands."
+            notice = Notice(
+                f"Readings at {shop} need a decision", f"{text} See `lowtide quarantine`."
+            )
+            await tell_admins(turn, f"quarantine {shop} {turn.now // DAY}", notice)
+        case e.LongHeld():
+            turn.send(m.InDoubt(product.id, event.since))
+
+        case e.NameClaimed():
+            write = turn.put if await turn.get(ALIASES, event.name) else turn.insert
+            write(ALIASES, Alias(event.name, event.product))
+        case e.NameReleased():
+            turn.delete(ALIASES, event.name)
+        case e.LinkMerged():
+            turn.send(m.Merged(product.id))
+            if event.canonical and (survivor := await batch.get(product.merged_into or "")):
+                merging.take_link(survivor, event.canonical)
+                batch.write(survivor)
+        case e.LinkSeparated():
+            turn.send(m.Separated(event.former, product.id))
+            turn.send(m.HandBack(event.former, product.id, event.url))
+        case e.SiblingsListed() | e.SiblingsUnchanged():
+            for member, events in await families.follow_rows(batch, product, event):
+                await carry_out(batch, member, events)
+
+        case e.CheckWanted():
+            await rationing.check_report(batch, product, event.want)
+        case e.InstallJudged():
+            turn.send(m.Judged(event.install, event.finding, shop))
+            turn.counts[f"findings|{shop}|{event.finding}"] += 1
+
+        case e.OfferMade():
+            turn.send(Offered(event.listed.item, event.listed.url, event.offer, event.listed.run))
+        case e.ListingMoved():
+            turn.send(Enlist(event.to, event.listed, event.at))

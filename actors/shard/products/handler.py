@@ -1,0 +1,146 @@
+"""Finds the transition that a message asks of a product, and reads what that transition needs."""
+
+from msgspec.structs import replace
+
+from actors import messages as m
+from actors.catalog.messages import Enlist, Unlist
+from actors.shard.archive import last_segments
+from actors.shard.products import corrections, importing
+from actors.shard.products.batch import ProductBatch
+from actors.shard.products.effects import carry_out
+from lowtide.crowd.claims import Claim
+from lowtide.crowd.trust import Trust
+from lowtide.observations import Observation
+from lowtide.products import (
+    Product,
+    commands,
+    feeds,
+    listings,
+    merging,
+    outcomes,
+    reports,
+    schedule,
+    verification,
+)
+from lowtide.products.events import Counted, Events
+from lowtide.products.identity import url_name
+from lowtide.products.merging import Namesake
+from lowtide.products.product import Conditions
+from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
+from storage.tables.accounts import ALIASES
+from storage.tables.products import TRUST
+
+
+class Wake(m.ToShard, frozen=True):
+    """A chore: leads have stood in for this product's fetches long enough."""
+
+
+_FOLLOW_A_MERGE = (m.Fed, m.Reported, Enlist, Unlist, importing.Imported)
+
+
+async def apply(batch: ProductBatch, message: m.ToShard) -> None:
+    product = await batch.get(message.subject) or await _create(batch, message)
+    if product is None:
+        return
+    if product.merged_into and isinstance(message, _FOLLOW_A_MERGE):
+        forwarded = replace(message, subject=product.merged_into)
+        batch.turn.send(forwarded, bulk=isinstance(message, Enlist))
+    elif isinstance(message, corrections.Erase):
+        await corrections.erase(batch, product)
+    elif (events := await _transition(batch, product, message)) is not None:
+        await carry_out(batch, product, events)
+
+
+async def _create(batch: ProductBatch, message: m.ToShard) -> Product | None:
+    id, now = message.subject, batch.turn.now
+    match message:
+        case m.Add():
+            return commands.create(id, message.url, Lane.NEW, message.rank)
+        case Enlist() if message.listed.run or message.listed.tracked:
+            return commands.create(id, message.listed.url, Lane.NEW, message.rank)
+        case m.Visited():
+            return commands.create(id, message.url, Lane.UNTRACKED, min(message.at, now))
+        case m.Discovered() if await batch.turn.get(ALIASES, url_name(message.url)) is None:
+            product = commands.create(id, message.url, Lane.UNTRACKED, now - UNTRACKED_INTERVAL)
+            batch.write(product)
+            return product
+    return None
+
+
+async def _transition(batch: ProductBatch, product: Product, message: m.ToShard) -> Events | None:
+    """None if the message changes nothing. A sender's clock may run ahead, so times are capped."""
+    conditions = await batch.conditions(product)
+    now = conditions.now
+    match message:
+        case m.Outcome():
+            if not outcomes.is_new(product, message.order):
+                return None
+            return outcomes.on_outcome(product, await _fetch(batch, product, message), conditions)
+        case m.Reported():
+            return await _report(batch, product, message, conditions)
+        case m.Fed():
+            return feeds.on_feed_row(product, message.observation, min(message.at, now), conditions)
+        case m.Visited():
+            seen, at = message.observation, min(message.at, now)
+            return commands.visit(product, message.owner, seen, at, conditions) or None
+        case m.Discovered():
+            return [] if schedule.modified(product, message.modified_at or 0, now) else None
+        case Enlist():
+            return listings.enlist(product, message.listed, message.rank, conditions.shop)
+        case m.HandBack():
+            return listings.hand_over(product, message.to, now, message.url)
+        case Wake():
+            return schedule.wake(product, now)
+        case Unlist():
+            listings.unlist(product, message.item, message.url)
+        case m.Add():
+            commands.add_again(product, message.rank)
+        case m.Check():
+            commands.check(product, conditions, urgent=message.urgent)
+        case m.Watched():
+            product.watch = message.watch
+        case m.Decide():
+            hold = product.hold
+            cents = hold.cents if hold and hold.at == message.held_at else message.cents
+            verification.decide(product, message.verdict, cents, conditions)
+        case m.Strike():
+            await corrections.strike(batch.turn, product, message.first_seen, conditions)
+        case importing.Imported():
+            await importing.take_import(batch.turn, product, message)
+    return []
+
+
+async def _fetch(batch: ProductBatch, product: Product, outcome: m.Outcome) -> outcomes.Fetch:
+    turn, result = batch.turn, outcome.result
+    namesakes = {}
+    if isinstance(result, Observation) and (names := merging.names_to_look_up(product, result)):
+        await turn.load(ALIASES, names)
+        for name in names:
+            alias = await turn.get(ALIASES, name)
+            if alias and (other := await batch.get(alias.id)):
+                namesakes[name] = Namesake(other, batch.owns(other.id))
+    earlier = []
+    if reports.may_be_withdrawn(product):
+        earlier = await last_segments(turn, product.id, reports.WITHDRAWN_MAX)
+    at = min(outcome.at, turn.now)
+    return outcomes.Fetch(outcome.order, outcome.era, at, result, namesakes, earlier)
+
+
+async def _report(
+    batch: ProductBatch, product: Product, report: m.Reported, conditions: Conditions
+) -> Events | None:
+    turn, at = batch.turn, min(report.at, conditions.now)
+    usable = reports.is_usable(product, report.currency, report.seen_at)
+    if product.owner is not None:
+        if not usable or report.user != product.owner:
+            return None
+        return commands.report_own(product, report.cents, report.availability, at, conditions)
+    trust = await turn.get(TRUST, report.install) or Trust(report.install)
+    if not usable or trust.ignored(turn.now):
+        turn.counts[f"reports|{conditions.shop.name}|dropped"] += 1
+        return None
+    order = conditions.next_order
+    claim = Claim(report.install, report.network, report.cents, at, trust.trusted, order)
+    audit = batch.context.random.random() < reports.AUDIT_SHARE
+    events = reports.on_report(product, claim, report.availability, conditions.shop, audit=audit)
+    return [Counted("reports", ("taken",)), *events]

@@ -1,0 +1,74 @@
+"""What people, sitemaps and other products ask of a product. Repeating any of it is harmless."""
+
+from lowtide.observations import Details, Observation, Sibling
+from lowtide.products import identity, price, schedule, verification
+from lowtide.products.events import Events, EvidenceSeen
+from lowtide.products.product import Conditions, Product, Schedule
+from lowtide.reading.model import Availability
+from lowtide.scheduling.lanes import TIERS, Lane
+from lowtide.urls import host_of
+
+
+def create(id: str, url: str, lane: Lane, since: int) -> Product:
+    return Product(id, url, host_of(url), Schedule(lane, since))
+
+
+def create_sibling(id: str, first: Product, sibling: Sibling, at: int) -> Product:
+    product = create(id, sibling.url, Lane.UNTRACKED, at)
+    product.details = Details(first.details.title, first.details.image, sku=sibling.sku)
+    return product
+
+
+def describe_sibling(product: Product, seen: Observation, sibling: Sibling) -> bool:
+    """Take what another variant's page says of it. False if its row there is no lead."""
+    product.variant = sibling.name
+    listed = identity.as_sibling(seen, sibling)
+    if listed is None or product.currency not in (None, seen.currency):
+        return False
+    if product.confirmed is None:
+        price.describe(product, listed)
+    return True
+
+
+def add_again(product: Product, rank: int) -> None:
+    """Somebody wants a product that is known, but may never have been fetched."""
+    if product.schedule.lane is Lane.UNTRACKED and product.confirmed is None:
+        schedule.want_in_turn(product, rank)
+
+
+def check(product: Product, conditions: Conditions, *, urgent: bool) -> None:
+    """Fetch it, and emit a change even if nothing moved."""
+    product.price.announce = True
+    if urgent:
+        schedule.want_priority(product, conditions)
+    elif product.schedule.lane in TIERS:
+        schedule.want_in_turn(product, conditions.now)
+
+
+def witness(product: Product, conditions: Conditions) -> None:
+    """Read it again, since a new layout that keeps its price is sound."""
+    if product.confirmed is not None and product.hold is None:
+        verification.read_in_full(product)
+        schedule.want_priority(product, conditions)
+
+
+def visit(
+    product: Product, owner: str, seen: Observation, at: int, conditions: Conditions
+) -> Events:
+    """A page that a private product's owner sent in. No events means that it was not taken."""
+    if seen.cents == 0 or product.currency not in (None, seen.currency or product.currency):
+        return []
+    product.owner = owner
+    price.describe(product, seen)
+    verification.note_reading(product, seen)
+    events = price.confirm(product, seen.cents, seen.availability, at, conditions, "visit")
+    return [EvidenceSeen(at, seen.candidates), *events]
+
+
+def report_own(
+    product: Product, cents: int, availability: Availability | None, at: int, conditions: Conditions
+) -> Events:
+    """A report by a private product's owner."""
+    assert product.confirmed is not None
+    availability = availability or product.confirmed.availability
+    return price.confirm(product, cents, availability, at, conditions, "visit")

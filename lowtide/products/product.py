@@ -1,0 +1,251 @@
+"""The record of a product, in parts. Each part is written by the module that it is named after."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from lowtide import history
+from lowtide.catalog.offers import Listed, Offer
+from lowtide.changes import PRICE, STOCK, TIME, Change, Trigger, Values, Watch
+from lowtide.crowd.claims import Claims
+from lowtide.history import Segment
+from lowtide.observations import Cause, Details, Failure, Validators
+from lowtide.reading.model import Availability
+from lowtide.scheduling.heat import Standing, census_keys, standing
+from lowtide.scheduling.lanes import Lane
+from lowtide.scheduling.pacing import keenness_key
+from lowtide.scheduling.volatility import Moves
+from lowtide.settings import Shop
+from lowtide.times import MINUTE
+from lowtide.verification.breaker import Breaker
+from lowtide.verification.quarantine import REASONS, Hold, Look, Verdict
+
+_CLOCKS_DIFFER_BY = MINUTE
+
+
+class Confirmed(Struct, frozen=True, omit_defaults=True):
+    cents: int | None
+    availability: Availability | None
+    at: int
+    previous: int | None = None  # the price before this one
+
+
+class Row(Struct, frozen=True, array_like=True):
+    """What another page's list says of a product."""
+
+    cents: int | None
+    availability: Availability | None
+
+
+class Schedule(Struct, omit_defaults=True):
+    lane: Lane
+    since: int
+    tier: Lane = Lane.UNTRACKED
+    order: int = 0  # the last fetch order whose outcome was taken
+    wanted: int = 0  # the first order that can answer a request for a priority fetch
+    moves: Moves = Moves()
+    keenness: int = 0
+    pace: int | None = None  # the time from its last check to an extra one
+    wake_at: int | None = None  # leads stand in for fetches until then
+
+    def place_in(self, lane: Lane) -> int | None:
+        """Its `since` in that lane, if it waits there."""
+        if lane is Lane.EXTRA:
+            return self.since + self.pace if self.pace and self.lane is self.tier else None
+        return self.since if lane is self.lane else None
+
+
+class Price(Struct, omit_defaults=True):
+    currency: str | None = None
+    confirmed: Confirmed | None = None
+    later: int = 0  # the first order that is sure to be fetched after the confirmed price was
+    fetch_generation: int = 0  # of the job that confirmed it; no two jobs of one overlap
+    change: int = 0  # the number of the last change
+    announce: bool = False  # an alert waits for the next confirmation, even if nothing moves
+    derived: Values = field(default_factory=dict)  # series that depend on its history
+    shown: Segment | None = None  # the open segment
+    promised: int = 0  # the interval that was promised at the last observation
+    past_low: int | None = None  # over closed segments
+    imports_wait: bool = False  # past prices are stored until it has been read
+
+
+class Verification(Struct, omit_defaults=True):
+    # How the last accepted reading was made.
+    place: str = ""
+    basis: str = ""
+    hints: str = ""
+    reader: str = ""
+    validators: Validators | None = None
+    # What has kept later ones from being accepted.
+    hold: Hold | None = None
+    passed: Look | None = None  # the last price that was held and then went away
+    rejected: tuple[int, ...] = ()  # prices that an admin has refused
+    failure: Failure | None = None
+    failures: int = 0
+    told: bool = False  # its watchers have heard that it cannot be read
+
+
+class Leads(Struct, omit_defaults=True):
+    claims: Claims = ()
+    refuted: int | None = None  # a reported price that the last fetch disproved
+    row: Row | None = None  # the latest in a sibling's list
+    row_differs: bool = False  # from the confirmed price, and no fetch has looked since
+    rows_proven: bool = False  # a row has foretold a move, and none has been wrong since
+
+
+class Listings(Struct, omit_defaults=True):
+    links: tuple[Listed, ...] = ()
+    offer: Offer | None = None  # the last that their catalogs were told of
+
+
+class Product(Struct, omit_defaults=True):
+    id: str
+    url: str
+    host: str
+    schedule: Schedule
+    price: Price = field(default_factory=Price)
+    verification: Verification = field(default_factory=Verification)
+    leads: Leads = field(default_factory=Leads)
+    listings: Listings = field(default_factory=Listings)
+    watch: Watch = field(default_factory=Watch)
+    details: Details = Details()
+    merged_into: str | None = None
+    merge_in_doubt: bool = False  # its link is fetched once more, to see if the shop says so
+    names_in_doubt: bool = False  # a link that is not its own may lead to it
+    parent: str | None = None
+    variant: str | None = None  # its name among its siblings
+    owner: str | None = None  # a private product: never fetched, and seen by this user alone
+
+    @property
+    def currency(self) -> str | None:
+        return self.price.currency
+
+    @property
+    def confirmed(self) -> Confirmed | None:
+        return self.price.confirmed
+
+    @property
+    def shown(self) -> Segment | None:
+        return self.price.shown
+
+    @property
+    def hold(self) -> Hold | None:
+        return self.verification.hold
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.verification.failure
+
+    @property
+    def fetched(self) -> bool:
+        return self.owner is None and (self.merged_into is None or self.merge_in_doubt)
+
+    @property
+    def watchers(self) -> int:
+        """Its alerts or, failing those, a catalog that keeps it tracked."""
+        links = self.listings.links
+        return self.watch.watchers or int(bool(links) and any(link.tracked for link in links))
+
+    @property
+    def aims(self) -> Watch:
+        """The levels of its own alerts, with those of alerts on the items that list it."""
+        more = tuple(Trigger(PRICE, "<=", each.level) for each in self.listings.links if each.level)
+        if not more:
+            return self.watch
+        watch = replace(self.watch, falls=dict(self.watch.falls), targets=dict(self.watch.targets))
+        watch.aim(more, 1)
+        for trigger in more:
+            watch.include(trigger)
+        return watch
+
+    @property
+    def name(self) -> str:
+        title = self.details.title or self.url
+        return f"{title} ({self.variant})" if self.variant and self.variant not in title else title
+
+    @property
+    def problem(self) -> str | None:
+        if self.failure is None and self.hold is not None:
+            return f"a reading is in quarantine: {REASONS[self.hold.doubt]}"
+        return self.failure.reason if self.failure else None
+
+    @property
+    def last_price(self) -> int | None:
+        """The last confirmed price, even if the page has since sold out and shows none."""
+        confirmed = self.price.confirmed
+        return (confirmed.cents or confirmed.previous) if confirmed else None
+
+    @property
+    def buyable(self) -> int | None:
+        confirmed = self.price.confirmed
+        return confirmed.cents if confirmed and confirmed.availability != "out_of_stock" else None
+
+    @property
+    def all_time_low(self) -> int | None:
+        return history.lowest((self.price.past_low, self.shown.buyable if self.shown else None))
+
+    @property
+    def standing(self) -> Standing:
+        level = self.aims.falls.get(PRICE)
+        return standing(self.watchers, self.buyable, level, self.schedule.keenness)
+
+    def census_keys(self) -> list[str]:
+        if self.merged_into or self.owner:
+            return []
+        schedule, hold, failure = self.schedule, self.verification.hold, self.verification.failure
+        keys = census_keys(schedule.tier, self.standing)
+        if schedule.keenness:
+            keys.append(keenness_key(schedule.tier, schedule.keenness))
+        if hold is not None and hold.verdict is Verdict.OPEN:
+            keys.append("quarantined")
+        if failure is not None and self.watchers:
+            keys += ["failing", "shells"] if failure.cause is Cause.SHELL else ["failing"]
+        return keys
+
+    def latest_change(self) -> Change | None:
+        price, confirmed = self.price, self.price.confirmed
+        if confirmed is None:
+            return None
+        values = series_values(confirmed.cents, confirmed.availability) | price.derived
+        values[TIME] = confirmed.at
+        return Change(
+            self.id,
+            price.change,
+            confirmed.at,
+            values,
+            price.currency,
+            confirmed.cents,
+            confirmed.previous,
+        )
+
+    def is_fresh(self, shop: Shop, now: int) -> bool:
+        """The price was confirmed lately, and nothing seen since suggests that it has gone."""
+        confirmed, shown, failure = self.confirmed, self.shown, self.failure
+        known = self.verification.validators
+        return (
+            confirmed is not None
+            and not (known and known.stamps.skipped)
+            and -_CLOCKS_DIFFER_BY <= now - confirmed.at <= shop.min_interval
+            and (shown is None or shown.value == confirmed.cents)
+            and not (self.hold or self.leads.row_differs or (failure and failure.cause.lasting))
+        )
+
+    def would_move_an_alert(self, cents: int | None, availability: Availability | None) -> bool:
+        watch = self.aims
+        return bool(watch.series or watch.reached(series_values(cents, availability)))
+
+
+class Conditions(NamedTuple):
+    """What a transition needs to know besides the product and its input."""
+
+    shop: Shop
+    breaker: Breaker
+    now: int
+    next_order: int  # the number that the shard's next fetch order will have
+
+
+def series_values(cents: int | None, availability: Availability | None) -> Values:
+    if availability == "out_of_stock" or cents is None:
+        return {STOCK: 0}
+    return {STOCK: 1, PRICE: cents}

@@ -1,0 +1,178 @@
+"""Whether a product's reading is believed, and what is remembered of those that were not."""
+
+from msgspec.structs import replace
+
+from lowtide.observations import Failure, Observation, Quoted, Unchanged
+from lowtide.products import schedule
+from lowtide.products.events import (
+    Counted,
+    DecisionNeeded,
+    Events,
+    EvidenceSeen,
+    LongHeld,
+    LongUnread,
+    ReadingTallied,
+    RedesignSuspected,
+)
+from lowtide.products.product import Conditions, Product
+from lowtide.times import DAY, HOUR
+from lowtide.verification.breaker import Tally
+from lowtide.verification.quarantine import Doubt, Hold, Known, Look, Verdict, review
+
+UNREADABLE_FOR = 3 * DAY
+ASK_WATCHERS_AFTER = HOUR
+
+STEADY = ReadingTallied(Tally(steady=1))
+
+_TELL_ADMINS_AFTER_REPEATS = 2
+_REJECTED_MAX = 50
+
+
+def known_about(product: Product, conditions: Conditions) -> Known:
+    """A variant that was never fetched is measured against its siblings' list."""
+    shown, record = product.shown, product.verification
+    return Known(
+        product.last_price or (shown.value if shown and product.confirmed is None else None),
+        product.currency,
+        record.basis,
+        schedule.retry_wait(conditions.shop),
+        record.rejected,
+        tripped=conditions.breaker.reason is not None,
+    )
+
+
+def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditions) -> Events:
+    """Afterwards the product has a hold, unless the reading is to be accepted."""
+    record, before = product.verification, product.hold
+    corrected = product.confirmed is not None and seen.hints != record.hints
+    known = replace(
+        known_about(product, conditions),
+        corrected=corrected,
+        new_reader=bool(record.basis) and seen.reader != record.reader and not corrected,
+        vouched=seen.basis in conditions.breaker.vouched,
+    )
+    hold = review(known, before, seen, conditions.now)
+    events = _tally(known, seen, before, hold)
+    announce = product.price.announce
+    if announce or (product.watch.watchers and (hold or seen.basis != record.basis)):
+        events.append(EvidenceSeen(at, seen.candidates))
+    if hold is None:
+        clear(product, seen.cents, conditions.now)
+        return events
+    record.failures, record.failure = 0, None
+    return events + put_on_hold(product, hold, conditions)
+
+
+def put_on_hold(product: Product, hold: Hold, conditions: Conditions) -> Events:
+    product.verification.hold = hold
+    read_in_full(product)
+    events: Events = [Counted("failures", ("validation", hold.doubt))]
+    stuck = hold.needs_decision and hold.repeats >= _TELL_ADMINS_AFTER_REPEATS
+    if stuck and conditions.breaker.reason is None and product.watch.watchers:
+        events.append(DecisionNeeded())
+    return events
+
+
+def note_reading(product: Product, seen: Observation) -> None:
+    record = product.verification
+    record.place, record.hints, record.validators = seen.place, seen.hints, seen.validators
+    if seen.cents is not None:
+        record.basis, record.reader = seen.basis, seen.reader
+
+
+def note_unchanged(product: Product, unchanged: Unchanged) -> None:
+    if validators := product.verification.validators:
+        product.verification.validators = validators.renewed(unchanged)
+
+
+def note_siblings(product: Product, rows: tuple[Quoted, ...]) -> None:
+    """An unchanged page then repeats these rows."""
+    if validators := product.verification.validators:
+        product.verification.validators = replace(validators, siblings=rows)
+
+
+def read_in_full(product: Product) -> None:
+    """The next fetch is unconditional, and no part of its page is skipped."""
+    product.verification.validators = None
+
+
+def clear(product: Product, accepted: int | None, now: int) -> None:
+    record = product.verification
+    if record.hold is not None and record.hold.cents not in (None, accepted):
+        record.passed = Look(record.hold.cents or 0, now)
+    record.hold, record.failure, record.failures, record.told = None, None, 0, False
+
+
+def note_failure(product: Product, failure: Failure) -> Events:
+    record, cause = product.verification, failure.cause
+    events: Events = [Counted("failures", (cause.stage, cause))]
+    if product.confirmed and record.failure is None and cause.stage in ("read", "validation"):
+        events.append(ReadingTallied(Tally(failed=1)))
+    record.failures += 1
+    record.failure = replace(failure, reason=failure.reason[:500])
+    return events
+
+
+def tell_watchers(product: Product, at: int, conditions: Conditions) -> Events:
+    """After the next fetch has been set: neither a hold nor a failure goes on in silence."""
+    record, hold, last = product.verification, product.hold, product.confirmed
+    if hold is not None and not hold.watchers_asked and product.watch.watchers:
+        ask_at = hold.at + min(ASK_WATCHERS_AFTER, conditions.shop.tracked_interval // 2)
+        if conditions.now >= ask_at:
+            record.hold = replace(hold, watchers_asked=True)
+            return [LongHeld(hold.at)]
+        schedule.retry_by(product, ask_at)
+    if last is None or record.told or record.failure is None:
+        return []
+    if at <= last.at + UNREADABLE_FOR:
+        schedule.retry_by(product, last.at + UNREADABLE_FOR + 1)
+    # One failure after a long rest, or after Lowtide was off for days, proves nothing.
+    elif record.failures > 2:
+        record.told = True
+        return [LongUnread(last.at)]
+    return []
+
+
+def shows_one_price(product: Product, now: int) -> bool:
+    """Whether an admin who has looked at the quarantine lately must have seen the held price."""
+    hold, passed = product.hold, product.verification.passed
+    assert hold is not None
+    lately = [passed] if passed and now - passed.at < DAY else []
+    return all(look.cents == hold.cents for look in (*hold.looks, *lately))
+
+
+def decide(product: Product, verdict: Verdict, cents: int | None, conditions: Conditions) -> None:
+    """Releasing accepts nothing by itself: it orders a fetch, and only that fetch can alert."""
+    record, hold = product.verification, product.hold
+    if verdict is Verdict.REJECTED and cents is not None:
+        _reject(product, cents)
+    if hold is not None and hold.cents == cents:
+        record.hold = replace(hold, verdict=verdict)
+        if verdict is Verdict.RELEASED:
+            record.rejected = tuple(each for each in record.rejected if each != cents)
+            schedule.want_another(product, conditions)
+
+
+def strike(product: Product, cents: int, now: int) -> None:
+    record = product.verification
+    _reject(product, cents)
+    hold = Hold(Doubt.STRUCK, cents, product.currency, record.basis, now)
+    record.hold = replace(hold, verdict=Verdict.REJECTED)
+
+
+def _reject(product: Product, cents: int) -> None:
+    record = product.verification
+    record.rejected = tuple(dict.fromkeys((cents, *record.rejected)))[:_REJECTED_MAX]
+
+
+def _tally(known: Known, seen: Observation, before: Hold | None, hold: Hold | None) -> Events:
+    if known.cents is None or seen.cents is None or not known.basis:
+        return []
+    if seen.basis == known.basis:
+        return [STEADY]
+    released = before is not None and before.verdict is Verdict.RELEASED
+    if hold is None and (seen.cents == known.cents or released):
+        return [ReadingTallied(Tally(agreed=1, bases=[seen.basis]))]
+    if hold is not None and hold.doubt is Doubt.REDESIGN and before is None:
+        return [ReadingTallied(Tally(shifted=1)), RedesignSuspected()]
+    return []
