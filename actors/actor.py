@@ -19,6 +19,7 @@ class Health(Struct):
     quiet_s: float  # since its loop last came round
     counts: dict[str, int]  # since it started, as "name|label|label"
     lag_s: float = 0  # the age of the oldest input in its last turn
+    failing_chores: list[str] = []  # why each failed; they are being tried again
 
 
 class Actor(ABC):

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from actors.routing import UNDECODABLE, separate
 from storage.ports import Log, Position, Reader, Span
-from storage.tables.owners import BULK, CARRIED_OVER, HAND_OFFS
+from storage.tables.owners import BULK, CARRIED_OVER, HAND_OFFS, REPLAYED
 
 _PARCELS_A_TURN = 64
 _MESSAGES_A_TURN = 2000
@@ -19,10 +20,14 @@ class Intake:
 
     position: Position | None
     messages: list[Any] = field(default_factory=list)
+    replayed: list[Any] = field(default_factory=list)  # may have been overtaken meanwhile
     hand_offs: list[str] = field(default_factory=list)
     garbled: list[tuple[str, str]] = field(default_factory=list)  # input and reason
     more: bool = False  # some was left for the next turn
     log_behind: bool = False
+
+    def set_aside(self, message: object, reason: str) -> None:
+        self.garbled.append((msgspec.json.encode([message]).decode(), reason))
 
 
 class Inbox:
@@ -38,7 +43,7 @@ class Inbox:
         await self._take_hand_offs(intake)
         if self._partition is not None and not intake.log_behind:
             entries = await self._log.read(self._partition, position, _PARCELS_A_TURN)
-            taken = self._open([entry.body for entry in entries], intake)
+            taken = self._open([(entry.body, intake.messages) for entry in entries], intake)
             if taken:
                 intake.position = entries[taken - 1].position
             intake.log_behind = taken < len(entries) or taken == _PARCELS_A_TURN
@@ -49,7 +54,11 @@ class Inbox:
         span, self._rest = self._rest, self._all
         wanted = span.before(self._bulk) if self.leaves_bulk else span
         found = await self._db.scan(HAND_OFFS, wanted, limit=_PARCELS_A_TURN)
-        taken = self._open([hand_off.messages for hand_off in found], intake)
+        parcels = [
+            (each.messages, intake.replayed if each.sender == REPLAYED else intake.messages)
+            for each in found
+        ]
+        taken = self._open(parcels, intake)
         intake.hand_offs = [HAND_OFFS.key(hand_off) for hand_off in found[:taken]]
         if taken < len(found) or taken == _PARCELS_A_TURN:
             last = found[taken - 1]
@@ -60,14 +69,24 @@ class Inbox:
             self._rest = Span(Span.prefix(f"{last.receiver}|{last.sender}|").stop, self._all.stop)
         intake.more = span != self._all or self._rest != self._all
 
-    def _open(self, parcels: Sequence[str | bytes], intake: Intake) -> int:
-        full = len(intake.messages) + _MESSAGES_A_TURN
-        for taken, parcel in enumerate(parcels):
-            if len(intake.messages) >= full:
+    def _open(self, parcels: Sequence[tuple[str | bytes, list[Any]]], intake: Intake) -> int:
+        """Each parcel comes with the list that takes its messages. Returns how many were taken."""
+        room = _MESSAGES_A_TURN
+        for taken, (parcel, into) in enumerate(parcels):
+            if room <= 0:
                 return taken
-            try:
-                intake.messages += self._decode(parcel)
-            except msgspec.DecodeError as error:
-                text = parcel if isinstance(parcel, str) else parcel.decode(errors="replace")
-                intake.garbled.append((text, str(error)))
+            messages = self._messages(parcel, intake)
+            into += messages
+            room -= len(messages)
         return len(parcels)
+
+    def _messages(self, parcel: str | bytes, intake: Intake) -> list[Any]:
+        try:
+            return self._decode(parcel)
+        except UNDECODABLE as error:
+            reason = str(error)
+        if len(apart := separate(parcel)) > 1:
+            return [m for raw in apart for m in self._messages(b"[%b]" % bytes(raw), intake)]
+        text = parcel if isinstance(parcel, str) else parcel.decode(errors="replace")
+        intake.garbled.append((text, reason))
+        return []

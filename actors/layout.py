@@ -11,14 +11,13 @@ is addressed to an owner by name. A move has three steps:
 Every commit swaps the layout, so a move may be interrupted anywhere or run by several gateways.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-import msgspec
-from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from actors.roster import Roster, number_of, role_of
+from actors.routing import SPLIT_ROLES, readdress
 from lowtide.errors import Mistake
 from lowtide.settings import Actors
 from storage.ports import Commit, Conflict, Database, Log, Reader, Span, sortable
@@ -34,14 +33,7 @@ from storage.tables.owners import (
 )
 
 _KEY = "layout"
-_SPLIT_ROLES = ("shard", "matcher", "notifier")
 _PARCELS_A_COMMIT = 32
-
-
-class _Addressed(Struct):
-    """All that a move needs to know of a message, whatever its type."""
-
-    subject: str
 
 
 async def is_arranged(db: Reader, actors: Actors) -> bool:
@@ -87,13 +79,13 @@ async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     new = Layout(actors.shards, actors.notifiers, version=version, moving=version)
     commit = Commit().swap(LAYOUT, _KEY, old.version, new) if old else Commit().insert(LAYOUT, new)
     # Tenures are never deleted: they name every partition that was used, and keep its position.
-    tenures = await _tenures(db, *_SPLIT_ROLES)
+    tenures = await _tenures(db, *SPLIT_ROLES)
     # Orders are numbered from the epoch, and a product ignores any below the last that it saw.
     epoch = max((tenure.epoch for tenure in tenures.values()), default=0) + 1
     for name, tenure in tenures.items():
         fenced = replace(tenure, epoch=epoch, version=tenure.version + 1)
         commit.swap(OWNERS, name, tenure.version, fenced)
-    for name in _roster(new).names(*_SPLIT_ROLES):
+    for name in _roster(new).names(*SPLIT_ROLES):
         if name not in tenures:
             commit.insert(OWNERS, Tenure(name, epoch, version=1))
     await db.commit(commit)
@@ -134,31 +126,9 @@ class _Move:
         commit = Commit()
         for number, (role, parcel) in enumerate(parcels):
             sequence = f"{sortable(self._layout.version)}.{number:08d}"
-            for receiver, messages in self._split(role, parcel):
+            for receiver, messages in readdress(self._roster, role, parcel):
                 commit.put(HAND_OFFS, HandOff(receiver, CARRIED_OVER, sequence, messages))
         return commit
-
-    def _split(self, role: str, parcel: str) -> Iterator[tuple[str, str]]:
-        by_receiver: dict[str, list[Raw]] = {}
-        try:
-            for message in msgspec.json.decode(parcel, type=list[Raw]):
-                by_receiver.setdefault(self._receiver(role, message), []).append(message)
-        except msgspec.DecodeError:
-            yield f"{role}-0", parcel  # whose inbox sets it aside, with the reason
-            return
-        for receiver, messages in by_receiver.items():
-            yield receiver, msgspec.json.encode(messages).decode()
-
-    def _receiver(self, role: str, message: Raw) -> str:
-        if role in _SPLIT_ROLES:
-            with suppress(ValueError):  # a subject with no slot
-                subject = msgspec.json.decode(message, type=_Addressed).subject
-                if (
-                    number_of(owner := self._roster.owner(role, subject))
-                    < self._roster.counts[role]
-                ):
-                    return owner
-        return f"{role}-0"
 
     async def _commit(self, commit: Commit, *, finished: bool = False) -> None:
         old = self._layout

@@ -9,19 +9,19 @@ nothing: its next swap fails, it finds a newer epoch, and it exits.
 import asyncio
 import logging
 from abc import abstractmethod
-from collections import deque
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from actors.actor import Actor
+from actors.actor import Actor, Health
+from actors.chores import FailedChores
 from actors.context import WAKE_SPACING_S, Context
 from actors.inbox import Inbox, Intake
 from actors.messages import hand_offs
-from actors.roster import number_of
+from actors.roster import number_of, role_of
+from actors.set_aside import replay
 from actors.turn import Turn
 from actors.waiting import Bell
-from lowtide.ids import digest
 from storage.ports import Commit, Conflict, Unavailable, sortable
 from storage.queries import find
 from storage.tables.owners import BULK, HAND_OFFS, OWNERS, SET_ASIDE, SetAside, Tenure
@@ -53,7 +53,9 @@ class Owner(Actor, Generic[M]):
         partition = number_of(name) if self.reads_log else None
         self.inbox = Inbox(name, self.accepts, context.db, context.log, partition)
         self._attentive_until_s = 0.0
-        self._faulty: deque[M] = deque(maxlen=1000)
+        self._failed_chores = FailedChores()
+        self._chores_wait = False
+        self._replays = number_of(name) == 0  # once at its start, for its whole role
 
     async def reload(self) -> None:
         """Rebuild what is held in memory: at the start, and after a failed or doubtful commit."""
@@ -61,6 +63,10 @@ class Owner(Actor, Generic[M]):
     async def chores(self, now: int) -> list[M]:
         """Work that nobody handed over, such as timers. It is applied before the input."""
         return []
+
+    async def update_replayed(self, turn: Turn, message: M) -> M | None:
+        """What to apply for a message that was set aside, given all that has come since."""
+        return message
 
     @abstractmethod
     async def apply(self, turn: Turn, messages: list[M]) -> None:
@@ -73,6 +79,11 @@ class Owner(Actor, Generic[M]):
     def settled(self) -> bool:
         """Whether stopping now would repeat nothing."""
         return True
+
+    async def health(self) -> Health:
+        return msgspec.structs.replace(
+            await super().health(), failing_chores=self._failed_chores.reasons
+        )
 
     async def wake(self) -> None:
         self._attend()
@@ -87,8 +98,7 @@ class Owner(Actor, Generic[M]):
         while not (self.stopping and self.settled()):
             try:
                 if not loaded:
-                    await self._hold_tenure()
-                    await self.reload()
+                    await self._resume()
                     loaded = True
                 more = await self._turn()
                 sleep_s = await self.after_turn()
@@ -103,17 +113,23 @@ class Owner(Actor, Generic[M]):
                 await asyncio.sleep(_RETRY_S)
             else:
                 self.beat()
-                await self._rest(0 if more else sleep_s)
+                await self._rest(0 if more else max(sleep_s, self._chores_wait * self.tick_s))
 
     async def drain(self) -> bool:
         """Instead of `run`, for a tool that has the stores to itself. True if there was work."""
         if not self.tenure.epoch:
-            await self._hold_tenure()
-            await self.reload()
+            await self._resume()
         first = last = self.tenure.version
         while await self._turn() or self.tenure.version != last:
             last = self.tenure.version
         return self.tenure.version != first
+
+    async def _resume(self) -> None:
+        await self._hold_tenure()
+        await self.reload()
+        if self._replays:
+            await replay(self.context.db, self.context.roster, role_of(self.name))
+            self._replays = False
 
     async def _hold_tenure(self) -> None:
         stored = await find(self.context.db, OWNERS, self.name)
@@ -136,34 +152,74 @@ class Owner(Actor, Generic[M]):
     async def _turn(self) -> bool:
         intake = await self.inbox.take(self.tenure.position)
         now = self.context.clock.now()
-        chores = [chore for chore in await self.chores(now) if chore not in self._faulty]
-        messages = chores + intake.messages
+        due = await self.chores(now)
+        chores = self._failed_chores.ready(due, self.context.clock.monotonic_s())
+        self._chores_wait = len(chores) < len(due) and not (chores or intake.messages)
+        if intake.replayed:
+            intake.messages[:0] = await self._updated(intake, now)
         self.log_behind = intake.log_behind
         oldest = min((m.happened_at or now for m in intake.messages), default=now)
         self.lag_s = max(now - oldest, 0) / 1000
-        if messages or intake.garbled or intake.position != self.tenure.position:
-            await self._commit(await self._stage(messages, intake, now), intake)
+        if chores or intake.hand_offs or intake.position != self.tenure.position:
+            await self._commit(await self._stage(chores, intake, now), intake)
             self._attend()
         return intake.more
 
-    async def _stage(self, messages: list[M], intake: Intake, now: int) -> Turn:
+    async def _updated(self, intake: Intake, now: int) -> list[M]:
+        turn, kept = Turn(self.context.db, now), []
+        for message in intake.replayed:
+            try:
+                if (updated := await self.update_replayed(turn, message)) is not None:
+                    kept.append(updated)
+            except Unavailable:
+                raise
+            except Exception as error:
+                intake.set_aside(message, repr(error))
+        return kept
+
+    async def _stage(self, chores: list[M], intake: Intake, now: int) -> Turn:
+        """Leaves out what fails: a chore until its retry, and input until it is replayed."""
+        work = chores + intake.messages
+        faults: dict[int, str] = {}
         try:
-            return await self._try(messages, now)
+            turn = await self._try(work, now)
         except Unavailable:
             raise
         except Exception:
             logger.exception("%s is looking for the input at fault", self.name)
-        sound = []
-        for message in messages:
-            try:
-                await self._try([message], now)
-                sound.append(message)
-            except Unavailable:
-                raise
-            except Exception as error:
-                self._faulty.append(message)
-                intake.garbled.append((repr(message), repr(error)))
-        return await self._try(sound, now)
+            faults = await self._find_faults(work, now)
+            turn = await self._try([m for n, m in enumerate(work) if n not in faults], now)
+        for n, reason in sorted(faults.items()):
+            if n < len(chores):
+                self._failed_chores.failed(work[n], reason, self.context.clock.monotonic_s())
+            else:
+                intake.set_aside(work[n], reason)
+        self._failed_chores.done([chore for n, chore in enumerate(chores) if n not in faults])
+        return turn
+
+    async def _find_faults(self, work: list[M], now: int) -> dict[int, str]:
+        """The reasons, by position: of those that fail alone, and then of those that clash."""
+        faults = {n: why for n, m in enumerate(work) if (why := await self._fault([m], now))}
+        rest = [n for n in range(len(work)) if n not in faults]
+        while rest and (reason := await self._fault([work[n] for n in rest], now)):
+            good, bad = 0, len(rest)  # the lengths of a prefix that passes, and of one that fails
+            while bad - good > 1:
+                middle = (good + bad) // 2
+                if why := await self._fault([work[n] for n in rest[:middle]], now):
+                    bad, reason = middle, why
+                else:
+                    good = middle
+            faults[rest.pop(good)] = reason
+        return faults
+
+    async def _fault(self, work: list[M], now: int) -> str | None:
+        try:
+            await self._try(work, now)
+        except Unavailable:
+            raise
+        except Exception as error:
+            return repr(error)
+        return None
 
     async def _try(self, messages: list[M], now: int) -> Turn:
         turn = Turn(self.context.db, now)
@@ -176,9 +232,10 @@ class Owner(Actor, Generic[M]):
         commit, version = turn.commit, self.tenure.version + 1
         for key in intake.hand_offs:
             commit.delete(HAND_OFFS, key)
-        for text, reason in intake.garbled:
+        for n, (text, reason) in enumerate(intake.garbled):
             logger.error("%s set aside a record: %s", self.name, reason)
-            commit.put(SET_ASIDE, SetAside(digest(text), self.name, turn.now, reason, text))
+            id = f"{sortable(turn.now)}-{self.name}-{version}-{n:06d}"
+            commit.put(SET_ASIDE, SetAside(id, self.name, turn.now, reason, text))
         outboxes = {self.name: turn.outbox, BULK + self.name: turn.bulk_outbox}
         posted = [
             hand_off

@@ -56,3 +56,8 @@ groups:
         expr: delta(lowtide_set_aside_records[1h]) > 0
         labels: {severity: warning}
         annotations: {summary: An actor could not process a record.}
+      - alert: LowtideChoresFailing
+        expr: max by (actor) (lowtide_failing_chores) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Timed work of {{ $labels.actor }} keeps failing."}

@@ -4,6 +4,7 @@ from actors.context import Context
 from actors.matcher import commands, news
 from actors.matcher.backlog import Backlog, Resume
 from actors.matcher.book import Book
+from actors.matcher.subjects import KINDS
 from actors.messages import (
     Changed,
     Create,
@@ -22,6 +23,7 @@ from actors.messages import (
 from actors.owner import Owner
 from actors.turn import Turn
 from lowtide.changes import Watch
+from lowtide.ids import kind_of
 from storage.ports import Span, sortable
 from storage.tables.alerts import ALERTS, INTERESTS
 
@@ -63,6 +65,14 @@ class Matcher(Owner[Work]):
             if len(alerts) < _WAKES_A_TURN:
                 self._woken_at = now
         return chores
+
+    async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
+        """A change that a later one has overtaken would fire alerts on a price that has gone."""
+        if not isinstance(message, Changed) or message.change.rescale is not None:
+            return message
+        source = KINDS[kind_of(message.subject)].source(turn, self.context)
+        latest = await source.latest(message.subject, None)
+        return None if latest.change.number > message.change.number else message
 
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
         book = Book(turn, self.context, self._watches)

@@ -37,7 +37,6 @@ class Record(ToNotifier, frozen=True):
     """A chore: store what came of the courier's oldest attempts."""
 
     count: int
-    at: int  # no two are equal, so that setting one aside does not bar the next
 
 
 class Prune(ToNotifier, frozen=True):
@@ -73,7 +72,7 @@ class Notifier(Owner[Work]):
     async def chores(self, now: int) -> list[Work]:
         chores: list[Work] = []
         if self._courier.results:
-            chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_A_TURN), now))
+            chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_A_TURN)))
         if abs(now - self._pruned_at) > _PRUNE_EVERY:
             old = await self.context.db.entries(
                 DELIVERIES,

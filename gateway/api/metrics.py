@@ -80,6 +80,8 @@ def _gauges(status: Status) -> Iterator[Gauge]:
     yield "actor_up", "Whether the actor is at work", ["actor"], up
     tripped = (([shop.shop], float(bool(shop.breaker))) for shop in status.shops)
     yield "breaker_tripped", "Whether the shop's price changes are stopped", ["shop"], tripped
+    chores = (([health.name], len(health.failing_chores)) for health in status.actors)
+    yield "failing_chores", "Timed work that failed and is being tried again", ["actor"], chores
     yield "set_aside_records", "Records that could not be processed", [], [([], status.set_aside)]
     for name, meaning, field in (
         ("lag_seconds", "Age of the oldest input in the last turn", "seconds"),

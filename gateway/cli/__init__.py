@@ -23,6 +23,7 @@ _COMMANDS = {
     "shop": "shop",
     "quarantine": "quarantine",
     "strike": "quarantine",
+    "set-aside": "set_aside",
     "import": "transfer",
     "export": "transfer",
     "users": "users",

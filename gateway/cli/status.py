@@ -8,6 +8,7 @@ from gateway.cli.options import data_option, json_option
 from gateway.cli.output import plain, print_json, print_table
 from lowtide.times import SECOND, in_words
 
+_CHORES_SHOWN = 5
 _HEADER = ("SHOP", "HOT", "TRACKED", "UNTRACKED", "LIMIT/S", "NEEDED/S", "USED", "FAILURES")
 
 
@@ -22,13 +23,16 @@ def status(data: Path | None, as_json: bool) -> None:
         return
     ailing = [f"{each['name']}: {each['problem']}" for each in found["actors"] if each["problem"]]
     click.echo("\n".join(map(plain, ailing)) or f"All {len(found['actors'])} actors are at work.")
+    for actor in found["actors"]:
+        for reason in list(dict.fromkeys(actor["failing_chores"]))[:_CHORES_SHOWN]:
+            click.echo(plain(f"{actor['name']} keeps trying a chore that failed: {reason}"))
     click.echo("Lag: " + ", ".join(map(_lag, found["lag"])))
     if p99 := found["delivery_delay_s"]["p99"]:
         p50 = found["delivery_delay_s"]["p50"]
         click.echo(f"Change to delivery: half within {p50:g} s, 99% within {p99:g} s")
     if found["set_aside"]:
         click.echo(
-            f"Records set aside as unprocessable: {found['set_aside']} (see the server's log)"
+            f"Records set aside as unprocessable: {found['set_aside']} (see `lowtide set-aside`)"
         )
     if found["shops"]:
         click.echo("\nEach tier shows its products and the age of its oldest price.")

@@ -5,6 +5,7 @@ from msgspec import Struct
 from storage.ports import Position, Table
 
 CARRIED_OVER = "!carried"  # the sender of input left from an earlier layout; it sorts first
+REPLAYED = "!replayed"  # the sender of input that had been set aside
 BULK = "~"  # starts the name of a sender's bulk outbox, which so sorts last
 
 
@@ -33,7 +34,7 @@ class SetAside(Struct, frozen=True):
     owner: str
     at: int
     reason: str
-    input: str
+    input: str  # a JSON array of messages, unless it was too damaged for that
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
