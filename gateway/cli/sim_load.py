@@ -37,6 +37,12 @@ from lowtide.errors import Mistake
 @click.option(
     "--charts", type=click.IntRange(0, 10_000), default=0, help="History requests a second."
 )
+@click.option(
+    "--untidiness",
+    type=click.FloatRange(0, 20),
+    default=1.0,
+    help="Multiplies the chance of each misbehaviour of the shop. With 0 it is tidy.",
+)
 @click.option("--in-process", is_flag=True, help="Run the server without Ray.")
 @click.option(
     "--stack",
@@ -60,6 +66,7 @@ def load(
     alerts: int | None,
     reports: int,
     charts: int,
+    untidiness: float,
     in_process: bool,
     stack: str,
     chaos: bool,
@@ -93,6 +100,7 @@ def load(
         cluster=stack == "cluster",
         more_settings=config.read_text(encoding="utf-8-sig") if config else "",
         seed=seed,
+        untidiness=untidiness,
     )
 
     report = play(run(plan, progress()))

@@ -4,6 +4,7 @@ import math
 import statistics
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from sim.processes import Usage
 
@@ -18,6 +19,20 @@ def fullest_second(arrivals_ns: Iterable[int]) -> int:
 
 def percentile(values: Sequence[float], percent: int) -> float | None:
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else None
+
+
+@dataclass(frozen=True)
+class Delays:
+    count: int
+    median_s: float
+    longest_s: float
+
+    def __str__(self) -> str:
+        return f"{self.count} told, p50 {self.median_s:.1f} s, longest {self.longest_s:.1f} s"
+
+
+def delays(seconds: Sequence[float]) -> Delays | None:
+    return Delays(len(seconds), statistics.median(seconds), max(seconds)) if seconds else None
 
 
 def cores_by_role(first: Usage, last: Usage) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """Holds what Lowtide claims to what the oracle makes of the prices that the shop really served.
 
-A *spell* is a product's time at one price. Without crashes, Lowtide answers for every spell. A
-crash may lose a fetch that was not yet logged, so then it answers for the spells that entered
-its history and those that lasted.
+Without crashes, Lowtide answers for every spell that it was not right to hold. A crash may lose a
+fetch that was not yet logged, so then it answers for the spells that entered its history and those
+that lasted.
 """
 
 from collections import Counter, defaultdict
@@ -11,13 +11,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
 
+from sim.load.spells import Spell, Taken, courses, spells_of
 from sim.oracle.changes import Change
 from sim.oracle.follower import Follower
 from sim.oracle.rules import Below
 from sim.shop import Served
-
-LASTING_FETCHES = 5
-"""A price served this often has lasted. So has the final price, however seldom it was served."""
 
 LAG_S, BACKLOG_S = 5, 60
 """How far behind the shop a new alert may start: in a calm run, and among crashes."""
@@ -27,6 +25,8 @@ class Fault(StrEnum):
     FALSE = "false notifications"
     MISSING = "missing notifications"
     DOUBLED = "doubled notifications"
+    HASTY = "notifications before a second look"
+    HIDDEN = "prices hidden by a 304"
     UNDELIVERED = "undelivered webhooks"
     BAD_WEBHOOK = "bad webhooks"
     LOST_ALERT = "lost alerts"
@@ -70,7 +70,7 @@ class Claims:
     """After crashes only: when each segment of a product began, and its price."""
 
     hearsay: Collection[tuple[int, int]] = ()
-    """The products and prices that those histories mark as the crowd's word."""
+    """The products and prices that those histories mark as leads, such as the crowd's word."""
 
 
 @dataclass
@@ -81,28 +81,37 @@ class Verdict:
     delays_s: list[float] = field(default_factory=list)
     """From the shop first serving a drop to its first webhook."""
 
+    jump_delays_s: list[float] = field(default_factory=list)
+    """The same for drops of over 30%, which wait for a second look."""
+
+    new_markup_delays_s: list[float] = field(default_factory=list)
+    """And for drops of any size where the markup changed too."""
+
     @property
     def clean(self) -> bool:
         return not any(self.faults.values())
 
 
-@dataclass(eq=False)
-class Spell:
-    cents: int
-    first: float
-    last: float
-    fetches: int = 1
-
-    def __str__(self) -> str:
-        return f"{self.cents} served at {self.first:.3f}"
-
-
 def judge(
-    served: Iterable[Served], alerts: Sequence[Alert], claims: Claims, webhooks: Sequence[Delivery]
+    served: Sequence[Served],
+    alerts: Sequence[Alert],
+    claims: Claims,
+    webhooks: Sequence[Delivery],
+    wait_s: float,
 ) -> Verdict:
+    """`wait_s` comes before a second look."""
     verdict = Verdict()
-    spells = _spells(served)
-    binding = spells if claims.histories is None else _binding(spells, claims, verdict)
+    spells = spells_of(served)
+    verdict.faults[Fault.HIDDEN] += [
+        f"product {page.product} at {page.cents}, at {page.at:.3f}"
+        for page in served
+        if page.via == "304" and page.flaw
+    ]
+    logged = _logged(spells, claims, verdict)
+    right = {
+        product: courses(spells[product], wait_s, None if logged is None else logged[product])
+        for product in {alert.product for alert in alerts}
+    }
     delivered_at = _check_webhooks(claims, webhooks, verdict)
     sent = defaultdict(list)
     for notification in claims.inbox:
@@ -113,41 +122,44 @@ def judge(
         told = [(n, _nearest(spells[alert.product], n.cents, n.seen_at)) for n in sent[alert.id]]
         del sent[alert.id]
         state = claims.states.get(alert.id)
-        prices = binding[alert.product]
-        starts = _starts(alert, prices, LAG_S if claims.histories is None else BACKLOG_S)
-        _check_alert(alert, state, [prices[start:] for start in starts], told, verdict)
-        verdict.delays_s += [
-            delivered_at[n.id] - spell.first
-            for n, spell in told
-            # An alert that was true from the start was not waiting on a fetch.
-            if spell and spell.first > alert.armed_by and n.id in delivered_at
+        behind_s = LAG_S if logged is None else BACKLOG_S
+        lives = [
+            course[start:]
+            for course in right[alert.product]
+            for start in _starts(alert, course, behind_s)
         ]
+        drops = _check_alert(alert, state, lives, told, verdict)
+        for notification, spell in told:
+            if spell and spell in drops and notification.id in delivered_at:
+                _time(alert, drops[spell], delivered_at[notification.id], wait_s, verdict)
     for strays in sent.values():
         verdict.faults[Fault.FALSE] += [f"{n.id} is for an alert nobody made" for n in strays]
     return verdict
 
 
-def replay(target_cents: int, spells: Iterable[Spell]) -> tuple[list[Spell], str]:
+def replay(target_cents: int, life: Iterable[Taken]) -> tuple[dict[Spell, Taken], str]:
     """The spells at which an alert fires, and its state after the last."""
     follower = Follower(Below(target_cents), set_on=Change())
     by_change = {
-        Change(round(spell.first * 1000), spell.cents, spell.cents): spell for spell in spells
+        Change(round(each.spell.first * 1000), each.spell.cents, each.spell.cents): each
+        for each in life
     }
     for change in by_change:
         follower.meet(change)
-    return [by_change[change] for change in follower.told], follower.course.state
+    drops = (by_change[change] for change in follower.told)
+    return {drop.spell: drop for drop in drops}, follower.course.state
 
 
-def _spells(served: Iterable[Served]) -> dict[int, list[Spell]]:
-    spells: dict[int, list[Spell]] = defaultdict(list)
-    for at, product, cents, *_ in served:
-        so_far = spells[product]
-        if so_far and so_far[-1].cents == cents:
-            so_far[-1].last = at
-            so_far[-1].fetches += 1
-        else:
-            so_far.append(Spell(cents, at, at))
-    return spells
+def _time(alert: Alert, drop: Taken, at: float, wait_s: float, verdict: Verdict) -> None:
+    delay_s = at - drop.since
+    if drop.jump and delay_s < wait_s:
+        verdict.faults[Fault.HASTY].append(f"alert {alert.id}: {drop.spell}, in {delay_s:.2f} s")
+    if drop.since <= alert.armed_by:
+        return  # an alert that was true from the start was not waiting on a fetch
+    if drop.new_markup:
+        verdict.new_markup_delays_s.append(delay_s)
+    else:
+        (verdict.jump_delays_s if drop.jump else verdict.delays_s).append(delay_s)
 
 
 def _nearest(spells: Sequence[Spell], cents: int, at: float) -> Spell | None:
@@ -155,45 +167,44 @@ def _nearest(spells: Sequence[Spell], cents: int, at: float) -> Spell | None:
     return min(alike, key=lambda spell: max(spell.first - at, at - spell.last), default=None)
 
 
-def _binding(
-    spells: dict[int, list[Spell]],
-    claims: Claims,
-    verdict: Verdict,
-) -> dict[int, list[Spell]]:
-    binding: dict[int, list[Spell]] = defaultdict(list)
-    for product, history in (claims.histories or {}).items():
-        real = spells[product]
-        logged = set()
+def _logged(
+    spells: dict[int, list[Spell]], claims: Claims, verdict: Verdict
+) -> dict[int, set[Spell]] | None:
+    if claims.histories is None:
+        return None
+    logged: dict[int, set[Spell]] = defaultdict(set)
+    for product, history in claims.histories.items():
         for at, cents in history:
-            if spell := _nearest(real, cents, at):
-                logged.add(spell)
+            if spell := _nearest(spells[product], cents, at):
+                logged[product].add(spell)
             elif (product, cents) not in claims.hearsay:
                 verdict.faults[Fault.FALSE_HISTORY].append(f"product {product} never cost {cents}")
-        binding[product] = [
-            spell
-            for spell in real
-            if spell in logged or spell.fetches >= LASTING_FETCHES or spell is real[-1]
-        ]
-    return binding
+    return logged
 
 
-def _starts(alert: Alert, spells: Sequence[Spell], behind_s: float) -> list[int]:
+def _starts(alert: Alert, course: Sequence[Taken], behind_s: float) -> list[int]:
     """An alert made while prices move may rightly start from any price of about that time."""
-    ends = [spell.first for spell in spells[1:]] + [inf]
-    return [
-        index
-        for index, spell in enumerate(spells)
-        if spell.first <= alert.armed_by and ends[index] >= alert.asked_at - behind_s
-    ] or [0]
+    starts = []
+    for index, each in enumerate(course):
+        begins, ends = each.spell.first, inf
+        if index and (each.may_be_held or each.spell.after_flaw or each.after_hold):
+            begins = course[index - 1].spell.last  # no fetch since then gave a price to go by
+        if index + 1 < len(course):
+            after = course[index + 1]
+            ends = after.spell.last if after.may_be_held else after.spell.first
+        if begins <= alert.armed_by and ends >= alert.asked_at - behind_s:
+            starts.append(index)
+    return starts or [0]
 
 
 def _check_alert(
     alert: Alert,
     state: str | None,
-    possible_lives: Iterable[Sequence[Spell]],
+    possible_lives: Iterable[Sequence[Taken]],
     told: Sequence[tuple[Notification, Spell | None]],
     verdict: Verdict,
-) -> None:
+) -> dict[Spell, Taken]:
+    """Returns the drops of the life that fits best."""
     announced = {spell for _, spell in told}
     drops, due_state = min(
         (replay(alert.target_cents, life) for life in possible_lives),
@@ -212,6 +223,7 @@ def _check_alert(
     faults[Fault.MISSING] += [f"{name}: {drop}" for drop in drops if drop not in announced]
     if state not in (None, due_state):
         faults[Fault.WRONG_STATE].append(f"{name} is {state}, not {due_state}")
+    return drops
 
 
 def _check_webhooks(

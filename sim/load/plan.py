@@ -24,6 +24,8 @@ class Plan:
 
     more_settings: str = ""
     seed: int = 0
+    untidiness: float = 1
+    """Multiplies the chance of each misbehaviour."""
 
     @property
     def users(self) -> int:
@@ -34,17 +36,25 @@ class Plan:
         """How long the limit takes to fetch every product once."""
         return self.products / self.limit
 
-    def settings(self, shop_host: str, store_urls: dict[str, str]) -> str:
-        stores = "".join(f'{key} = "{url}"\n' for key, url in store_urls.items())
+    @property
+    def min_interval_ms(self) -> int:
         # Products come due faster than the limit can fetch them, so it is always the bottleneck.
         # Reports put fetches off, so with them products must come due sooner still.
-        min_interval_ms = max(1, round(self.pass_s * (500 if self.reports else 700)))
+        return max(1, round(self.pass_s * (500 if self.reports else 700)))
+
+    @property
+    def wait_s(self) -> float:
+        """Before the second look at a move of over 30%."""
+        return min(max(self.min_interval_ms / 1000, 0.25), 60)
+
+    def settings(self, shop_host: str, store_urls: dict[str, str]) -> str:
+        stores = "".join(f'{key} = "{url}"\n' for key, url in store_urls.items())
         text = (
             f"{self.more_settings}\n"
             '[network]\nallow_private = ["127.0.0.0/8"]\n'
             "[quotas]\nrequests_per_minute = 1000000\n"
             f'[shops.simulated]\nhosts = ["{shop_host}"]\nrequests_per_second = {self.limit}\n'
-            f'min_interval = "{min_interval_ms}ms"\n'
+            f'min_interval = "{self.min_interval_ms}ms"\n'
         )
         try:
             settings.parse(stores + text)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from sim.load.chaos import Death
 from sim.load.crowd import ChartFigures, CrowdFigures
+from sim.load.figures import Delays
 from sim.load.model import Fault
 from sim.load.plan import Plan
 from sim.processes import ACTORS
+from sim.shop import Misbehaviour
 
 RATE_SHARE_MIN = 0.95
 DELAY_P99_S_MAX = 1
+JUMP_DELAY_S_MAX = 90
 RESUME_S_MAX = 10
 EXAMPLES = 5
 
@@ -43,6 +46,9 @@ class Report:
     faults: dict[Fault, list[str]]
     delay_p50_s: float | None
     delay_p99_s: float | None
+    jumps: Delays | None
+    drops_in_new_markup: Delays | None
+    misbehaviours: dict[Misbehaviour, int]
     ready_s: float
     cores: dict[str, float]
     simulator_cores: dict[str, float]
@@ -88,8 +94,12 @@ class Report:
             held.append(("reports", self.crowd.accepted_a_second, self.plan.reports))
         if self.charts:
             held.append(("charts", self.charts.a_second, self.plan.charts))
+        checks = [_holds(*each) for each in held]
+        if self.jumps:
+            name = "every lasting drop of over 30% told in"
+            checks.append(_under(name, self.jumps.longest_s, JUMP_DELAY_S_MAX, "s"))
         return [
-            *(_holds(*each) for each in held),
+            *checks,
             _under("p99 from fetch to webhook", self.delay_p99_s, DELAY_P99_S_MAX, "s"),
             _under("ready", self.ready_s, ready_s_max, "s"),
             _under("peak memory", self.memory_peak_mb, memory_mb_max, "MB"),
@@ -109,6 +119,10 @@ class Report:
             "Fetches": f"{self.fetches_a_second:.1f} a second under a limit of {self.plan.limit}",
             "Fetch to webhook": f"p50 {_figure(self.delay_p50_s, 's')}, "
             f"p99 {_figure(self.delay_p99_s, 's')}",
+            "Drops of over 30%": f"{self.jumps or 'none told'}; "
+            f"the second look waits {self.plan.wait_s:g} s",
+            "Drops in new markup": str(self.drops_in_new_markup or "none told"),
+            "Misbehaviours": ", ".join(f"{k} {n}" for k, n in sorted(self.misbehaviours.items())),
             "Ready": _figure(self.ready_s, "s"),
             "Cores": _shares(self.cores, 2),
             "Simulator's cores": _shares(self.simulator_cores, 2),

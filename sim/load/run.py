@@ -1,29 +1,33 @@
 """One load test, from starting the server to the report.
 
 Prices hold still while the alerts are set, move while the clock runs, and hold still again at
-the end, so that whatever is on its way can arrive before the verdict.
+the end, so that whatever is on its way can arrive before the verdict. The shop refuses a few
+requests only then, since Lowtide must answer that by fetching at less than the limit.
 """
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sim.load import figures
+from sim.load import figures, untidiness
 from sim.load.chaos import CLOSING_S, Chaos
 from sim.load.crowd import Charts, Crowd
 from sim.load.model import Claims, Fault, Verdict, judge
 from sim.load.plan import CHANGE_CHANCE, Plan
 from sim.load.receiver import Receiver
 from sim.load.report import Report
+from sim.load.spells import WAITS_IN_NEW_MARKUP
 from sim.load.users import Users, for_each
 from sim.processes import Usage
 from sim.server import Server, ServerFault
 from sim.servers import MongoServer, RedisServer, StoreServer
-from sim.shop import Catalog, Record, ShopProcess
+from sim.shop import Record, ShopProcess
+from sim.shop.misbehaviour import REFUSALS
 
 SAMPLE_S = 5
 LOGGING_S = 0.5
@@ -37,7 +41,10 @@ Progress = Callable[[str], None]
 
 async def run(plan: Plan, progress: Progress = lambda _: None) -> Report:
     async with AsyncExitStack() as stack:
-        shop = await stack.enter_async_context(ShopProcess(Catalog(plan.products, plan.seed)))
+        catalog = untidiness.catalog_for(plan.products, plan.untidiness, plan.seed)
+        shop = await stack.enter_async_context(
+            ShopProcess(catalog, untidiness.at_opening(plan.untidiness), "etag")
+        )
         receiver = await stack.enter_async_context(Receiver())
         stores: dict[str, StoreServer] = {}
         urls: dict[str, str] = {}
@@ -87,10 +94,11 @@ class _Test:
             self.progress("Installs are earning trust")
             await self.crowd.earn_trust(self.product_ids, self._until_fetched)
         await self.shop.set_change_chance(CHANGE_CHANCE)
+        await self.shop.misbehave(untidiness.under_load(self.plan.untidiness))
         await self._hold_load()
         if self.plan.reports and not self.plan.kills:  # a kill resets the server's counters
             await self.crowd.read_counters()
-        await self.shop.set_change_chance(0)
+        await self._come_to_rest()
         claims = await self._settle()
         unclean = []
         try:
@@ -106,12 +114,12 @@ class _Test:
     async def _set_up(self) -> None:
         plan, users = self.plan, self.users
         await users.sign_up(plan.users)
-        self.product_ids = await users.track_everything()
-        unfetched = set(range(plan.products))
+        # What visitors look at: no members-only page, and no further branch or variant.
+        self.product_ids = (await users.track_everything())[: plan.products]
+        readable = [each.number for each in self.shop.catalog.products if not each.instead]
+        unfetched = set(readable)
         # Alerts are spread evenly over the catalog.
-        wanted = [0] * plan.products
-        for number in range(plan.alerts):
-            wanted[number * plan.products // plan.alerts] += 1
+        wanted = Counter(readable[n * len(readable) // plan.alerts] for n in range(plan.alerts))
 
         deadline = time.monotonic() + 60 + 10 * plan.pass_s + plan.alerts / 10
         while unfetched or not await users.all_armed():
@@ -120,12 +128,12 @@ class _Test:
                     f"did not finish setting up, with {len(unfetched)} products never fetched"
                 )
             # A product just fetched is fresh, so its alerts need no fetch of their own.
-            fresh = unfetched.intersection(page.product for page in (await self._collect()).served)
+            fresh = unfetched & await self._newly_fetched()
             unfetched.difference_update(fresh)
             await asyncio.sleep(LOGGING_S)
             await for_each((p for p in sorted(fresh) for _ in range(wanted[p])), users.set_alert)
             self.progress(
-                f"Setting up: {plan.products - len(unfetched)} of {plan.products} products "
+                f"Setting up: {len(readable) - len(unfetched)} of {len(readable)} products "
                 f"fetched, {len(users.alerts)} of {plan.alerts} alerts set"
             )
 
@@ -133,10 +141,13 @@ class _Test:
         deadline = time.monotonic() + 60 + 10 * self.plan.pass_s
         while products:
             if time.monotonic() > deadline:
-                raise self.server.fault(f"never fetched {len(products)} reported products again")
+                raise self.server.fault(f"never fetched {len(products)} products again")
             await asyncio.sleep(LOGGING_S)
-            served = (await self._collect()).served
-            products = products - {page.product for page in served if page.at >= since}
+            products = products - await self._newly_fetched(since)
+
+    async def _newly_fetched(self, since: float = 0) -> set[int]:
+        served = (await self._collect()).served
+        return {page.product for page in served if page.is_own and page.at >= since}
 
     async def _hold_load(self) -> None:
         await self._sample()
@@ -176,11 +187,21 @@ class _Test:
                 f"{len(self.receiver.deliveries)} webhooks, {figures.total_mb(now):.0f} MB"
             )
 
+    async def _come_to_rest(self) -> None:
+        """Until Lowtide has been served every final price."""
+        self.progress("Waiting for the last prices to be fetched")
+        prices = await self.shop.come_to_rest()
+        if self.plan.untidiness:
+            await self.shop.refuse_next(REFUSALS)
+        await self._collect()
+        last = {p.product: p.cents for p in self.record.served if p.is_own and not p.flaw}
+        await self._until_fetched({n for n, cents in last.items() if cents != prices[n]}, 0)
+
     async def _settle(self) -> Claims:
         self.progress("Waiting for the last notifications")
         await asyncio.sleep(QUIET_S)
         patience_s = SETTLE_AFTER_KILLS_S + 2 * self.plan.pass_s if self.plan.kills else SETTLE_S
-        deadline = time.monotonic() + patience_s
+        deadline = time.monotonic() + patience_s + WAITS_IN_NEW_MARKUP * self.plan.wait_s
         while True:
             claims = await self.users.claims(with_histories=self.plan.kills > 0)
             if (await self._judge(claims)).clean or time.monotonic() > deadline:
@@ -195,10 +216,10 @@ class _Test:
     async def _judge(self, claims: Claims) -> Verdict:
         await self._collect()
         alerts = list(self.users.alerts.values())
-        return judge(self.record.served, alerts, claims, self.receiver.deliveries)
+        return judge(self.record.served, alerts, claims, self.receiver.deliveries, self.plan.wait_s)
 
     def _rate(self, start: float, end: float) -> float:
-        pages = sum(start <= page.at < end for page in self.record.served)
+        pages = sum(start <= page.at < end and page.is_own for page in self.record.served)
         return pages / (end - start)
 
     def _report(self, claims: Claims, verdict: Verdict, ready_s: float) -> Report:
@@ -219,6 +240,9 @@ class _Test:
             faults=verdict.faults,
             delay_p50_s=figures.percentile(verdict.delays_s, 50),
             delay_p99_s=figures.percentile(verdict.delays_s, 99),
+            jumps=figures.delays(verdict.jump_delays_s),
+            drops_in_new_markup=figures.delays(verdict.new_markup_delays_s),
+            misbehaviours=dict(Counter(kind for kind, _ in self.record.misbehaviours)),
             ready_s=ready_s,
             cores=figures.cores_by_role(first, last),
             simulator_cores=figures.cores_by_role(

@@ -11,6 +11,7 @@ from typing import TypeVar
 import aiohttp
 
 from lowtide.errors import Mistake
+from lowtide.history import LEAD_SOURCES
 from sim.client import Client, Refused
 from sim.load.model import BACKLOG_S, Alert, Claims, Notification
 from sim.load.receiver import Receiver, notification_from
@@ -116,7 +117,7 @@ class Users:
             hearsay.update(
                 (product, each["cents"])
                 for each in history["segments"]
-                if each["source"] == "crowd"
+                if each["source"] in LEAD_SOURCES
             )
 
         if with_histories:

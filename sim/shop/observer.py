@@ -18,6 +18,12 @@ class Served(NamedTuple):
     conditional: bool = False
     flaw: Misbehaviour | None = None  # why the answer did not give the true price
     false_cents: int | None = None  # what it gave in its place, if a whole price
+    new_markup: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it answered a request for the product's own page."""
+        return self.via in ("page", "304")
 
 
 class Observer:

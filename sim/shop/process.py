@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import signal
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
@@ -13,24 +14,31 @@ import psutil
 import uvloop
 
 from sim.shop.catalog import Catalog
+from sim.shop.misbehaviour import Misbehaviour
 from sim.shop.observer import Record
 from sim.shop.site import Shop
+from sim.shop.storefront import Chances, Validator
 
 
 class ShopProcess:
     """Like `Shop`, with calls to await. `catalog` keeps the opening prices."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(
+        self, catalog: Catalog, chances: Chances | None = None, validator: Validator | None = None
+    ) -> None:
+        self.catalog, self._chances, self._validator = catalog, chances, validator
         self._turn = threading.Lock()
 
     async def __aenter__(self) -> Self:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_main, args=(self.catalog, far_end), daemon=True)
+        arguments = self.catalog, self._chances, self._validator, far_end
+        self._process = context.Process(target=_main, args=arguments, daemon=True)
         self._process.start()
         far_end.close()
         self.host: str = await asyncio.to_thread(self._pipe.recv)
+        if self._chances:  # it may have added branches and variants
+            self.catalog = await asyncio.to_thread(self._pipe.recv)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -48,6 +56,16 @@ class ShopProcess:
 
     async def set_change_chance(self, chance: float) -> None:
         await self._call("set_change_chance", chance)
+
+    async def misbehave(self, chances: Chances) -> None:
+        await self._call("misbehave", chances)
+
+    async def refuse_next(self, kinds: Sequence[Misbehaviour]) -> None:
+        await self._call("refuse_next", kinds)
+
+    async def come_to_rest(self) -> list[int]:
+        prices: list[int] = await self._call("come_to_rest")
+        return prices
 
     async def set_price(self, product: int, cents: int) -> None:
         await self._call("set_price", product, cents)
@@ -69,18 +87,22 @@ class ShopProcess:
         return await asyncio.to_thread(exchange)
 
 
-def _main(catalog: Catalog, pipe: Connection) -> None:
+def _main(
+    catalog: Catalog, chances: Chances | None, validator: Validator | None, pipe: Connection
+) -> None:
     # Ctrl-C is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    uvloop.run(_serve(catalog, pipe))
+    uvloop.run(_serve(Shop(catalog, chances=chances, validator=validator), pipe))
 
 
-async def _serve(catalog: Catalog, pipe: Connection) -> None:
-    async with Shop(catalog) as shop:
+async def _serve(shop: Shop, pipe: Connection) -> None:
+    async with shop:
         # A full collection would walk the whole catalog while requests wait.
         gc.freeze()
         with suppress(EOFError, ConnectionError):
             pipe.send(shop.host)
+            if shop.chances:
+                pipe.send(shop.catalog)
             while True:
                 method, arguments = await asyncio.to_thread(pipe.recv)
                 await asyncio.to_thread(pipe.send, getattr(shop, method)(*arguments))

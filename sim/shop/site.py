@@ -1,15 +1,18 @@
 """The shop on a loopback socket, in real time, with a record that checks are made against."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from random import Random
 from typing import Self
 
 from actors.web import Response
-from sim.shop.catalog import Catalog
+from sim.shop.catalog import Catalog, Look
+from sim.shop.misbehaviour import Misbehaviour, refusal
 from sim.shop.observer import Record, Recorder
 from sim.shop.storefront import Chances, Storefront, Validator
 from sim.shop.wire import Listener
+
+EPISODE_REQUESTS = 12
 
 
 class Shop(Storefront):
@@ -26,6 +29,7 @@ class Shop(Storefront):
     ) -> None:
         self.port = 0
         self._recorder = Recorder()
+        self._refusals: list[Misbehaviour] = []
         super().__init__(
             f"http://{self.host}",
             catalog,
@@ -57,8 +61,22 @@ class Shop(Storefront):
         """Sets the share of fetches that show a new price."""
         self.change_chance = chance
 
-    def set_chances(self, chances: Chances) -> None:
+    def misbehave(self, chances: Chances) -> None:
+        """One page at a time, and each episode ends, so that the rest of a load goes on."""
         self.chances = dict(chances)
+        self.episode_requests_max, self.shop_wide_share = EPISODE_REQUESTS, 0
+
+    def refuse_next(self, kinds: Iterable[Misbehaviour]) -> None:
+        """One request for a page in each of these ways."""
+        self._refusals += kinds
+
+    def come_to_rest(self) -> list[int]:
+        """Every price now holds still, in the usual markup. Returns them."""
+        self.calm()
+        for product in self.catalog.products:
+            if product.look != Look():
+                self.sell(product, product.cents)
+        return [product.cents for product in self.catalog.products]
 
     def set_price(self, product: int, cents: int) -> None:
         self.sell(self.catalog.products[product], cents)
@@ -76,4 +94,7 @@ class Shop(Storefront):
 
     def _arrive(self, target: str, headers: Mapping[str, str], at_ns: int) -> Response:
         self._recorder.record.arrivals_ns.append(at_ns)
+        if self._refusals and (product := self.by_path.get(target)):
+            self.observer.misbehaved(kind := self._refusals.pop(), product)
+            return refusal(kind, self.random)
         return self.answer(target, headers)

@@ -7,6 +7,7 @@ replayed. With no chances set it is a tidy shop, whose prices hold still.
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from email.utils import formatdate
+from itertools import islice
 from random import Random
 from typing import Literal
 
@@ -26,6 +27,7 @@ NOT_FOUND = Response(404, HTML, b"<h1>No such page</h1>")
 # A typo can only be known for one against a true price, and a page or two may be lost on the way.
 _TRUE_PAGES_BEFORE_TYPO = 3
 _COOKIE = "visit=1"
+_USUAL_LOOK = Look()
 
 Chances = Mapping[Misbehaviour, float]
 Validator = Literal["etag", "last-modified"]
@@ -51,6 +53,8 @@ class Storefront:
         self.change_chance = 0.0
         self.stuck = False  # whether validators have stopped moving with the pages
         self.sibling_lag_s = 10.0
+        self.episode_requests_max: int | None = None
+        self.shop_wide_share = 0.5  # of new markup
         self.files = {"/robots.txt": Response(200, {"content-type": "text/plain"}, ROBOTS)}
         self.by_path: dict[str, Product] = {}
         self._pages = Pages(random, clock, full_size=full_size)
@@ -84,7 +88,7 @@ class Storefront:
     def begin(self, kind: Misbehaviour, product: Product) -> None:
         """Starts an episode now. What is over with one answer strikes the next that it can."""
         if kind in EPISODES:
-            product.steps = episode(kind, product, self.random)
+            product.steps = islice(episode(kind, product, self.random), self.episode_requests_max)
             self._step(product)
         elif kind is Misbehaviour.STUCK_VALIDATORS:
             self.stuck = True
@@ -134,6 +138,8 @@ class Storefront:
         told = Served(
             self.clock(), product.number, product.cents, product.version, "page", bool(asked)
         )
+        if product.look != _USUAL_LOOK:
+            told = told._replace(new_markup=True)
         hidden = self.stuck and asked is not None and asked == self._validator_of(product)
         may_mistype = product.true_pages >= _TRUE_PAGES_BEFORE_TYPO and not hidden
         typo = may_mistype and self.strikes(Misbehaviour.TYPO, product)
@@ -220,9 +226,9 @@ class Storefront:
             if self._drawn(kind):
                 # New markup may come to one page or to the whole shop.
                 new_markup = kind in (Misbehaviour.SALE_MARKUP, Misbehaviour.INSTALMENTS)
-                everywhere = new_markup and self.random.random() < 0.5
+                everywhere = new_markup and self.random.random() < self.shop_wide_share
                 for each in self.catalog.products if everywhere else [product]:
-                    if not each.steps and each.look == Look() and not each.instead:
+                    if not each.steps and each.look == _USUAL_LOOK and not each.instead:
                         self.begin(kind, each)
 
     def _shelve(self, product: Product) -> Product:

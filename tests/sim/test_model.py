@@ -11,6 +11,7 @@ from sim.load.model import Alert, Claims, Delivery, Fault, Notification, judge
 from sim.shop import Served
 
 ALERT = Alert("a", "user0", product=0, target_cents=6500, asked_at=1, armed_by=2)
+WAIT_S = 60
 PRICES = [7999, 6499, 6600, 6499, 7000, 6400]
 
 
@@ -24,7 +25,7 @@ def verdict_on(inbox, *, prices=PRICES, webhooks=None, state="fired", logged=Non
     histories = None if logged is None else {0: [(f * 100 + 0.01, prices[f]) for f in logged]}
     deliveries = [Delivery(n.seen_at + 0.24, n) for n in (inbox if webhooks is None else webhooks)]
     claims = Claims({"a": state} if state else {}, inbox, histories)
-    return judge(served, [alert], claims, deliveries)
+    return judge(served, [alert], claims, deliveries, WAIT_S)
 
 
 def faults(*arguments, **options):
@@ -104,7 +105,7 @@ def test_after_crashes_a_repeat_is_allowed_only_under_the_same_id():
 
 def test_history_may_hold_only_prices_that_were_served():
     claims = Claims({"a": "armed"}, [], {0: [(0, 7999), (5, 7998)]})
-    assert judge([Served(0, 0, 7999)], [ALERT], claims, []).faults[Fault.FALSE_HISTORY]
+    assert judge([Served(0, 0, 7999)], [ALERT], claims, [], WAIT_S).faults[Fault.FALSE_HISTORY]
 
 
 @settings(derandomize=True, deadline=None)
