@@ -55,7 +55,7 @@ _SMALL_BOUNDS = {
 }
 # Hours and days become seconds.
 _SHORT_SPANS = {
-    "day": "actors.shard.lows.DAY",
+    "day": "actors.shard.products.lows.DAY",
     "further_after": "lowtide.alerts.transitions.FURTHER_AFTER",
     "quiet_day": "lowtide.alerts.quiet.QUIET_DAY",
     "stock_cooldown": "lowtide.alerts.rules.Stock.cooldown",
@@ -109,5 +109,6 @@ def draw_plan(random: Random, storm: Sequence[str] = ()) -> Plan:
         return Plan(settings, chances, {}, 260, skew_s)
     bounds = {name: random.randint(*span) for name, span in _SMALL_BOUNDS.items()}
     spans = {span: random.randint(SECOND, 6 * SECOND) for span in _SHORT_SPANS}
+    spans["quiet_day"] *= 4  # long enough for a price to drop three times
     bounds |= {name: spans[span] for span, name in _SHORT_SPANS.items()}
     return Plan(settings, chances, bounds, random.randint(10, 20), skew_s, Spans(**spans))
