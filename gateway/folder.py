@@ -13,6 +13,10 @@ from lowtide.errors import Mistake
 from lowtide.ids import digest
 
 
+class NoServer(Mistake):
+    pass
+
+
 class Address(NamedTuple):
     url: str
     key: str  # good only while that server runs
@@ -79,7 +83,7 @@ def find_server(data: Path | None) -> Address:
     if len(running) > 1:
         raise Mistake("several servers are running: choose one with --data or LOWTIDE_URL")
     if not running:
-        raise Mistake(
+        raise NoServer(
             "no server is running: start `lowtide serve`, or set LOWTIDE_URL and LOWTIDE_KEY"
         )
     return running[0]

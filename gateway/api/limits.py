@@ -5,8 +5,10 @@ from typing import Any
 
 from gateway.api.operation import Call, Problem
 from gateway.service import Service
-from lowtide.times import SECOND, in_words
+from lowtide.times import HOUR, SECOND, in_words
 from storage.ports import Span, Table
+
+_FETCHES_AN_HOUR = 200
 
 
 async def limit_rate(service: Service, counter: str, limit: int, window: int) -> None:
@@ -15,6 +17,12 @@ async def limit_rate(service: Service, counter: str, limit: int, window: int) ->
         wait_s = (window - now % window) // SECOND + 1
         detail = f"over the limit of {limit:,} in {in_words(window)}"
         raise Problem(429, detail, {"Retry-After": str(wait_s)})
+
+
+async def limit_fetches(call: Call) -> None:
+    """For a page that is fetched without being tracked."""
+    if not call.user.admin:
+        await limit_rate(call.service, f"previews:{call.user.id}", _FETCHES_AN_HOUR, HOUR)
 
 
 async def check_quota(

@@ -6,16 +6,14 @@ from contextlib import suppress
 from msgspec import Struct
 
 from actors.messages import Add, Check
-from gateway.api.limits import limit_rate
+from gateway.api.limits import limit_fetches
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Problem, operation
 from gateway.api.products import Link, ProductView, get_product, id_of_link, known_product
 from lowtide.observations import Cause
 from lowtide.scheduling.lanes import Lane
-from lowtide.times import HOUR
 from storage.products import current_products
 
-_FETCHES_AN_HOUR = 200
 _WAIT_S = 3
 _POLL_S = 0.1
 
@@ -40,8 +38,7 @@ async def preview_link(call: Call, body: Link) -> Preview:
     if known is not None:
         id = known.id
     if known is None or (known.fetched and not known.is_fresh(service.settings.shop_for(url), now)):
-        if not call.user.admin:
-            await limit_rate(service, f"previews:{call.user.id}", _FETCHES_AN_HOUR, HOUR)
+        await limit_fetches(call)
         if not await service.postbox.submit([Add(id, url, now), Check(id)]):
             raise Problem(503, "Lowtide is too busy to read a page now; try again shortly")
     return await get_preview(call, id)

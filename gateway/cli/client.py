@@ -16,7 +16,8 @@ _TIMEOUT_S = 60
 
 
 class Client:
-    def __init__(self, data: Path | None) -> None:
+    def __init__(self, data: Path | None, *, timeout_s: float = _TIMEOUT_S) -> None:
+        self._timeout_s = timeout_s
         url, key = os.environ.get("LOWTIDE_URL"), os.environ.get("LOWTIDE_KEY")
         if url and not key:
             raise Mistake("LOWTIDE_URL is set, so LOWTIDE_KEY must be too")
@@ -44,7 +45,7 @@ class Client:
             if server.scheme not in ("http", "https"):
                 raise ValueError("it must start with http:// or https://")
             connect = HTTPSConnection if server.scheme == "https" else HTTPConnection
-            connection = connect(server.netloc, timeout=_TIMEOUT_S, blocksize=1 << 16)
+            connection = connect(server.netloc, timeout=self._timeout_s, blocksize=1 << 16)
             connection.request(method, server.path + target, content, headers)
             response = connection.getresponse()
         except (OSError, HTTPException, ValueError) as error:
