@@ -1,11 +1,12 @@
 """All that the budget holds for one shop: its state, its tokens, and the work that waits."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from actors.budget.domains import Domain
 from actors.budget.permission import Permission
 from actors.budget.protocol import Ask, Order
 from lowtide.observations import Failure
@@ -24,13 +25,15 @@ class Waiting(NamedTuple):
 
 
 class Account:
-    def __init__(self, shop: Shop) -> None:
+    def __init__(self, shop: Shop, domains: Sequence[Domain] = ()) -> None:
         self.configure(shop)
+        self.domains = domains
         self.state = ShopState(shop.name)
         self.saved: ShopState | None = None  # None until it is loaded
         self.lease_held = False
         self.active_s = 0.0  # when it last had a use for the lease
-        self.pool = TokenPool()
+        self.expiry_s = float("-inf")  # of its latest token
+        self._pool = TokenPool()
         self.permission = Permission(shop.name)
         self.asks: list[tuple[str, Ask]] = []  # with the fetcher that asked
         self.under_way: dict[str, int] = {}  # product: its order's `since`
@@ -59,6 +62,36 @@ class Account:
     def unused(self) -> bool:
         return not (self.has_work or self.under_way or self.state.leased or self.permission.unsaved)
 
+    def next_send_s(self, now_s: float) -> float:
+        """The earliest time that both its own limit and its domains' allow."""
+        shared = [domain.next_send_s(now_s) for domain in self.domains]
+        return max([self._pool.next_send_s(self.limit, now_s), *shared])
+
+    def grant(self, token: int, time_s: float) -> float:
+        """Returns the token's expiry."""
+        for domain in self.domains:
+            domain.pool.grant(token, domain.limit, time_s)
+        self.expiry_s = self._pool.grant(token, self.limit, time_s)
+        return self.expiry_s
+
+    def used(self, token: int, time_s: float) -> None:
+        self._pool.used(token, time_s)
+        for domain in self.domains:
+            domain.pool.used(token, time_s)
+
+    def at_rest(self, now_s: float) -> bool:
+        """None of its sends can still count against a limit, and it is not backed off."""
+        return self._pool.at_rest(self.limit, now_s) and all(
+            self.expiry_s + domain.limit.window_s <= now_s for domain in self.domains
+        )
+
+    def wait_for_predecessor(self, expiry_s: float) -> None:
+        """An earlier budget's tokens for this shop may be used until then."""
+        self.expiry_s = max(self.expiry_s, expiry_s)
+        self._pool.hold_until(expiry_s + self.limit.window_s)
+        for domain in self.domains:
+            domain.pool.hold_until(expiry_s + domain.limit.window_s)
+
     def load(self, stored: ShopState, robots: list[RobotsFile], now: int, now_s: float) -> None:
         """A fetcher may have reported on this shop already, to a budget that was just replaced."""
         self.permission.load(file for file in robots if file.origin not in self.permission.unsaved)
@@ -66,6 +99,7 @@ class Account:
         self.state = replace(
             stored,
             backoff=max(stored.backoff, self.state.backoff, key=lambda backoff: backoff.until),
+            retry_at=max(stored.retry_at, self.state.retry_at),
             crawl_delay=self.permission.crawl_delay,
             shortcut=stored.shortcut and self.state.shortcut,
         )
@@ -128,11 +162,17 @@ class Account:
 
     def pushed_back(self, retry_after: int, now: int, now_s: float) -> None:
         backoff = self.state.backoff.pushed_back(now, self.state.usual_rate(self.shop), retry_after)
-        self.state = replace(self.state, backoff=backoff)
+        retry_at = min(now + retry_after, backoff.until) if retry_after else 0
+        self.state = replace(
+            self.state, backoff=backoff, retry_at=max(retry_at, self.state.retry_at)
+        )
         self._observe_backoff(now, now_s)
 
     def _observe_backoff(self, now: int, now_s: float) -> None:
-        self.pool.hold_until(now_s + (self.state.backoff.until - now) / 1000)
+        until = self.state.backoff.until
+        self._pool.hold_until(now_s + (until - now) / 1000)
+        for domain in self.domains:
+            domain.pool.hold_until(now_s + (min(self.state.retry_at, until) - now) / 1000)
 
     def answered(self, now: int) -> None:
         self.state = replace(self.state, backoff=self.state.backoff.answered(now))
@@ -148,5 +188,5 @@ class Account:
         delay = self.permission.crawl_delay
         if delay > self.state.crawl_delay:
             # The request for robots.txt itself counts against the delay that it announced.
-            self.pool.hold_until(now_s + delay / 1000)
+            self._pool.hold_until(now_s + delay / 1000)
         self.state = replace(self.state, crawl_delay=delay)

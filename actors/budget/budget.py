@@ -2,7 +2,8 @@
 
 The limit holds across a takeover because of a lease. Before any token of a shop goes out, a commit
 marks that shop as leased, and no token outlives the last commit by more than `LEASE_S`. A successor
-has fenced all later commits, so it only has to wait that long, and one window, at leased shops.
+has fenced all later commits, so it only has to wait that long, and one window, at leased shops
+and at their domains.
 """
 
 import itertools
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from actors.breaker import apply_tally
 from actors.budget.account import Account
+from actors.budget.domains import Domains, shops_under
 from actors.budget.granting import Line, Round
 from actors.budget.permission import origin_of
 from actors.budget.polling import Polling, PollMessage, PollOnce
@@ -23,10 +25,12 @@ from actors.messages import BudgetMessage, Control, Message, Tallied
 from actors.owner import Owner
 from actors.turn import Turn
 from actors.waiting import Agenda, Bell
+from lowtide.carts import without_cart_action
 from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, TOKEN_LIFE_S
 from lowtide.settings import Shop
 from storage.ports import Span
+from storage.queries import pages
 from storage.shops import read_shop
 from storage.tables.shops import CONTROLS, ROBOTS, SHOPS
 
@@ -57,6 +61,7 @@ class Budget(Owner[Input]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._accounts: dict[str, Account] = {}
+        self._domains = Domains(context.settings)
         self._lines: dict[str, Line] = {}
         self._agenda: Agenda[str] = Agenda()
         self._work = Bell()
@@ -72,7 +77,9 @@ class Budget(Owner[Input]):
         room = Room(self.tenure.epoch, {}, {})
         for (host, lane), orders in offer.orders.items():
             account = self._account(self.context.settings.shop_at(host))
-            account.enqueue((lane, offer.shard), orders)
+            # Links that an earlier version stored may still add to a cart.
+            safe = (replace(order, url=without_cart_action(order.url)) for order in orders)
+            account.enqueue((lane, offer.shard), safe)
             rate = account.state.rate(account.shop) / self.context.settings.actors.shards
             depth = int(min(max(rate * _QUEUE_S, QUEUE_MIN), _QUEUE_MAX))
             room.free[host, lane] = max(depth - account.queued((lane, offer.shard)), 0)
@@ -115,7 +122,7 @@ class Budget(Owner[Input]):
     def _account(self, shop: Shop) -> Account:
         """The shop's account, which will be looked at soon."""
         if shop.name not in self._accounts:
-            self._accounts[shop.name] = Account(shop)
+            self._accounts[shop.name] = Account(shop, self._domains.join(shop))
             self.bell.ring()
         self._look_at(shop.name)
         return self._accounts[shop.name]
@@ -128,7 +135,7 @@ class Budget(Owner[Input]):
         now, settings = self.context.clock.now(), self.context.settings
         for shop, token, used_s in report.used:
             if shop in self._accounts:
-                self._accounts[shop].pool.used(token, used_s)
+                self._accounts[shop].used(token, used_s)
         for shop, used in Counter(shop for shop, _, _ in report.used).items():
             self.counts[f"tokens|{shop}"] += used
             self._agenda.add(shop, called_s)
@@ -141,8 +148,9 @@ class Budget(Owner[Input]):
         for ask in report.asks:
             self._account(settings.shop_for(ask.url)).asks.append((report.fetcher, ask))
         for shop, retry_after in report.pushed_back.items():
-            self._account(settings.shop_named(shop)).pushed_back(retry_after, now, called_s)
-            self._halt(shop)
+            account = self._account(settings.shop_named(shop))
+            account.pushed_back(retry_after, now, called_s)
+            self._halt(shops_under(account.domains) if retry_after else {shop})
         for shop in report.answered & self._accounts.keys():
             self._accounts[shop].answered(now)
         for shop in sorted(report.shortcut_failed):
@@ -154,27 +162,29 @@ class Budget(Owner[Input]):
         if report.robots or report.polled or report.pushed_back or report.shortcut_failed:
             self.bell.ring()
 
-    def _halt(self, shop: str) -> None:
+    def _halt(self, shops: set[str]) -> None:
         for line in self._lines.values():
-            line.halted.add(shop)
+            line.halted |= shops
 
     def _grant(self, line: Line, room: int, now_s: float) -> list[Job]:
         assert self._numbers is not None
         now, settings = self.context.clock.now(), self.context.settings
         round = Round(line, self._lines, self._numbers, self._era, room, now, now_s, settings)
         lease_left_s = self._lease_until_s - (now_s + LOOK_AHEAD_S + TOKEN_LIFE_S)
-        for shop in self._agenda.take(now_s, limit=1000):
-            account = self._accounts.get(shop)
-            if account is None or not account.has_work or account.shop.paused:
+        due = (self._accounts.get(shop) for shop in self._agenda.take(now_s, limit=1000))
+        # The longest unserved goes first, so that shops under one domain take turns.
+        for account in sorted(filter(None, due), key=lambda each: each.expiry_s):
+            if not account.has_work or account.shop.paused:
                 continue
-            if account.pool.next_send_s(account.limit, now_s) <= now_s + LOOK_AHEAD_S:
+            shop = account.shop.name
+            if account.next_send_s(now_s) <= now_s + LOOK_AHEAD_S:
                 account.active_s = now_s
                 if not account.lease_held or lease_left_s < _RENEW_MARGIN_S:
                     self._wants_lease[shop] = account
                     self.bell.ring()
                 if account.lease_held and lease_left_s >= 0:
                     round.serve(account)
-            next_s = account.pool.next_send_s(account.limit, now_s) - LOOK_AHEAD_S
+            next_s = account.next_send_s(now_s) - LOOK_AHEAD_S
             self._agenda.add(shop, max(next_s, now_s + 0.03))
         return round.jobs
 
@@ -184,8 +194,15 @@ class Budget(Owner[Input]):
             self._started_s = self.context.clock.monotonic_s()
             self._numbers = itertools.count(self.tenure.epoch << 40)
             self._era = next(self._numbers)
-        for controls in (await self.context.db.get(CONTROLS, list(self._accounts))).values():
-            self._controlled(controls)
+        db, now = self.context.db, self.context.clock.now()
+        # A shop with no work still bears on its domain, by its limit, lease and Retry-After.
+        async for controlled in pages(db, CONTROLS, Span()):
+            for controls in controlled:
+                self._controlled(controls)
+        async for states in pages(db, SHOPS, Span()):
+            for state in states:
+                if state.leased or state.retry_at > now:
+                    self._account(self.context.settings.shop_named(state.name))
         for account in self._accounts.values():
             if account.saved is not None:
                 account.saved = ShopState("")  # unlike any state, so it is saved again
@@ -203,15 +220,19 @@ class Budget(Owner[Input]):
             if account.saved is None:
                 await self._load(account)
             idle_s = now_s - account.active_s
+            # A shop that waits for its domain keeps its lease, or it would miss its turn.
+            waits = account.has_work and not account.shop.paused
+            resting = idle_s > _RELEASE_AFTER_S and not waits and account.at_rest(now_s)
             if name in self._wants_lease:
                 account.state = replace(account.state, leased=True)
-            elif idle_s > _RELEASE_AFTER_S and account.pool.at_rest(account.limit, now_s):
+            elif resting:
                 account.lease_held = False
                 account.state = replace(account.state, leased=False)
             save.robots.extend(account.permission.unsaved.values())
             if account.state != account.saved:
                 save.states.append(account.state)
-            elif idle_s > _FORGET_AFTER_S and account.unused:
+            elif idle_s > _FORGET_AFTER_S and resting and account.unused:
+                self._domains.leave(account.shop)
                 del self._accounts[name]
         return [*polls, save] if save.states or save.robots or self._wants_lease else [*polls]
 
@@ -222,7 +243,7 @@ class Budget(Owner[Input]):
         robots = await db.scan(ROBOTS, Span.prefix(f"{name}|"), limit=100)
         account.load(stored, robots, clock.now(), clock.monotonic_s())
         if stored.leased:
-            account.pool.hold_until(self._started_s + LEASE_S + account.limit.window_s)
+            account.wait_for_predecessor(self._started_s + LEASE_S)
 
     def _recall_jobs_of_silent_fetchers(self, now_s: float) -> None:
         for fetcher, line in list(self._lines.items()):
@@ -254,9 +275,15 @@ class Budget(Owner[Input]):
     def _controlled(self, controls: Controls) -> None:
         self._polling.settings_changed()
         shop = controls.over(self.context.settings.shop_named(controls.shop))
+        if shop.name != controls.shop:  # set for a host that has since been listed under a shop
+            return
+        changed = shops_under(self._domains.control(controls))
         if shop.name in self._accounts and self._accounts[shop.name].shop != shop:
-            self._account(shop).configure(shop)
-            self._halt(shop.name)
+            self._accounts[shop.name].configure(shop)
+            changed.add(shop.name)
+        self._halt(changed)
+        for name in sorted(changed):
+            self._look_at(name)
 
     def _saved(self, save: Save, began_s: float) -> None:
         self._lease_until_s = began_s + LEASE_S

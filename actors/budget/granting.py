@@ -118,16 +118,15 @@ class Round:
         return (
             len(self.jobs) < self.room
             and self.line.load[account.shop.name] < _JOBS_A_SHOP
-            and account.pool.next_send_s(account.limit, self.now_s) <= self.now_s + LOOK_AHEAD_S
+            and account.next_send_s(self.now_s) <= self.now_s + LOOK_AHEAD_S
         )
 
     def _take_token(self, account: Account) -> Token | None:
-        limit = account.limit
-        time_s = account.pool.next_send_s(limit, self.now_s)
+        time_s = account.next_send_s(self.now_s)
         if time_s > self.now_s + LOOK_AHEAD_S:
             return None
         number = next(self.numbers)
-        expiry_s = account.pool.grant(number, limit, time_s)
+        expiry_s = account.grant(number, time_s)
         return Token(account.shop.name, number, time_s, expiry_s, account.shop.market)
 
     def _start(

@@ -15,6 +15,7 @@ from actors.fetching.cookies import Cookies
 from actors.fetching.tokens import Fare, Permit, Purse, Refused
 from actors.web import CutShort, Dropped, Forbidden, Response, WebError, patience
 from lowtide import bodies, refusals
+from lowtide.carts import without_cart_action
 from lowtide.observations import Cause, Failure
 from lowtide.robots import ROBOTS_BYTES_MAX, robots_text
 from lowtide.scheduling.backoff import retry_after
@@ -136,7 +137,7 @@ class Visit:
                     location = page.response.headers.get("location")
                     if page.response.status not in _REDIRECTS or location is None:
                         break
-                    request = hop(first, _redirected(request.url, location))
+                    request = hop(first, without_cart_action(_redirected(request.url, location)))
                 return page
         except Refused as refusal:
             return refusal.failure

@@ -42,6 +42,7 @@ class Controls(Struct, frozen=True, omit_defaults=True):
 class ShopState(Struct, frozen=True, omit_defaults=True):
     name: str
     backoff: Backoff = Backoff()
+    retry_at: int = 0  # the end of a Retry-After, which binds the shop's whole domain
     crawl_delay: int = 0
     leased: bool = False  # tokens may be out, so a successor must wait for them
     shortcut: bool = True  # off for good once it has disagreed with a full reading
