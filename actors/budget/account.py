@@ -155,6 +155,14 @@ class Account:
         if following := self._behind.pop(product, None if done else taken):
             self.enqueue(following.queue, [following.order])
 
+    def withdraw(self, queue: Queue, product: str) -> None:
+        """Drops an order, unless a fetcher has it already."""
+        if self._next and self._next.order.product == product:
+            self.release(self._next, done=True)
+            self.pop()
+        elif product in self._queues.get(queue, ()):
+            self._remove(queue, product)
+
     def _remove(self, queue: Queue, product: str) -> None:
         del self._queues[queue][product]
         if not self._queues[queue]:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from actors.breaker import apply_tally
 from actors.budget.account import Account
+from actors.budget.checks import Checks
 from actors.budget.domains import Domains, shops_under
 from actors.budget.granting import Line, Round
 from actors.budget.permission import origin_of
@@ -26,6 +27,8 @@ from actors.owner import Owner
 from actors.turn import Turn
 from actors.waiting import Agenda, Bell
 from lowtide.carts import without_cart_action
+from lowtide.observations import Failure
+from lowtide.reading import Hints, Reading
 from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, TOKEN_LIFE_S
 from lowtide.settings import Shop
@@ -71,6 +74,7 @@ class Budget(Owner[Input]):
         self._lease_until_s = float("-inf")
         self._wants_lease: dict[str, Account] = {}
         self._polling = Polling(context, self._account)
+        self._checks = Checks(context, self._account)
 
     async def offer(self, offer: Offer) -> Room:
         self._require_started()
@@ -110,6 +114,11 @@ class Budget(Owner[Input]):
         grants = Grants(jobs, line.answers, halted, receipt, epoch, called_s, now_s)
         line.answers, line.halted = {}, set()
         return grants
+
+    async def check(self, url: str, hints: Hints) -> Reading | Failure:
+        """Read a page as soon as its shop's limit allows, and store nothing."""
+        self._require_started()
+        return await self._checks.read(url, hints)
 
     async def stop(self) -> None:
         await super().stop()
@@ -159,6 +168,7 @@ class Budget(Owner[Input]):
         for shop, finding in report.findings:
             self._account(settings.shop_named(shop)).weigh(finding)
         self._polling.heard(report.polled)
+        self._checks.heard(report.checked)
         if report.robots or report.polled or report.pushed_back or report.shortcut_failed:
             self.bell.ring()
 

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from lowtide.observations import Failure, Validators
 from lowtide.polls import Poll, Polled
-from lowtide.reading import Hints
+from lowtide.reading import Hints, Reading
 from lowtide.scheduling.conditional import Finding, Terms
 from lowtide.scheduling.lanes import Lane
 
@@ -32,7 +32,7 @@ class Purpose(IntEnum):
 
 
 class Order(Struct, frozen=True):
-    product: str  # or the poll's id
+    product: str  # or the id of a poll or a check
     number: int
     url: str
     since: int
@@ -40,6 +40,7 @@ class Order(Struct, frozen=True):
     poll: Poll | None = None
     unconditional: bool = False  # someone waits on this fetch, so no cache may answer it
     worked: bool = False  # the page has given a price, and has not been refused since
+    check: Hints | None = None  # only read the page, with these laid over the shop's hints
 
 
 class Offer(Struct):
@@ -96,6 +97,7 @@ class Report(Struct):
     asks: list[Ask] = field(default_factory=list)
     robots: dict[str, str | Failure] = field(default_factory=dict)  # by URL
     polled: dict[str, Polled] = field(default_factory=dict)  # by id
+    checked: dict[str, Reading | Failure] = field(default_factory=dict)  # by id
     answered: set[str] = field(default_factory=set)  # shops that served a page
     pushed_back: dict[str, int] = field(default_factory=dict)  # shop: Retry-After
     shortcut_failed: set[str] = field(default_factory=set)

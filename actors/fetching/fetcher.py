@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from actors.actor import Actor
 from actors.budget.protocol import Grants, Job, Order
 from actors.context import Context, Unreachable
+from actors.fetching.checking import check_page
 from actors.fetching.polls import Poller, append
 from actors.fetching.reading import read, usable_validators
 from actors.fetching.revalidation import Revalidation
@@ -91,6 +92,11 @@ class Fetcher(Actor):
         if job.order.poll:
             polled = await self._poller.poll(visit, job.order.poll)
             self._purse.news.polled[job.order.product] = polled
+            self._finish([job.id])
+            return
+        if job.order.check is not None:
+            checked = await check_page(visit, job, job.order.check, self.renderer)
+            self._purse.news.checked[job.order.product] = checked
             self._finish([job.id])
             return
         try:

@@ -43,13 +43,17 @@ async def read(
         return Read(Unchanged(known.order))
 
     redirected = page.url.partition("#")[0] != order.url.partition("#")[0]
-    content_type = response.headers.get("content-type")
-    parse = partial(extract, body, page.url, content_type=content_type, hints=hints)
-    reading = await asyncio.to_thread(parse) if len(body) > _THREAD_FROM_BYTES else parse()
+    reading = await read_in_full(page, hints)
     says = _says(reading)
     validators = Validators(order.number, reader_key(hints), says, fingerprint(body, reading))
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
     return Read(result, shortcut_failed=bool(known and same and known.says != says))
+
+
+async def read_in_full(page: Page, hints: Hints) -> Reading:
+    body, content_type = page.response.body, page.response.headers.get("content-type")
+    parse = partial(extract, body, page.url, content_type=content_type, hints=hints)
+    return await asyncio.to_thread(parse) if len(body) > _THREAD_FROM_BYTES else parse()
 
 
 def _says(reading: Reading) -> str:

@@ -63,6 +63,7 @@ class Purse:
         self.news.asks = [ask for ask, _ in self._asks.values()]
         self.news.robots = report.robots | self.news.robots
         self.news.polled = report.polled | self.news.polled
+        self.news.checked = report.checked | self.news.checked
         self.news.pushed_back = report.pushed_back | self.news.pushed_back
         self.news.shortcut_failed |= report.shortcut_failed
         # A proof that was heard after all must not count twice.

@@ -25,7 +25,7 @@ _INTRODUCTION = (
 # Calls are grouped by the first part of their path, except for these.
 _GROUPS = {
     "alerts": ("overview",),
-    "products": ("previews", "imports"),
+    "products": ("previews", "checks", "imports"),
     "notifications": ("channels", "email", "preferences", "push-key"),
     "accounts": ("keys", "me", "session", "sign-in-links", "sign-up", "users"),
     "extension": ("installs", "observations"),

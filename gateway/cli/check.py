@@ -1,4 +1,4 @@
-"""`lowtide check`: read one page with no server, and show where its price came from."""
+"""`lowtide check`: read one page, and show where its price came from."""
 
 import gzip
 import json
@@ -12,10 +12,14 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import data_option, json_option
 from gateway.cli.output import plain, print_json, print_table
+from gateway.folder import NoServer
 from lowtide.errors import Mistake
 
 if TYPE_CHECKING:
     from lowtide.reading import Reading
+    from lowtide.settings import Settings
+
+_TIMEOUT_S = 150  # the server waits up to two minutes for room in the shop's limit
 
 
 @click.command()
@@ -40,6 +44,7 @@ def check(
 ) -> None:
     """Read one page: its price, every candidate, and why one won.
 
+    A link is fetched by the running server, if there is one, within the shop's limit.
     Exits with 1 if the page has no price.
     """
     import msgspec
@@ -57,12 +62,7 @@ def check(
     except ValueError as error:
         raise Mistake(f"{url}: {error}") from None
     if is_link:
-        import asyncio
-
-        from actors.fetching.once import fetch_once
-
-        page = asyncio.run(fetch_once(source, settings))
-        reading = extract(page.body, page.url, content_type=page.content_type, hints=hints)
+        reading = _read_link(source, settings, data)
     else:
         reading = extract(_read_file(Path(source)), url or "", hints=hints)
     if choose:
@@ -77,6 +77,26 @@ def check(
         _print_reading(reading)
     if reading.price is None:
         raise Mistake(f"no price: {reading.problem}")
+
+
+def _read_link(link: str, settings: "Settings", data: Path | None) -> "Reading":
+    import msgspec
+
+    from lowtide.reading import Reading
+
+    try:
+        client = Client(data, timeout_s=_TIMEOUT_S)
+    except NoServer:
+        import asyncio
+
+        from actors.fetching.once import read_once
+
+        return asyncio.run(read_once(link, settings))
+    hints = msgspec.to_builtins(settings.shop_for(link).hints)
+    checked = client.call("POST", "checks", body={"url": link, "hints": hints or None})
+    if checked["reading"] is None:
+        raise Mistake(f"{link}: {checked['problem']}")
+    return msgspec.convert(checked["reading"], Reading)
 
 
 def _choose(

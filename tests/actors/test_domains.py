@@ -15,6 +15,7 @@ from actors.roster import BUDGET
 from actors.runtime.in_process import InProcess
 from actors.web import Response
 from lowtide.ids import product_id
+from lowtide.reading import Hints
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_state import Controls
 from lowtide.settings import parse
@@ -181,3 +182,27 @@ def test_a_stored_link_and_a_redirect_lose_their_cart_action():
     world.answers[f"https://{MAIN}/0?v=1"] = Response(302, {"location": "/k?add-to-cart=5"}, b"")
     world.serve([MAIN], 10, pages=1, query="?add-to-cart=5&v=1")
     assert [each.url.partition(MAIN)[2] for each in world.requests[1:]] == ["/0?v=1", "/k"]
+
+
+def test_checks_share_the_limit_with_tracked_pages_and_their_domain():
+    world = Hosts()
+
+    async def check(peers):
+        for n, host in enumerate([MAIN, MOBILE] * 3):
+            reading = await peers.call(BUDGET, "check", f"https://{host}/checked-{n}", Hints())
+            assert reading.price == 9
+
+    world.serve([MAIN], 1, meanwhile=check)
+    assert world.most_in(2) == 1
+    assert sum("checked" in each.url for each in world.requests) == 6
+
+
+def test_a_check_that_gave_up_is_not_fetched_later():
+    world = Hosts(listed("main", MAIN, 0.005))
+
+    async def check(peers):
+        failure = await peers.call(BUDGET, "check", f"https://{MAIN}/k", Hints())
+        assert "no room" in failure.reason
+
+    world.serve([], 300, meanwhile=check)
+    assert [each.url for each in world.requests] == [f"https://{MAIN}/robots.txt"]

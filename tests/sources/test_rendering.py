@@ -117,7 +117,7 @@ async def test_a_failure_names_its_cause(tmp_path, shop):
 
 
 async def test_a_page_that_never_yields_meets_the_deadline(shop, monkeypatch):
-    from actors.fetching.once import fetch_once
+    from actors.fetching.once import read_once
     from lowtide.errors import Mistake
     from lowtide.settings import parse
 
@@ -125,7 +125,7 @@ async def test_a_page_that_never_yields_meets_the_deadline(shop, monkeypatch):
     shop.routes |= {"/k": shell(), "/app.js": "for (;;);"}
     before = set(psutil.Process().children(recursive=True))
     with pytest.raises(Mistake, match="took over 6 seconds"):
-        await fetch_once(f"{shop.url}/k", parse(settings_for(shop, rules="render = true")))
+        await read_once(f"{shop.url}/k", parse(settings_for(shop, rules="render = true")))
     await until(lambda: set(psutil.Process().children(recursive=True)) <= before)
 
 
