@@ -79,15 +79,13 @@ def _versions(body: bytes) -> list[Version]:
     if isinstance(seen, Failure) or not (reading.price and seen.cents):
         return []
     pages = {seen.cents: body}
-    whole, fraction = divmod(reading.price, 1)
-    lower = int(whole * Decimal("0.88"))
-    changed = _rewritten(body, int(whole), int(fraction * 100), lower)
+    lower, changed = repriced(body, reading.price, Decimal("0.88"))
     reading = extract(changed, _URL, content_type=_CONTENT_TYPE)
     cheaper = observe(reading, _URL, Hints())
     if (
         isinstance(cheaper, Observation)
         and cheaper.cents
-        and reading.price == lower + fraction
+        and reading.price == lower
         and cheaper.basis == seen.basis  # or it would be quarantined as a redesign
     ):
         pages[cheaper.cents] = changed
@@ -95,6 +93,13 @@ def _versions(body: bytes) -> list[Version]:
         Version(cents, Response(200, _HEADERS, gzip.compress(page, 6)))
         for cents, page in pages.items()
     ]
+
+
+def repriced(body: bytes, price: Decimal, factor: Decimal) -> tuple[Decimal, bytes]:
+    """A new price and its page. Only the whole units are multiplied."""
+    whole, fraction = divmod(price, 1)
+    new_whole = int(whole * factor)
+    return new_whole + fraction, _rewritten(body, int(whole), int(fraction * 100), new_whole)
 
 
 def _rewritten(body: bytes, whole: int, cents: int, new_whole: int) -> bytes:

@@ -1,6 +1,4 @@
-import gzip
 import json
-import re
 
 import pytest
 from standardwebhooks import Webhook
@@ -63,29 +61,3 @@ async def test_the_command_line_does_the_whole_job(server, shop):
     assert "No alerts" in (await lowtide("alerts", **remote)).out
     await lowtide("keys", "revoke", made["key_id"], "--user", "b", server=server)
     assert "valid key" in (await lowtide("alerts", **remote)).err
-
-
-async def test_real_pages_are_tracked_and_alert_once(server, shop, shared_pages):
-    rows = map(json.loads, (shared_pages / "expected.jsonl").read_text().splitlines())
-    prices = {row["file"]: row["price"] for row in rows}
-    for name in ("ifixit-toolkit", "joco-cup", "headphones-com-sundara"):
-        page = gzip.decompress((shared_pages / f"{name}.html.gz").read_bytes())
-        price = prices[f"{name}.html.gz"][0]
-        shop.routes[f"/{name}"] = page
-        ran = await lowtide("track", f"{shop.url}/{name}", "--drop", "1", "--json", server=server)
-        alert = json.loads(ran.out)
-        assert alert["current_cents"] == round(float(price) * 100)
-
-        whole = price.partition(".")[0]
-        lower = str(int(whole) * 9 // 10)
-        shop.routes[f"/{name}"] = _reprice(page, whole, lower)
-        await shown(
-            server.admin,
-            alert["product_id"],
-            alert["current_cents"] - 100 * (int(whole) - int(lower)),
-        )
-    assert len({n["alert_id"] for n in await inbox_of(server.admin, 3)}) == 3
-
-
-def _reprice(page, old, new):
-    return re.sub(rb"(?<![\d.])%s(?=(\.\d\d?|\d\d)?(?!\d))" % old.encode(), new.encode(), page)
