@@ -13,12 +13,13 @@ from sim.load.run import run
 
 def test_a_short_run_keeps_every_promise():
     options = "--in-process --limit 100 --products 50 --alerts 200 --seconds 3 --json"
-    options += " --reports 20 --charts 5"
+    options += " --reports 20 --charts 5 --untidiness 10"
     result = CliRunner().invoke(sim, ["load", *options.split()], catch_exceptions=False)
     report = json.loads(result.stdout)
 
     assert not any(report["faults"].values()), report["faults"]
     assert report["notifications"] == report["expected_notifications"] > 0
+    assert report["misbehaviours"]["stuck validators"] == 1
     assert report["crowd"]["accepted_a_second"] > 0
     assert report["charts"]["a_second"] > 0
     assert 0 < report["fullest_second"] <= 100

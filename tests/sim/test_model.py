@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sim.load.figures import fullest_second
 from sim.load.model import Alert, Claims, Delivery, Fault, Notification, judge
-from sim.shop import Served
+from sim.shop import Misbehaviour, Served
 
 ALERT = Alert("a", "user0", product=0, target_cents=6500, asked_at=1, armed_by=2)
 WAIT_S = 60
@@ -101,6 +101,54 @@ def test_after_crashes_a_repeat_is_allowed_only_under_the_same_id():
     everything = range(len(PRICES))
     assert faults(RIGHT, webhooks=[*RIGHT, told(5)], logged=everything) == set()
     assert faults([*RIGHT, told(5, id="again")], logged=everything) == {Fault.DOUBLED}
+
+
+def judged(pages, told_at, state="fired"):
+    """`pages` follow a first one at $79.99. Each notification is a time and a price."""
+    inbox = [Notification(f"n{at}", "user0", "a", cents, at) for at, cents in told_at]
+    webhooks = [Delivery(each.seen_at + 0.5, each) for each in inbox]
+    served = [Served(0, 0, 7999), *pages]
+    verdict = judge(served, [ALERT], Claims({"a": state}, inbox), webhooks, WAIT_S)
+    return {kind for kind, cases in verdict.faults.items() if cases}, verdict
+
+
+def at(*prices, **marks):
+    return [Served(when, 0, cents, **marks) for when, cents in prices]
+
+
+TYPO = Served(100, 0, 7999, flaw=Misbehaviour.TYPO, false_cents=799)
+LASTING = at((100, 4000), (161, 4000), (300, 4000), (400, 7999), (500, 7999))
+WAVERING = at((100, 4000), (161, 3900), (300, 3950))
+SALE = at((100, 6400), (161, 6400), (290, 6400), new_markup=True)
+
+
+@pytest.mark.parametrize(
+    ("pages", "told_at", "state", "found"),
+    [
+        ([TYPO], [], "armed", set()),
+        ([TYPO], [(100, 799)], "armed", {Fault.FALSE}),
+        (at((100, 4000), (161, 7999)), [], "armed", set()),
+        (at((100, 4000), (161, 7999)), [(100, 4000)], "armed", {Fault.FALSE}),
+        (at((100, 4000), (110, 4000), (161, 7999)), [(110, 4000)], "armed", {Fault.FALSE}),
+        (LASTING, [(161, 4000)], "armed", set()),
+        (LASTING, [(100, 4000)], "armed", {Fault.HASTY}),
+        (LASTING, [], "armed", {Fault.MISSING}),
+        (WAVERING, [(161, 3900)], "fired", set()),
+        (WAVERING, [(100, 4000)], "fired", {Fault.FALSE, Fault.MISSING}),
+        (WAVERING, [], "fired", {Fault.MISSING}),
+        ([*SALE[:2], *at((400, 7999))], [], "armed", set()),
+        ([*SALE, *at((400, 7999))], [], "armed", {Fault.MISSING}),
+        (at((100, 6000), via="sibling"), [(100, 6000)], "armed", {Fault.FALSE}),
+        (at((9, 60), via="304", flaw=Misbehaviour.STUCK_VALIDATORS), [], "armed", {Fault.HIDDEN}),
+    ],
+)
+def test_at_an_untidy_shop_only_what_has_lasted_is_told(pages, told_at, state, found):
+    assert judged(pages, told_at, state)[0] == found
+
+
+def test_a_big_drop_is_timed_apart_and_from_its_first_sight():
+    _, verdict = judged(WAVERING, [(161, 3900)])
+    assert (verdict.jump_delays_s, verdict.delays_s) == ([61.5], [])
 
 
 def test_history_may_hold_only_prices_that_were_served():
