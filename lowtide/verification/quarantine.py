@@ -168,7 +168,8 @@ def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> 
         return Hold(doubt, seen.cents, seen.currency, seen.basis, now, looks=(look,))
     # What an admin rejected, or what was in another currency, bears nothing out.
     counts = hold.verdict is not Verdict.REJECTED and hold.currency == seen.currency
-    looks = hold.looks if counts else ()
+    # A look that lies ahead was timed by a clock that has since been set back, or by another.
+    looks = tuple(Look(each.cents, min(each.at, now)) for each in hold.looks if counts)
     if all(each.cents != look.cents for each in looks):
         looks = (*looks, look)[-_LOOKS_KEPT:]
     return Hold(

@@ -11,7 +11,7 @@ from lowtide.products.product import Row
 from lowtide.scheduling.lanes import Lane
 from lowtide.times import DAY, HOUR, MINUTE
 from lowtide.verification.breaker import Breaker, Tally, weigh
-from lowtide.verification.quarantine import Verdict
+from lowtide.verification.quarantine import Known, Verdict, review
 from tests.support.products import SHOP, Watched, seen
 
 TRIPPED = Breaker("shop", reason="prices changed with their layout")
@@ -172,3 +172,11 @@ def test_the_breaker_trips_on_shifts_or_failures_and_resets_on_good_pages():
         tripped = weigh(start, bad, 1)
         assert weigh(tripped, Tally(steady=4), 9 * HOUR).reason
         assert weigh(tripped, Tally(agreed=5), 2).reason is None
+
+
+def test_a_hold_ends_though_the_clock_was_set_back_after_its_first_look():
+    known = Known(10_000, "USD", "old", MINUTE)
+    hold = review(known, None, seen(5000), now=DAY)
+    hold = review(known, hold, seen(5000), now=0)
+    assert hold.look_at == MINUTE
+    assert review(known, hold, seen(5000), now=MINUTE) is None
