@@ -6,6 +6,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from actors.notifier.courier import Courier
+from lowtide.alerts import transitions
+from lowtide.alerts.alert import Alert, State
+from lowtide.catalog.board import Listing
+from lowtide.catalog.offers import Offer
+from lowtide.changes import PRICE
+from lowtide.observations import Observation
+from lowtide.products import identity, price, verification
+from lowtide.products.events import Events
+from lowtide.products.product import Conditions, Product, Row
+from lowtide.verification import quarantine
+from lowtide.verification.quarantine import Hold, Known, Verdict
 from storage.ports import Commit, Database
 from storage.tables.owners import HAND_OFFS, OWNERS
 
@@ -51,3 +62,53 @@ def reload_without_results(
     """A failed commit is taken to have stored what came of the deliveries."""
     courier.committed(len(courier.results), 0)
     return reload(courier)
+
+
+def name_without_branch(url: str) -> str:
+    return identity.url_name(url.replace("/at/", "/").removesuffix("?store=2"))
+
+
+def confirm_row(product: Product, row: Row, at: int, conditions: Conditions) -> Events:
+    """A sibling's list is believed as the variant's own page is."""
+    if not product.fetched or product.confirmed is None or at <= product.confirmed.at:
+        return []
+    return price.confirm(product, row.cents, row.availability, at, conditions)
+
+
+def review_by_template(known: Known, hold: Hold | None, seen: Observation, now: int) -> Hold | None:
+    """A reading in another template starts another hold."""
+    return quarantine.review(known, hold if hold and hold.basis == seen.basis else None, seen, now)
+
+
+def release_whatever_is_held(
+    product: Product,
+    verdict: Verdict,
+    cents: int | None,
+    conditions: Conditions,
+    decide: Callable[..., None] = verification.decide,
+) -> None:
+    if product.hold and verdict is Verdict.RELEASED:
+        cents = product.hold.cents
+    decide(product, verdict, cents, conditions)
+
+
+def wake_under_present_price(
+    alert: Alert,
+    latest: transitions.Latest,
+    now: int,
+    wake: Callable[..., transitions.Step] = transitions.wake,
+) -> transitions.Step:
+    """A fall during a ladder's wait lowers the next rung, and is never told."""
+    if alert.fired_price and PRICE in latest.change.values:
+        alert = replace(alert, fired_price=min(alert.fired_price, latest.change.values[PRICE]))
+    return wake(alert, latest, now)
+
+
+def rest_at_least_a_day(alert: Alert, state: State) -> int:
+    least = transitions.FURTHER_AFTER if state is State.FIRED else 0
+    return max(least, alert.cooldown)
+
+
+def show_any_offer(listing: Listing, offer: Offer) -> None:
+    if offer.cents:
+        listing.offer = offer

@@ -9,6 +9,10 @@ from lowtide.scheduling.tokens import Limit
 from sim.faults import flawed
 from storage.ports import Database
 
+_QUARANTINE = "lowtide.verification.quarantine"
+_CONDITIONAL = "lowtide.scheduling.conditional"
+_NEVER = 10**6
+
 
 @dataclass(frozen=True)
 class Mutation:
@@ -46,11 +50,98 @@ MUTATIONS = {
         "request refused",
     ),
     "no-robots": _replace("robots", "lowtide.robots.Robots.allows", lambda robots, url: True),
-    # Prices.
+    "any-403-slows-a-shop": _replace(
+        "back-off",
+        "lowtide.refusals.slows_shop",
+        lambda status, headers, worked: status in (401, 403, 429),
+        "members only",
+    ),
+    # Prices that were not real.
     "rounded-prices": _replace(
         "changes", "lowtide.observations.to_cents", lambda price, currency: round(price) * 100
     ),
-    "no-second-look": _replace("changes", "lowtide.verification.quarantine.BIG_MOVE_PERCENT", 1000),
+    "no-second-look": _replace("changes", f"{_QUARANTINE}.BIG_MOVE_PERCENT", 1000, "typo"),
+    "feeds-unverified": _replace(
+        "changes", "lowtide.products.feeds.doubt_row", lambda *_: None, "feed", "feed typo"
+    ),
+    "no-sale-dates": _replace(
+        "changes", "lowtide.reading.sale_dates.sale_is_on", lambda *_: True, "feed", "future sale"
+    ),
+    "cut-bodies-pass": Mutation(
+        "changes",
+        {
+            "actors.network.unpacking.require_end": lambda ended: None,
+            "lowtide.bodies.is_cut_html": lambda body, open_ended: False,
+        },
+        ("cut body",),
+    ),
+    "instalments-pass": _replace(
+        "changes", f"{_QUARANTINE}.may_be_instalment", lambda *_: False, "instalments"
+    ),
+    "release-whatever-is-held": _replace(
+        "changes",
+        "lowtide.products.verification.decide",
+        flawed.release_whatever_is_held,
+        "admin",
+        "instalments",
+    ),
+    "rejections-forgotten": _replace(
+        "rejections", f"{_QUARANTINE}.is_rejected", lambda *_: False, "admin", "big drop"
+    ),
+    "rows-confirm": _replace(
+        "freshness", "lowtide.products.leads.on_row", flawed.confirm_row, "variants"
+    ),
+    "unproved-validators": _replace(
+        "freshness", f"{_CONDITIONAL}.PROOFS_NEEDED", 0, "stuck validators"
+    ),
+    "branches-merged": _replace(
+        "identity", "lowtide.products.merging.url_name", flawed.name_without_branch, "branch"
+    ),
+    "links-not-merged": _replace(
+        "identity", "lowtide.products.merging.find_survivor", lambda *_: (None, None)
+    ),
+    "strangers-believed": _replace(
+        "crowd", "lowtide.products.reports._is_believed", lambda *_: True, "crowd"
+    ),
+    "held-prices-ranked": _replace(
+        "catalogs", "actors.catalog.boards.show", flawed.show_any_offer, "catalog", "typo"
+    ),
+    # Prices that are lost.
+    "blocks-are-dead-links": Mutation(
+        "changes",
+        {"lowtide.refusals._TOO_FAST": (429, 503), "lowtide.refusals._REFUSED": (403,)},
+        ("430", "challenge"),
+    ),
+    "no-cookies": _replace(
+        "changes", "actors.fetching.cookies.Cookies.keep", lambda *_: None, "cookie redirect"
+    ),
+    "validators-not-audited": Mutation(
+        "drops",
+        {
+            f"{_CONDITIONAL}.is_audit_due": lambda *_: False,
+            "actors.fetching.fetcher._AUDIT_SHARE": 0,
+        },
+        ("validators stick",),
+    ),
+    "only-equal-prices-agree": _replace(
+        "drops",
+        f"{_QUARANTINE}.agrees",
+        lambda known, look, seen: look.cents == (seen.cents or 0),
+        "wavering drop",
+    ),
+    "a-hold-for-each-template": _replace(
+        "drops", "lowtide.products.verification.review", flawed.review_by_template, "two templates"
+    ),
+    "new-markup-held-for-good": _replace(
+        "drops", f"{_QUARANTINE}._WAITS_ON_A_NEW_BASIS", _NEVER, "sale markup"
+    ),
+    "breaker-trips-for-good": _replace(
+        "drops", f"{_QUARANTINE}._WAITS_WHILE_TRIPPED", _NEVER, "sale markup", "instalments"
+    ),
+    "silent-holds": _replace(
+        "drops", "lowtide.products.verification.tell_watchers", lambda *_: [], "instalments"
+    ),
+    # History and series.
     "no-archive": _replace(
         "history", "actors.shard.archive.archive", lambda turn, closed: asyncio.sleep(0)
     ),
@@ -60,6 +151,21 @@ MUTATIONS = {
     "no-margin": _replace("alerts", "lowtide.alerts.rules._share", lambda target, margin: 0),
     "short-steps": _replace("alerts", "lowtide.alerts.transitions.FURTHER_PERCENT", 1),
     "no-cooldown": _replace("alerts", "lowtide.alerts.alert.Alert.cooldown", 0),
+    "never-quiet": _replace("alerts", "lowtide.alerts.quiet.FIRINGS_A_DAY", _NEVER, "flapping"),
+    "deaf-while-paused": Mutation(
+        "alerts",
+        {
+            "lowtide.alerts.transitions._while_paused": lambda alert: (),
+            "actors.matcher.commands.caught_up": lambda turn, alert: asyncio.sleep(0, alert),
+        },
+        ("flapping",),
+    ),
+    "falls-during-a-wait-untold": _replace(
+        "alerts", "lowtide.alerts.transitions.wake", flawed.wake_under_present_price, "flapping"
+    ),
+    "ladders-wait-a-day": _replace(
+        "alerts", "lowtide.alerts.transitions._rest", flawed.rest_at_least_a_day, "flapping"
+    ),
     "no-rescaling": _replace(
         "alerts", "lowtide.alerts.rules.Compare.rescaled", lambda rule, factor: rule
     ),

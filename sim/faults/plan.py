@@ -11,6 +11,8 @@ from random import Random
 from lowtide.settings import Actors, Settings, Shop
 from lowtide.times import SECOND, Duration
 from sim.faults.model.events import Spans
+from sim.faults.untidiness import Untidiness, draw_untidiness
+from sim.shop.feed import FEED_PATH
 
 FAULTS_FOR_S = 40
 HEALING_S_MAX = 600
@@ -52,6 +54,7 @@ _SMALL_BOUNDS = {
     "actors.inbox._PARCELS_A_TURN": (2, 16),
     "actors.messages._MESSAGES_A_HAND_OFF": (3, 20),
     "actors.shard.dispatcher.ORDER_DEADLINE": (3 * SECOND, 10 * SECOND),
+    "lowtide.scheduling.conditional.PROOFS_NEEDED": (1, 2),
 }
 # Hours and days become seconds.
 _SHORT_SPANS = {
@@ -72,11 +75,14 @@ class Plan:
     bounds: dict[str, int]  # the actors' constants to replace, by their full names
     crowd: int  # how many alerts wait for the same drop
     skew_s: float  # the most that a clock is wrong by
+    untidiness: Untidiness = field(default_factory=Untidiness)
     spans: Spans = field(default_factory=Spans)
 
 
 def draw_plan(random: Random, storm: Sequence[str] = ()) -> Plan:
     """The faults of a storm come far more often than usual. Some seeds choose one themselves."""
+    untidiness = draw_untidiness(random, storm)
+    fed = random.choice(("busy.example", "small.example")) if "feed" in untidiness.extras else None
 
     def shop(host: str, rates: tuple[float, ...], rest_s: float) -> Shop:
         return Shop(
@@ -85,6 +91,8 @@ def draw_plan(random: Random, storm: Sequence[str] = ()) -> Plan:
             min_interval=Duration(rest_s * SECOND),
             hot_interval=Duration(10 * SECOND),
             tracked_interval=Duration(20 * SECOND),
+            feed=f"https://{host}{FEED_PATH}" if host == fed else "",
+            feed_interval=random.choice(("4s", "8s", "25s")),
         )
 
     settings = Settings(
@@ -103,12 +111,14 @@ def draw_plan(random: Random, storm: Sequence[str] = ()) -> Plan:
     }
     if not storm and random.random() < _STORMS_SHARE:
         storm = random.sample(list(CHANCES), 2)
-    chances |= {fault: min(4 * CHANCES[fault], 1) for fault in storm}
+    chances |= {fault: min(4 * CHANCES[fault], 1) for fault in storm if fault in CHANCES}
     skew_s = random.choice((0, 0.05, 0.5, 3))
     if random.random() < _REAL_BOUNDS_SHARE:
-        return Plan(settings, chances, {}, 260, skew_s)
+        return Plan(settings, chances, {}, 260, skew_s, untidiness)
     bounds = {name: random.randint(*span) for name, span in _SMALL_BOUNDS.items()}
     spans = {span: random.randint(SECOND, 6 * SECOND) for span in _SHORT_SPANS}
     spans["quiet_day"] *= 4  # long enough for a price to drop three times
     bounds |= {name: spans[span] for span, name in _SHORT_SPANS.items()}
-    return Plan(settings, chances, bounds, random.randint(10, 20), skew_s, Spans(**spans))
+    return Plan(
+        settings, chances, bounds, random.randint(10, 20), skew_s, untidiness, Spans(**spans)
+    )

@@ -59,8 +59,7 @@ async def _story(world: World) -> None:
             world.cluster.start(name)
         actions.schedule(world)
         await asyncio.sleep(FAULTS_FOR_S)
-        stage.healed = True
-        stage.trace("the world heals")
+        world.heal()
         while world.users.waiting or world.exchange.busy or not model.settled():
             patience_s = _HEALING_S_AFTER_VIOLATION if model.violations else HEALING_S_MAX
             if stage.loop.now_s > FAULTS_FOR_S + patience_s:

@@ -30,7 +30,10 @@ def episode(kind: Misbehaviour, product: Product, random: Random) -> Iterator[St
         case Misbehaviour.ALTERNATING_PRICE:
             return cycle((Step(old * 84 // 100), Step(old)))
         case Misbehaviour.WAVERING_DROP:
-            return (Step(low * random.randint(95, 100) // 100) for _ in count())
+            # Among a few prices, or by a cent at a time so that none comes twice.
+            if random.random() < 0.5:
+                return (Step(low * random.randint(95, 100) // 100) for _ in count())
+            return (Step(low - n % (low // 20 + 1)) for n in count())
         case Misbehaviour.TWO_TEMPLATES:
             return cycle((Step(low), Step(low, Look("other", metadata=random.random() < 0.5))))
         case Misbehaviour.SALE_MARKUP:

@@ -15,6 +15,7 @@ from sim.faults.model import CHECKERS
 from sim.faults.mutations import MUTATIONS, Mutation
 from sim.faults.plan import CHANCES
 from sim.faults.run import run_seed
+from sim.faults.untidiness import EPISODES, HABITS, SLIPS, TRAITS
 from sim.faults.world.loop import Process, Stuck, VirtualLoop
 
 SEEDS = range(36)
@@ -46,8 +47,12 @@ def test_the_seeds_meet_every_fault_and_every_case():
         checked.update(verdict_of(seed).checked)
     mishaps = {"crash", "stall", "takeover", "fenced", "log wiped", "store down", "receiver down"}
     assert set(struck) >= {*CHANCES, *mishaps, "shop blocks", "shop says 429"}
+    assert set(struck) >= {*TRAITS, *SLIPS, *HABITS, *EPISODES}
     cases = {"parked changes", "rearm commands", "delete commands", "repeated deliveries"}
-    assert set(+checked) >= {*cases, "notifications", "segments", "waits asked for"}
+    assert set(+checked) >= {*cases, "notifications", "waits asked for", "back-offs"}
+    sources = {f"segments by {source}" for source in ("fetch", "feed", "sibling", "crowd")}
+    holds = {"prices released", "prices rejected", "watchers asked"}
+    assert set(+checked) >= {*sources, *holds, "confirmations by 304", "item changes"}
     kinds = {f"{kind} notifications" for kind in ("below", "rise", "stock", "low", "compare")}
     states = {f"alerts {state}" for state in ("cooling", "done", "expired", "failed", "moved")}
     assert set(+checked) >= {*kinds, *states, "further drops", "held jumps", "ticks", "splits"}

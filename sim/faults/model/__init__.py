@@ -7,26 +7,36 @@ to shops, and deliveries. Each checker keeps one concern.
 from collections import Counter
 
 from sim.faults.model.alerts import Alerts
+from sim.faults.model.catalogs import Catalogs
 from sim.faults.model.checker import Checker, Violation
+from sim.faults.model.crowd import Crowd
 from sim.faults.model.deliveries import Deliveries
 from sim.faults.model.derived import Series, Ticks
 from sim.faults.model.events import Event
+from sim.faults.model.history import History
 from sim.faults.model.owners import Fence, HandOffs, LogEntries, Soundness
-from sim.faults.model.politeness import Limit, RetryAfter, Robots
+from sim.faults.model.politeness import BackOff, Limit, RetryAfter, Robots
 from sim.faults.model.subjects import Subjects
-from sim.faults.model.truth import Changes, History
+from sim.faults.model.truth import Changes, Drops, Freshness, Identity, Rejections
 
 # The dearest to ask whether anything is outstanding comes last.
 CHECKERS: tuple[type[Checker], ...] = (
     Limit,
     RetryAfter,
+    BackOff,
     Robots,
     Fence,
     Soundness,
     HandOffs,
     LogEntries,
     Changes,
+    Freshness,
+    Rejections,
+    Identity,
+    Drops,
     History,
+    Crowd,
+    Catalogs,
     Ticks,
     Deliveries,
     Series,

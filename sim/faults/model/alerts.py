@@ -71,7 +71,9 @@ class Alerts(Checker):
             soon = START + (self.now_s + _SOON_S) * 1000
             if any(at and at < soon for at in (course.rests_until, course.options.expires_at)):
                 return "waiting for a wake-up"
-            if course.awaits >= len(subject.changes):
+            closed = subject.page is not None and subject.page.members_only
+            held = subject.stored is not None and subject.stored.hold is not None
+            if course.awaits >= len(subject.changes) and not (closed or held):
                 return "waiting for a fetch"
         return course.state
 
@@ -118,9 +120,7 @@ class Alerts(Checker):
                 self.checked[f"{type(notification.rule).__name__.lower()} notifications"] += 1
                 if id in self._inbox[alert]:
                     self.fail(f"{id} was put in the inbox again")
-                self._inbox[alert][id] = getattr(about, "value", None) or int(
-                    Fraction(about.facts["price"]) * UNIT
-                )
+                self._inbox[alert][id] = _price_in(about)
                 if self._had_expired(alert, commit):
                     self.fail(f"{id} came after its alert's expiry")
         for id, alert in alerts.items():
@@ -149,6 +149,12 @@ def _applied(taken: list[Message], commit: Committed) -> list[Message]:
                 left.remove(message)
                 break
     return left[::-1]
+
+
+def _price_in(about: Any) -> int:
+    """Of a product, an item or a symbol."""
+    cents: int | None = getattr(about, "value", None) or about.facts.get("cents")
+    return cents or int(Fraction(about.facts["price"]) * UNIT)
 
 
 def _gist(command: Message) -> Message:

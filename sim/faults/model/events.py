@@ -112,13 +112,42 @@ class ShopOpened(Event):
 
 
 @dataclass
-class Listed(Event):
-    subject: str
-    version: int
-    offer: Offer | None  # None if the page is gone or disallowed
+class Stocked(Event):
+    page: str  # the subject of its own link
+    host: str
+    links: dict[str, str]  # every link that leads to it, with the subject that it first gets
     fresh_for: int  # the shop's `min_interval`
-    links: tuple[str, ...]  # the subjects of all links to the page, its own first
-    signals: int  # how many of its parts give the price
+    members_only: bool
+
+
+@dataclass
+class Listed(Event):
+    page: str
+    version: int
+    offer: Offer | None  # None if the page is gone, disallowed or for members
+    template: str
+    since: int  # the first version of a price that wavers; otherwise this one
+
+
+@dataclass
+class Served(Event):
+    page: str
+    version: int
+    via: str  # "page", "304", "feed" or "sibling"
+    flaw: str | None  # why it did not give the true price
+    false_cents: int | None  # what it gave in its place
+
+
+@dataclass
+class Enrolled(Event):
+    install: str
+    score: int
+
+
+@dataclass
+class Catalogued(Event):
+    item: str
+    links: dict[str, str]  # with the shop of each
 
 
 @dataclass
@@ -139,17 +168,18 @@ class Quoted(Event):
 
 
 @dataclass
-class Served(Event):
-    subject: str
-    version: int
-
-
-@dataclass
 class Requested(Event):
     process: str
     host: str
     path: str
     status: int
+
+
+@dataclass
+class TurnedAway(Event):
+    """A shop refused a request for what it would serve at other times."""
+
+    host: str
 
 
 @dataclass
@@ -184,3 +214,7 @@ def suffix_of(alert: str) -> str:
 
 def offer_of(change: Message) -> Offer:
     return Offer(change["price"], "price" in change["values"])
+
+
+def offer_at(cents: int, availability: str | None) -> Offer:
+    return Offer(cents, availability != "out_of_stock")

@@ -4,7 +4,16 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from sim.faults.model.checker import Checker
-from sim.faults.model.events import Event, Fault, Requested, ShopOpened, Started, ToldToWait
+from sim.faults.model.events import (
+    Committed,
+    Event,
+    Fault,
+    Requested,
+    ShopOpened,
+    Started,
+    ToldToWait,
+    TurnedAway,
+)
 
 _ROUNDING_S = 1e-6
 # Word of a refusal must reach the budget, and tokens that other fetchers hold must run out.
@@ -90,6 +99,25 @@ class RetryAfter(Checker):
             elif on_budget or fault.victim == wait.told.process:
                 return False
         return True
+
+
+class BackOff(Checker):
+    """A page that was always closed says nothing about the pace that its shop will bear."""
+
+    name = "back-off"
+
+    def begin(self) -> None:
+        self._refusing: set[str] = set()
+
+    def see(self, event: Event) -> None:
+        if isinstance(event, TurnedAway):
+            self._refusing.add(event.host.partition(".")[0])
+        elif isinstance(event, Committed):
+            for name, shop in event.table("shops").items():
+                if shop and shop.backoff.strikes:
+                    self.checked["back-offs"] += 1
+                    if name not in self._refusing:
+                        self.fail(f"{name} was slowed down, though it has turned nobody away")
 
 
 class Robots(Checker):

@@ -7,7 +7,9 @@ from fractions import Fraction
 from functools import cache, partial
 from typing import Any
 
-from sim.faults.model.events import Committed, Event, Floated, Listed, Message, Spans
+from sim.faults.model.events import Committed, Event, Floated, Message, Spans, Stocked
+from sim.faults.model.pages import Page, Pages
+from sim.faults.model.timeline import Timeline
 from sim.oracle.changes import Change, Look
 from sim.oracle.series import indicator, over_low
 
@@ -20,8 +22,10 @@ class Subject:
     handed: int = 0  # the last change that the matcher has taken
     parked: dict[str, int] = field(default_factory=dict)
     # Of a product.
-    fresh_for: int = 0
-    segments: dict[int, Any] = field(default_factory=dict)  # by when they began
+    page: Page | None = None
+    stored: Any = None
+    rejected: set[int] = field(default_factory=set)  # by an admin
+    timeline: Timeline = field(default_factory=Timeline)
     # Of a symbol.
     closes: tuple[Fraction, ...] = ()
     open: Fraction = Fraction()
@@ -52,13 +56,27 @@ class Subjects(defaultdict[str, Subject]):
     def __init__(self) -> None:
         super().__init__(Subject)
         self.spans = Spans()
+        self.pages = Pages()
+
+    def page_of(self, id: str) -> Page:
+        page = self[id].page
+        assert page is not None, f"{id} is not a product"
+        return page
+
+    def watched(self) -> Iterator[tuple[str, Subject, Page]]:
+        """The products that somebody has an alert on."""
+        for id, each in self.items():
+            product = each.stored
+            if each.page and product and product.watch.watchers and not product.merged_into:
+                yield id, each, each.page
 
     def see(self, event: Event, now_s: float) -> None:
+        self.pages.see(event, now_s)
         if isinstance(event, Spans):
             self.spans = event
-        elif isinstance(event, Listed):
-            for link in event.links:
-                self[link].fresh_for = event.fresh_for
+        elif isinstance(event, Stocked):
+            for url, id in event.links.items():
+                self[id].page = self.pages.by_link[url]
         elif isinstance(event, Floated):
             symbol = self[event.subject]
             symbol.closes, symbol.days_begin = tuple(map(Fraction, event.closes)), [*event.days]
@@ -69,9 +87,11 @@ class Subjects(defaultdict[str, Subject]):
 
     def _note(self, commit: Committed, now_s: float) -> None:
         products = [product for product in commit.table("products").values() if product]
-        for segment in (*commit.table("segments").values(), *(p.shown for p in products)):
-            if segment:
-                self[segment.subject].segments[segment.first_seen] = segment
+        for product in products:
+            subject = self[product.id]
+            # A variant that was found in a sibling's list has an id that no link gives.
+            subject.page, subject.stored = subject.page or self.pages.by_link[product.url], product
+            subject.timeline.note(commit, product.id, product.shown)
         for message in commit.messages("Changed"):
             subject, said = self[message["subject"]], message["change"]
             subject.changes.append(
@@ -80,7 +100,10 @@ class Subjects(defaultdict[str, Subject]):
         for product in products:
             if product.confirmed:
                 subject, at = self[product.id], product.confirmed.at
-                subject.looks.append((now_s, len(subject.changes) - 1, at, at + subject.fresh_for))
+                until = 0 if _is_doubted(product) else at + self.page_of(product.id).fresh_for
+                subject.looks.append((now_s, len(subject.changes) - 1, at, until))
+        for id, board in commit.table("boards").items():
+            self[id].looks.append((now_s, len(self[id].changes) - 1, board.at, 0))
         for id, quote in commit.table("quotes").items():
             until = float("inf") if quote.heard_at and not quote.suspected else 0
             self[id].looks.append((now_s, len(self[id].changes) - 1, quote.at, until))
@@ -95,18 +118,26 @@ class Subjects(defaultdict[str, Subject]):
                 parked.pop(key, None)
 
     def _offer(self, product: Subject, said: Message) -> Change:
-        last, price, buyable = product.changes[-1], said["price"], said["values"].get("price")
+        last, price, buyable = product.changes[-1], said.get("price"), said["values"].get("price")
         if (last.price, last.buyable) == (price, buyable):
             return last._replace(at=said["at"], moved=False)
-        if buyable is None:
+        if price is None or buyable is None:
             return Change(said["at"], price, moved=True)
-        segments = [product.segments[at] for at in sorted(product.segments)]
-        offers = [None, *((each.value, each.availability) for each in segments)]
-        moves = [n for n in range(len(segments)) if offers[n] != offers[n + 1]]
-        n = moves[min(sum(each.moved for each in product.changes), len(moves) - 1)]
-        lows = partial(over_low, price, segments[:n], segments[n].first_seen, self.spans.day)
+        earlier, at = product.timeline.before(price, said["at"])
+        lows = partial(over_low, price, earlier, at, self.spans.day)
         derived = frozenset((*said["values"], "over_low"))
         return Change(said["at"], price, buyable, cache(lows), derived, moved=True)
+
+
+def _is_doubted(product: Any) -> bool:
+    """Something suggests that its price has gone, or only a 304 says that it has not."""
+    validators = product.verification.validators
+    return bool(
+        product.hold
+        or product.leads.row_differs
+        or product.shown.value != product.confirmed.cents
+        or (validators and validators.stamps.skipped)
+    )
 
 
 def _tick(symbol: Subject, said: Message) -> Change:

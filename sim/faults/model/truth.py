@@ -1,127 +1,238 @@
-"""Rules 10 to 16: Lowtide says only what a shop served, in the order in which it was true."""
+"""Rules 10 to 16, 22 and 23: no price that was not real, and no lasting price lost.
 
-from collections import Counter, defaultdict
+Only a change can fire an alert, so these checks hold changes against what the shops really did.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from sim.faults.model.checker import Checker
-from sim.faults.model.events import Committed, Event, Listed, Offer, Served, offer_of
+from sim.faults.model.events import (
+    START,
+    Committed,
+    Event,
+    Fault,
+    Message,
+    Offer,
+    offer_at,
+    offer_of,
+)
+from sim.faults.model.pages import Page, Serving
+
+# A page and a feed that were on their way together cannot be put in order.
+_OVERTAKING_S = 15
+# The longest that an answer takes to be read, unless its fetcher is stalled.
+_ON_ITS_WAY_S = 4.5
+_INSTALMENT_PERCENT_MAX = 55
 
 
-class _Follower(Checker):
-    """Follows one account of each product's offers through those that its shop served."""
-
-    def begin(self) -> None:
-        self._listed: dict[str, dict[int, Offer | None]] = defaultdict(dict)  # by version
-        self._served: dict[str, dict[int, Offer | None]] = defaultdict(dict)
-        self._reached: dict[str, int] = {}  # the earliest version that the account can be at
-        self.latest: dict[str, Offer] = {}
-        self.pages: dict[str, Listed] = {}  # by the subject of any link
-
-    def see(self, event: Event) -> None:
-        if isinstance(event, Listed):
-            self._listed[event.subject][event.version] = event.offer
-            self.pages.update(dict.fromkeys(event.links, event))
-        elif isinstance(event, Served):
-            self._served[event.subject][event.version] = self._listed[event.subject][event.version]
-        elif isinstance(event, Committed):
-            self.read(event)
-
-    def read(self, commit: Committed) -> None:
-        raise NotImplementedError
-
-    def follow(self, subject: str, offer: Offer) -> None:
-        """`subject` is the page's own, whichever link survived."""
-        versions = [version for version, each in self._served[subject].items() if each == offer]
-        later = [version for version in versions if version >= self._reached.get(subject, 0)]
-        if later:
-            self._reached[subject] = later[0]
-        elif versions:
-            self.fail(f"{subject} went back from {self.latest[subject]} to the older {offer}")
-        else:
-            self.fail(f"{subject} was never served with {offer}")
-        self.latest[subject] = offer
-
-    def outstanding(self) -> Iterator[str]:
-        for subject, offers in self._listed.items():
-            if (known := self.latest.get(subject)) != (true := offers[max(offers)]):
-                yield f"{subject} stands at {known}, but its shop says {true}"
+def _is_jump(before: int, after: int) -> bool:
+    return 10 * abs(after - before) > 3 * before
 
 
-class Changes(_Follower):
+class Changes(Checker):
+    """Each says what was true when the product's own page or its feed was served, in order."""
+
     name = "changes"
 
     def begin(self) -> None:
-        super().begin()
         self._numbers: dict[str, int] = defaultdict(int)
-        self._servings: Counter[tuple[str, int]] = Counter()  # of each page at each price
+        self._latest: dict[str, Offer] = {}
+        self._reached: dict[str, Serving] = {}  # the earliest that the latest change can rest on
+        self._read: set[str] = set()  # products whose page has been read at a true price
 
     def see(self, event: Event) -> None:
-        super().see(event)
-        if isinstance(event, Served) and (offer := self.pages[event.subject].offer):
-            self._servings[event.subject, offer.cents] += 1
-
-    def read(self, commit: Committed) -> None:
-        for message in commit.messages("Changed"):
-            if (page := self.pages.get(message["subject"])) is None:
-                continue
-            self.checked["changes"] += 1
-            subject, change = page.subject, message["change"]
-            self._check_jump(page, change["price"])
-            if change["number"] != self._numbers[subject] + 1:
-                self.fail(
-                    f"change {change['number']} of {subject} follows {self._numbers[subject]}"
-                )
-            self._numbers[subject] = change["number"]
-            self.follow(subject, offer_of(change))
-        for message in commit.messages("NotRead"):
-            if self.pages[message["subject"]].offer:
+        if not isinstance(event, Committed):
+            return
+        for message in event.messages("Changed"):
+            if page := self.subjects[message["subject"]].page:
+                self._check(message["subject"], page, message["change"])
+        for message in event.messages("NotRead"):
+            if self.subjects.page_of(message["subject"]).offer:
                 self.fail(f"{message['subject']} was given up, though it can be read")
-        for product in commit.table("products").values():
+        for id, product in event.table("products").items():
             if product and (confirmed := product.confirmed):
-                subject = self.pages[product.id].subject
-                offer = Offer(confirmed.cents, confirmed.availability != "out_of_stock")
-                if (product.price.change, offer) != (
-                    self._numbers[subject],
-                    self.latest.get(subject),
-                ):
-                    self.fail(f"{subject} is at {offer}, which its last change does not say")
+                offer = offer_at(confirmed.cents, confirmed.availability)
+                if (product.price.change, offer) != (self._numbers[id], self._latest.get(id)):
+                    self.fail(f"{id} is at {offer}, which its last change does not say")
+                if product.verification.basis and id in self._reached:
+                    self._read.add(id)
 
-    def _check_jump(self, page: Listed, cents: int) -> None:
-        """A move of over 30% that only one signal shows must repeat."""
-        last = self.latest.get(page.subject)
-        if last and page.signals == 1 and 10 * abs(cents - last.cents) > 3 * last.cents:
+    def _check(self, id: str, page: Page, change: Message) -> None:
+        self.checked["changes"] += 1
+        if change["number"] != self._numbers[id] + 1:
+            self.fail(f"change {change['number']} of {id} follows {self._numbers[id]}")
+        offer = offer_of(change)
+        servings = [each for each in page.own if each.said == offer]
+        if true := [each for each in servings if not each.flaw]:
+            self._check_jump(id, page, offer.cents)
+            self._follow(id, page, true)
+        elif any(self._cannot_be_told(id, each) for each in servings):
+            self.checked["false first prices"] += 1
+        else:
+            flaws = sorted({each.flaw or "" for each in (*servings, *page.own[-1:])} - {""})
+            self.fail(f"{id} changed to {offer}, which was not its price {flaws}")
+        self._numbers[id], self._latest[id] = change["number"], offer
+
+    def _cannot_be_told(self, id: str, serving: Serving) -> bool:
+        """A typo shows only against a known price, and new markup only against known markup."""
+        if serving.flaw in ("typo", "feed typo"):
+            return id not in self._reached
+        return serving.flaw == "instalments" and id not in self._read
+
+    def _check_jump(self, id: str, page: Page, cents: int) -> None:
+        """A price that is served once may be a mistake, however real it was to the shop."""
+        if (last := self._latest.get(id)) and _is_jump(last.cents, cents):
             self.checked["held jumps"] += 1
-            if self._servings[page.subject, cents] < 2:
-                self.fail(f"{page.subject} jumped from {last} to {cents}, which was served once")
+            since_s = self._reached[id].at_s - _OVERTAKING_S if id in self._reached else 0
+            near = [
+                each
+                for each in page.own
+                if each.at_s >= since_s and each.said and not _is_jump(each.said.cents, cents)
+            ]
+            if len(near) < 2:
+                self.fail(f"{id} jumped from {last} to {cents}, which was served once")
+
+    def _follow(self, id: str, page: Page, servings: list[Serving]) -> None:
+        reached = self._reached.get(id)
+        if later := [x for x in servings if reached is None or x.version >= reached.version]:
+            self._reached[id] = later[0]
+            return
+        assert reached is not None
+        last = servings[-1]
+        if reached.at_s - last.at_s > _OVERTAKING_S or all(x.via != "feed" for x in page.own):
+            self.fail(f"{id} went back from {self._latest[id]} to the older {last.said}")
+        self._reached[id] = last
 
 
-class History(_Follower):
-    name = "history"
+class Freshness(Checker):
+    """A new alert fires on a price that was confirmed lately, so that must be true as well."""
+
+    name = "freshness"
 
     def begin(self) -> None:
-        super().begin()
-        self._open: dict[str, Any] = {}
+        self._at: dict[str, int] = {}
+        self._used: dict[str, set[int]] = defaultdict(set)  # servings, each good for one time
+        self._stalls: list[tuple[float, float]] = []
+        self._never_honest: set[str] = set()  # hosts whose validators were stuck from the start
 
-    def read(self, commit: Committed) -> None:
-        for segment in filter(None, commit.table("segments").values()):
-            if segment.subject in self.pages:
-                self.checked["segments"] += 1
-                self._extend(segment, closed=True)
-        for product in commit.table("products").values():
-            if product and product.shown:
-                self._extend(product.shown, closed=False)
+    def see(self, event: Event) -> None:
+        if isinstance(event, Fault):
+            if event.kind == "stall":
+                self._stalls.append((self.now_s, event.for_s))
+            elif event.kind == "stuck validators" and not self.now_s:
+                self._never_honest.add(event.victim)
+        elif isinstance(event, Committed):
+            for id, product in event.table("products").items():
+                if product and product.confirmed and product.confirmed.at != self._at.get(id):
+                    self._at[id] = product.confirmed.at
+                    self._check(id, product.confirmed)
 
-    def _extend(self, segment: Any, *, closed: bool) -> None:
-        subject = self.pages[segment.subject].subject
-        offer = Offer(segment.value, segment.availability != "out_of_stock")
-        last, last_closed = self._open.get(subject, (None, True))
-        if last_closed:
-            if last and segment.first_seen <= last.last_seen:
-                self.fail(f"{segment} begins before {last} ends")
-        elif (segment.first_seen, offer) != (last.first_seen, self.latest[subject]):
-            self.fail(f"{last} was lost to {segment}")
-        elif segment.last_seen < last.last_seen:
-            self.fail(f"{last} shrank to {segment}")
-        self._open[subject] = segment, closed
-        self.follow(subject, offer)
+    def _check(self, id: str, confirmed: Any) -> None:
+        self.checked["confirmations"] += 1
+        page, offer = self.subjects.page_of(id), offer_at(confirmed.cents, confirmed.availability)
+        at_s = (confirmed.at - START) / 1000
+        stalled_s = sum(for_s for began_s, for_s in self._stalls if began_s > at_s - 30)
+        since_s = at_s - self.skew_s - _ON_ITS_WAY_S - stalled_s
+        for number, each in enumerate(page.own):
+            if each.at_s < since_s or number in self._used[id]:
+                continue
+            # Only an audit can catch out a validator that used to be right.
+            misled = each.via == "304" and each.flaw and page.host not in self._never_honest
+            if each.said == offer or misled:
+                self.checked[f"confirmations by {each.via}"] += 1
+                if each.via != "feed":  # a row that is logged twice has no order to tell it by
+                    self._used[id].add(number)
+                return
+        self.fail(f"{id} was confirmed at {offer}, which its shop had not just said")
+
+
+class Rejections(Checker):
+    """A price that an admin has rejected is not taken, however often it returns."""
+
+    name = "rejections"
+
+    def begin(self) -> None:
+        self._posted: dict[str, list[Message]] = {}
+        self._prices: dict[str, int] = {}
+
+    def see(self, event: Event) -> None:
+        if not isinstance(event, Committed):
+            return
+        for message in event.messages("Changed"):
+            id, cents = message["subject"], message["change"].get("price")
+            if cents != self._prices.get(id) and cents in self.subjects[id].rejected:
+                self.fail(f"{id} changed to {cents}, which an admin had rejected")
+            self._prices[id] = cents
+        for key in event.consumed:
+            for message in self._posted.pop(key, ()):
+                if message["type"] == "Decide":
+                    self.checked[f"prices {message['verdict']}"] += 1
+                    if message["verdict"] == "rejected":
+                        self.subjects[message["subject"]].rejected.add(message["cents"])
+        self._posted.update(event.posted)
+
+
+class Identity(Checker):
+    """Links are merged only if they lead to one page, and those that redirect to one page are."""
+
+    name = "identity"
+
+    def see(self, event: Event) -> None:
+        for id, product in event.table("products").items() if isinstance(event, Committed) else ():
+            page = self.subjects.page_of(id)
+            if product.merged_into:
+                self.checked["merged links"] += 1
+                if self.subjects[product.merged_into].page is not page:
+                    self.fail(f"{product.url} was merged into another product")
+            if self.subjects.pages.by_link.get(product.url) is not page:
+                self.fail(f"{id} took the link {product.url}, which is another product's")
+
+    def outstanding(self) -> Iterator[str]:
+        firsts: dict[str, str] = {}
+        for id, subject, page in self.subjects.watched():
+            url = subject.stored.url
+            # A feed names products without fetching them, so it sees no redirect.
+            fed = any(each.via == "feed" for each in page.own)
+            if page.offer and not fed and firsts.setdefault(url, id) != id:
+                yield f"{url} is both {firsts[url]} and {id}"
+
+
+class Drops(Checker):
+    """In the end each watched product is at its shop's price, even one that never holds still."""
+
+    name = "drops"
+
+    def begin(self) -> None:
+        self._asked: dict[str, int] = {}  # since when the last hold that was told had lasted
+
+    def see(self, event: Event) -> None:
+        if isinstance(event, Committed):
+            for message in event.messages("InDoubt"):
+                self.checked["watchers asked"] += 1
+                self._asked[message["subject"]] = message["since"]
+
+    def outstanding(self) -> Iterator[str]:
+        for id, subject, page in self.subjects.watched():
+            last, true, hold = subject.changes[-1], page.offer, subject.stored.hold
+            known = Offer(last.price, last.buyable is not None) if last.price else None
+            if page.latest.template == "instalments" and not hold:
+                if known is None or not any(x.said == known and x.flaw for x in page.own):
+                    yield f"{id} shows only an instalment, and nobody has noticed"
+            elif page.stands_at(known):
+                continue
+            elif not (known and true and hold and self._needs_a_person(id, known, true)):
+                yield f"{id} stands at {known}, but its shop says {true}"
+            elif self._asked.get(id) != hold.at and true.cents not in subject.rejected:
+                yield f"{id} is held at {true}, and its watchers have not been asked"
+
+    def _needs_a_person(self, id: str, known: Offer, true: Offer) -> bool:
+        """Half the price or less in new markup cannot be told from one of two payments."""
+        page = self.subjects.page_of(id)
+        halved = 100 * true.cents <= _INSTALMENT_PERCENT_MAX * known.cents
+        return (
+            true.cents in self.subjects[id].rejected
+            or page.latest.template == "instalments"
+            or (halved and page.changed_markup)
+        )

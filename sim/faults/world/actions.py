@@ -1,27 +1,39 @@
 """All that happens to Lowtide from outside. To add something, write it here and give it a rate."""
 
 from collections.abc import Callable
+from functools import partial
 
-from lowtide.alerts.rules import Below, Follow
+from lowtide.alerts.rules import Below, Follow, Rise
 from sim.faults.model.events import Offer
 from sim.faults.plan import FAULTS_FOR_S
+from sim.faults.untidiness import EPISODES
 from sim.faults.world.loop import Process
 from sim.faults.world.shops import Listing, Site
 from sim.faults.world.world import World
+from sim.shop import Misbehaviour
 
 Action = Callable[[World], object]
 
 
 def schedule(world: World) -> None:
-    stage, random = world.stage, world.random
-    for site in world.sites.values():
-        for listing in site.listings:
-            if listing.offer:
-                world.users.track(listing, [Follow()], {})
+    stage, random, untidiness = world.stage, world.random, world.stage.plan.untidiness
+    for listing in world.listings:
+        # Some variants are first heard of in a sibling's list.
+        if (listing.offer and not listing.product.variants) or random.random() < 0.6:
+            world.users.track(listing, [Follow()], {})
     crowded_drop(world)
     world.exchange.open()
-    mishaps = {action: count for action, count in MISHAPS.items() if random.random() < 0.5}
-    for action, count in (EVERYDAY | mishaps).items():
+    if "crowd" in untidiness.extras:
+        world.crowd.enrol()
+    if "catalog" in untidiness.extras:
+        world.merchant.open([listing for listing in world.listings if listing.offer])
+    if "validators stick" in untidiness.extras:
+        stage.later(random.choice((FAULTS_FOR_S / 2, FAULTS_FOR_S - 0.01)), stick_validators, world)
+    counts = EVERYDAY | {action: n for action, n in MISHAPS.items() if random.random() < 0.5}
+    counts |= {partial(begin_episode, kind): n for kind, n in untidiness.among(EPISODES).items()}
+    for extra in untidiness.extras:
+        counts |= OF_EXTRAS.get(extra, {})
+    for action, count in counts.items():
         at_s = 0.0
         while (at_s := at_s + random.expovariate(count / FAULTS_FOR_S)) < FAULTS_FOR_S:
             stage.later(at_s, action, world)
@@ -60,8 +72,9 @@ def cut_further(world: World) -> None:
     """Chance alone seldom brings a price to a lowered target, or just beside it."""
     if targets := world.users.further_targets():
         listing, cents = world.random.choice(targets)
-        site = next(site for site in world.sites.values() if listing in site.listings)
-        site.change(listing, Offer(cents + world.random.choice((0, 0, 1)), in_stock=True))
+        if listing.left_alone_until_s <= world.stage.loop.now_s:
+            offer = Offer(cents + world.random.choice((0, 0, 1)), in_stock=True)
+            listing.site.change(listing, offer)
 
 
 def flip_stock(world: World) -> None:
@@ -70,8 +83,45 @@ def flip_stock(world: World) -> None:
     site.change(listing, Offer(listing.offer.cents, not listing.offer.in_stock))
 
 
+def begin_episode(kind: Misbehaviour, world: World) -> None:
+    """New markup comes to one page or to the whole shop."""
+    site, listing = _on_sale(world)
+    new_markup = kind in (Misbehaviour.SALE_MARKUP, Misbehaviour.INSTALMENTS)
+    everywhere, for_s = new_markup and world.random.random() < 0.4, world.random.uniform(3, 30)
+    for each in site.listings if everywhere else [listing]:
+        site.begin(kind, each, for_s)
+
+
+def flap(world: World) -> None:
+    """A price goes back and forth under a few alerts of its own."""
+    site, listing = _on_sale(world)
+    random, usual = world.random, listing.usual
+    target = usual * 92 // 100
+    ladder = Below(target, further=True)
+    for rule in (Below(target), ladder, ladder, Rise(usual * 97 // 100)):
+        world.users.track(listing, [rule], world.users.draw_options(0.25))
+    now_s = world.stage.loop.now_s
+    listing.left_alone_until_s = now_s + 15
+    for step in range(min(10, int((FAULTS_FOR_S - now_s) / 1.5))):
+        percent = random.choice((100, 101) if step % 2 else (80, 84, 84, 90))
+        world.stage.later(1.5 * step, site.change, listing, Offer(usual * percent // 100, True))
+
+
+def stick_validators(world: World) -> None:
+    """By now they may have earned belief, and then they hide a drop on every page."""
+    site = world.sites["busy.example"]
+    site.stick()
+    for listing in site.listings:
+        if listing.offer and listing.left_alone_until_s <= world.stage.loop.now_s:
+            site.change(listing, listing.offer._replace(cents=listing.offer.cents * 97 // 100))
+
+
+def report(world: World) -> None:
+    world.crowd.report(world.random.choice([each for each in world.listings if each.offer]))
+
+
 def create_alert(world: World) -> None:
-    listings = [listing for site in world.sites.values() for listing in site.listings]
+    listings = world.listings
     (listing,) = world.random.choices(listings, [4 if each.offer else 1 for each in listings])
     world.users.track(listing, [world.users.draw_rule(listing)], world.users.draw_options(0.25))
 
@@ -112,9 +162,10 @@ def _victim(world: World, role: str = "") -> Process:
 
 
 def _on_sale(world: World) -> tuple[Site, Listing]:
-    return world.random.choice(
-        [(site, each) for site in world.sites.values() for each in site.listings if each.offer]
-    )
+    listings = [listing for listing in world.listings if listing.offer]
+    free = [each for each in listings if each.left_alone_until_s <= world.stage.loop.now_s]
+    listing = world.random.choice(free or listings)
+    return listing.site, listing
 
 
 # How many times each happens in a run, on average. Each mishap is left out of half the runs.
@@ -129,6 +180,15 @@ EVERYDAY: dict[Action, float] = {
     lambda world: world.users.edit(): 16,
     lambda world: world.users.pause(): 5,
     lambda world: world.users.delete(): 3,
+}
+OF_EXTRAS: dict[str, dict[Action, float]] = {
+    "crowd": {report: 30},
+    "flapping": {flap: 3, lambda world: world.users.pause(): 20},
+    "catalog": {
+        lambda world: world.merchant.start_run(): 1.5,
+        lambda world: world.merchant.create_alert(): 4,
+    },
+    "admin": {lambda world: world.admin.look(): 20, lambda world: world.admin.repeat_mistake(): 4},
 }
 MISHAPS: dict[Action, float] = {
     crash: 3,

@@ -21,19 +21,25 @@ from sim.faults.world.shops import Listing
 from sim.faults.world.stage import Stage
 from storage.memory import MemoryDatabase
 from storage.ports import Commit, Span, Unavailable, sortable
+from storage.products import ids_of_links
 from storage.tables.accounts import CHANNELS
 from storage.tables.alerts import ALERTS
 from storage.tables.owners import HAND_OFFS
+from storage.tables.products import PRODUCTS
 
 _USERS = 3
 _EDITABLE = [state for state in State if state not in (State.MOVED, State.DELETED)]
 
 
 class Users:
-    def __init__(self, stage: Stage, gateway: Context, db: MemoryDatabase) -> None:
+    def __init__(
+        self, stage: Stage, gateway: Context, db: MemoryDatabase, listings: dict[str, Listing]
+    ) -> None:
+        """`listings` go by link."""
         self._stage, self._gateway, self._db = stage, gateway, db
         self._numbers = itertools.count()
-        self._listings: dict[str, Listing] = {}  # by subject
+        self._by_link = listings
+        self._listings = {product_id(url): listing for url, listing in listings.items()}
         self.waiting = 0  # commands that have not been acknowledged
         self.channels: list[Channel] = []
         self._ids = [subject_id("u", f"{stage.random.random()}") for _ in range(_USERS)]
@@ -76,9 +82,13 @@ class Users:
         return {n: random.choice(each) for n, each in choices.items() if random.random() < chance}
 
     def track(self, listing: Listing, rules: Sequence[Rule], options: dict[str, Any]) -> None:
-        self._listings |= {product_id(url): listing for url in listing.urls}
         url = self._stage.random.choice(listing.urls)
-        self.create(product_id(url), rules, options, url)
+        self.create(self.subject_of(url), rules, options, url)
+
+    def subject_of(self, url: str) -> str:
+        """A gateway looks a link up, but may do so just before its alias is written."""
+        (known,) = at_once(ids_of_links(self._db, [url]))
+        return self._stage.random.choice((known, product_id(url)))
 
     def create(
         self, subject: str, rules: Sequence[Rule], options: dict[str, Any], url: str = ""
@@ -99,15 +109,13 @@ class Users:
         random = self._stage.random
         if alert := self._pick(*_EDITABLE):
             anew = kind_of(alert.subject) == "p" and random.random() < 0.2
-            rule = self.draw_rule(self._listings[alert.subject]) if anew else None
+            rule = self.draw_rule(self._listing_of(alert.subject)) if anew else None
             self.submit([Edit(alert.subject, alert.id, self.draw_options(0.35), rule)])
 
     def pause(self) -> None:
         if alert := self._pick(*_EDITABLE):
             for delay_s, paused in ((0, True), (self._stage.random.expovariate(0.3), False)):
-                edit = Edit(alert.subject, alert.id, {"paused": paused})
-                self.waiting += 1
-                self._stage.later(delay_s, self._send, [edit])
+                self.submit([Edit(alert.subject, alert.id, {"paused": paused})], after_s=delay_s)
 
     def rearm(self) -> None:
         if alert := self._pick(State.FIRED, State.COOLING, State.DONE, State.ARMED):
@@ -119,11 +127,12 @@ class Users:
 
     def further_targets(self) -> list[tuple[Listing, int]]:
         alerts = at_once(self._db.scan(ALERTS, Span(), limit=1000))
-        return [(self._listings[each.subject], each.further) for each in alerts if each.further]
+        on_products = [each for each in alerts if kind_of(each.subject) == "p"]
+        return [(self._listing_of(x.subject), x.further) for x in on_products if x.further]
 
-    def submit(self, commands: Sequence[Message]) -> None:
+    def submit(self, commands: Sequence[Message], after_s: float = 0) -> None:
         self.waiting += 1
-        self._send(commands)
+        self._stage.later(after_s, self._send, commands)
 
     async def log(self, messages: Sequence[ToShard]) -> None:
         """Appends them as a gateway does, again and again until that is acknowledged."""
@@ -133,6 +142,10 @@ class Users:
                 return await append(gateway.log, gateway.roster, gateway.peers, messages)
             except Unavailable:
                 await self._stage.pause(0.1, 1)
+
+    def _listing_of(self, subject: str) -> Listing:
+        stored = at_once(self._db.get(PRODUCTS, [subject]))
+        return self._by_link[stored[subject].url] if stored else self._listings[subject]
 
     def _send(self, commands: Sequence[Message]) -> None:
         self._stage.spawn(self._post(commands), self._stage.world)

@@ -5,7 +5,10 @@ from typing import cast
 
 from actors.context import Context
 from sim.faults.mutations import Mutation
+from sim.faults.world.admin import Admin
+from sim.faults.world.catalog import Merchant
 from sim.faults.world.cluster import Cluster, FaultyPeers
+from sim.faults.world.crowd import Crowd
 from sim.faults.world.exchange import Exchange
 from sim.faults.world.loop import Process
 from sim.faults.world.shops import Site
@@ -28,11 +31,26 @@ class World:
             host: Site(stage, host, products)
             for host, products in (("busy.example", 3), ("small.example", 1))
         }
+        self.listings = [listing for site in self.sites.values() for listing in site.listings]
+        by_link = {
+            url: each
+            for each in self.listings
+            for url in (*each.urls, each.site.shop.origin + each.product.path)
+        }
         self.cluster = Cluster(stage, self._equip)
         self.gateway = gateway = self._equip(stage.world)
         self.names = gateway.roster.names()
-        self.users = Users(stage, gateway, self.db)
+        self.users = Users(stage, gateway, self.db, by_link)
         self.exchange = Exchange(stage, gateway, self.db, self.users)
+        self.crowd = Crowd(stage, gateway, self.db, self.users)
+        self.merchant = Merchant(stage, gateway, self.db, self.users)
+        self.admin = Admin(stage, self.db, self.users, by_link)
+
+    def heal(self) -> None:
+        self.stage.healed = True
+        self.stage.trace("the world heals")
+        for site in self.sites.values():
+            site.heal()
 
     def _equip(self, process: Process) -> Context:
         stage, clock = self.stage, SkewedClock(self.stage)
