@@ -82,12 +82,15 @@ async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     tenures = await _tenures(db, *SPLIT_ROLES)
     # Orders are numbered from the epoch, and a product ignores any below the last that it saw.
     epoch = max((tenure.epoch for tenure in tenures.values()), default=0) + 1
+    # Any owner may come into records that were written under any other's clock.
+    times = [tenure.latest for tenure in tenures.values()]
+    latest = None if None in times else max(filter(None, times), default=0)
     for name, tenure in tenures.items():
-        fenced = replace(tenure, epoch=epoch, version=tenure.version + 1)
+        fenced = replace(tenure, epoch=epoch, version=tenure.version + 1, latest=latest)
         commit.swap(OWNERS, name, tenure.version, fenced)
     for name in _roster(new).names(*SPLIT_ROLES):
         if name not in tenures:
-            commit.insert(OWNERS, Tenure(name, epoch, version=1))
+            commit.insert(OWNERS, Tenure(name, epoch, version=1, latest=latest))
     await db.commit(commit)
 
 

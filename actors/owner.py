@@ -12,12 +12,14 @@ from abc import abstractmethod
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from actors.actor import Actor, Health
 from actors.chores import FailedChores
 from actors.context import WAKE_SPACING_S, Context
 from actors.inbox import Inbox, Intake
 from actors.messages import hand_offs
+from actors.rewinding.sweep import Sweep
 from actors.roster import number_of, role_of
 from actors.set_aside import replay
 from actors.turn import Turn
@@ -34,6 +36,7 @@ _IDLE_TICK_S = 2.0
 _ATTENTIVE_FOR_S = 4 * WAKE_SPACING_S
 _TURN_SPACING_S = 0.005
 _RETRY_S = 0.5
+_RELOAD_WHILE_SWEEPING_S = 10
 
 
 class Fenced(Exception):
@@ -54,6 +57,8 @@ class Owner(Actor, Generic[M]):
         self.inbox = Inbox(name, self.accepts, context.db, context.log, partition)
         self._attentive_until_s = 0.0
         self._failed_chores = FailedChores()
+        self._sweep = Sweep(name, context)
+        self._reloaded_s = 0.0
         self._chores_wait = False
         self._replays = number_of(name) == 0  # once at its start, for its whole role
 
@@ -81,9 +86,7 @@ class Owner(Actor, Generic[M]):
         return True
 
     async def health(self) -> Health:
-        return msgspec.structs.replace(
-            await super().health(), failing_chores=self._failed_chores.reasons
-        )
+        return replace(await super().health(), failing_chores=self._failed_chores.reasons)
 
     async def wake(self) -> None:
         self._attend()
@@ -112,7 +115,7 @@ class Owner(Actor, Generic[M]):
                 self.beat(str(error))
                 await asyncio.sleep(_RETRY_S)
             else:
-                self.beat()
+                self.beat(self._sweep.problem)
                 await self._rest(0 if more else max(sleep_s, self._chores_wait * self.tick_s))
 
     async def drain(self) -> bool:
@@ -137,19 +140,21 @@ class Owner(Actor, Generic[M]):
             if stored is None or stored.epoch != self.tenure.epoch:
                 raise Fenced(self.name)
             # A doubtful commit may still be on its way. It must not land after the reload.
-            renewed = msgspec.structs.replace(stored, version=stored.version + 1)
+            renewed = replace(stored, version=stored.version + 1)
             await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, renewed))
             self.tenure = renewed
             return
         if stored is None:
-            taken = Tenure(self.name, epoch=1, version=1)
+            taken = Tenure(self.name, epoch=1, version=1, latest=0)
             await self.context.db.commit(Commit().insert(OWNERS, taken))
         else:
-            taken = Tenure(self.name, stored.epoch + 1, stored.version + 1, stored.position)
+            taken = replace(stored, epoch=stored.epoch + 1, version=stored.version + 1)
             await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, taken))
         self.tenure = taken
+        self._sweep.take_over(taken.latest)
 
     async def _turn(self) -> bool:
+        sweeping = await self._rewind()
         intake = await self.inbox.take(self.tenure.position)
         now = self.context.clock.now()
         due = await self.chores(now)
@@ -163,7 +168,26 @@ class Owner(Actor, Generic[M]):
         if chores or intake.hand_offs or intake.position != self.tenure.position:
             await self._commit(await self._stage(chores, intake, now), intake)
             self._attend()
-        return intake.more
+        return intake.more or sweeping
+
+    async def _rewind(self) -> bool:
+        """Corrects a page of stored times if the clock has gone back. True if more remain."""
+        sweep, clock = self._sweep, self.context.clock
+        now = clock.now()
+        if sweep.notice(now):
+            logger.warning("%s: %s", self.name, sweep.problem)
+        if not sweep.under_way:
+            return False
+        turn = Turn(self.context.db, now)
+        over = await sweep.stage_page(turn)
+        if over or turn.commit or turn.outbox:
+            await self._commit(turn, Intake(self.tenure.position), rewound=over)
+        else:
+            turn.take_effect()
+        if over or clock.monotonic_s() > self._reloaded_s + _RELOAD_WHILE_SWEEPING_S:
+            self._reloaded_s = clock.monotonic_s()
+            await self.reload()  # memory still holds the old times
+        return not over
 
     async def _updated(self, intake: Intake, now: int) -> list[M]:
         turn, kept = Turn(self.context.db, now), []
@@ -228,7 +252,7 @@ class Owner(Actor, Generic[M]):
         msgspec.msgpack.encode([*turn.commit.writes.values(), turn.outbox, turn.bulk_outbox])
         return turn
 
-    async def _commit(self, turn: Turn, intake: Intake) -> None:
+    async def _commit(self, turn: Turn, intake: Intake, *, rewound: bool = False) -> None:
         commit, version = turn.commit, self.tenure.version + 1
         for key in intake.hand_offs:
             commit.delete(HAND_OFFS, key)
@@ -245,13 +269,14 @@ class Owner(Actor, Generic[M]):
         for hand_off in posted:
             commit.put(HAND_OFFS, hand_off)
 
-        tenure = Tenure(self.name, self.tenure.epoch, version, intake.position)
+        latest = turn.now if rewound else self.tenure.latest
+        latest = None if latest is None else max(latest, turn.now)
+        tenure = Tenure(self.name, self.tenure.epoch, version, intake.position, latest)
         await self.context.db.commit(commit.swap(OWNERS, self.name, self.tenure.version, tenure))
         self.tenure = tenure
 
         self.counts.update(turn.counts)
-        for effect in turn.effects:
-            effect()
+        turn.take_effect()
         for hand_off in posted:
             if hand_off.receiver != self.name:
                 self.context.peers.wake(hand_off.receiver)

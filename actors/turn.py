@@ -54,3 +54,7 @@ class Turn:
     def then(self, effect: Callable[[], object]) -> None:
         """Change the owner's memory only once the commit is known to have happened."""
         self.effects.append(effect)
+
+    def take_effect(self) -> None:
+        for effect in self.effects:
+            effect()

@@ -56,6 +56,18 @@ def extend(open: Segment | None, seen: Segment, silence: int) -> tuple[Segment, 
     return replace(seen, first_seen=at, last_seen=at, after_gap=gap), open
 
 
+def rewind(segments: Sequence[Segment], now: int, end: int) -> list[Segment]:
+    """Move the times from `now` on back, so that the last is `end` if their order allows."""
+    step, floor = segments[-1].last_seen - end, 0
+    moved: list[Segment] = []
+    for segment in segments:
+        first, last = (t if t < now else t - step for t in (segment.first_seen, segment.last_seen))
+        first = max(first, floor)
+        moved.append(replace(segment, first_seen=first, last_seen=max(first, last)))
+        floor = moved[-1].last_seen + 1
+    return moved
+
+
 def roll_up(segments: Sequence[Segment]) -> Rollup:
     """One row for consecutive segments or roll-ups. Only buyable prices count as low or high."""
     first, last = segments[0], segments[-1]

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from lowtide.ids import digest
+from lowtide.rewinding import Rewind
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane, promised_interval
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, SECOND, Duration
@@ -111,6 +112,16 @@ def asked(known: PollState | None, poll: Poll, root: str, now: int) -> PollState
     if known and poll.edition and known.poll.edition == poll.edition and not known.failures:
         return None
     return PollState(replace(poll, interval=0), now, root)
+
+
+def rewind(state: PollState, clock: Rewind) -> PollState:
+    """One that has ended is kept for as long as it would have been."""
+    polled_at = state.polled_at and clock.stamp(state.polled_at)
+    step = (state.polled_at or 0) - (polled_at or 0)
+    if state.ended:
+        return replace(state, polled_at=polled_at, due_at=state.due_at - step)
+    due_at = clock.now if step else clock.due(state.due_at, max(state.poll.interval, HOUR))
+    return replace(state, polled_at=polled_at, due_at=due_at)
 
 
 def after(state: PollState, polled: Polled, now: int) -> PollState | None:

@@ -95,7 +95,7 @@ class Account:
     def load(self, stored: ShopState, robots: list[RobotsFile], now: int, now_s: float) -> None:
         """A fetcher may have reported on this shop already, to a budget that was just replaced."""
         self.permission.load(file for file in robots if file.origin not in self.permission.unsaved)
-        self.saved = stored
+        self.saved, stored = stored, stored.as_of(now)
         self.state = replace(
             stored,
             backoff=max(stored.backoff, self.state.backoff, key=lambda backoff: backoff.until),
@@ -169,6 +169,7 @@ class Account:
             del self._queues[queue]
 
     def pushed_back(self, retry_after: int, now: int, now_s: float) -> None:
+        self.state = self.state.as_of(now)
         backoff = self.state.backoff.pushed_back(now, self.state.usual_rate(self.shop), retry_after)
         retry_at = min(now + retry_after, backoff.until) if retry_after else 0
         self.state = replace(

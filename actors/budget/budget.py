@@ -229,6 +229,7 @@ class Budget(Owner[Input]):
         for name, account in list(self._accounts.items()):
             if account.saved is None:
                 await self._load(account)
+            account.state = account.state.as_of(now)
             idle_s = now_s - account.active_s
             # A shop that waits for its domain keeps its lease, or it would miss its turn.
             waits = account.has_work and not account.shop.paused

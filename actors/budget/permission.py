@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from enum import Enum
 
 from lowtide.observations import Cause, Failure
+from lowtide.rewinding import is_ahead
 from lowtide.robots import Robots
 from lowtide.scheduling.shop_state import RobotsFile, robots_fetched
-from lowtide.times import DAY, SECOND
+from lowtide.times import DAY, HOUR, SECOND
 
 ROBOTS_PATH = "/robots.txt"
 
@@ -18,6 +19,12 @@ class Need(Enum):
 
 def origin_of(url: str) -> str:
     return url[: f"{url}/".index("/", len("https://"))]
+
+
+def _is_current(file: RobotsFile, now: int) -> bool:
+    """One that would outlast the longest life was fetched under a clock that ran ahead."""
+    longest = HOUR if file.failure else DAY
+    return now < file.expires_at and not is_ahead(file.expires_at - longest, now)
 
 
 class Permission:
@@ -44,7 +51,7 @@ class Permission:
 
     def need(self, url: str, now: int) -> Need | None:
         origin = origin_of(url)
-        if origin in self._files and now < self._files[origin][0].expires_at:
+        if origin in self._files and _is_current(self._files[origin][0], now):
             return None
         return Need.WAIT if origin in self.fetching else Need.FETCH_ROBOTS
 

@@ -36,7 +36,7 @@ class Listener:
     async def chores(self, now: int) -> list[Silent]:
         if abs(now - self._listened_at) < min(self._settings.silence // 2, MINUTE):
             return []
-        self._listened_at = now
+        self._listened_at, self._started_at = now, min(self._started_at, now)
         sources: list[tuple[str, Feed | None]] = [("The source that sends quotes in", None)]
         sources += [(f"The feed {name}", feed) for name, feed in self._settings.feeds.items()]
         chores = []

@@ -25,6 +25,7 @@ from lowtide.crowd.trust import Trust
 from lowtide.ids import kind_of
 from lowtide.times import SECOND
 from storage.ports import Position, Span, sortable
+from storage.tables.alerts import INTERESTS
 from storage.tables.products import PRODUCTS, TRUST
 
 _WAKES_A_TURN = 1000
@@ -75,6 +76,12 @@ class Shard(Owner[Work]):
             self._woken_at = now
         silent = await self._listener.chores(now) if self._listener else []
         return [*silent, *(Wake(entry.partition("|")[2]) for entry in entries)]
+
+    async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
+        """An old summary of who watches would undo the later ones."""
+        if isinstance(message, m.Watched) and (known := await turn.get(INTERESTS, message.subject)):
+            return m.Watched(message.subject, known.watch)
+        return message
 
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
         messages = self._keep_own(turn, messages)

@@ -22,10 +22,12 @@ from msgspec.structs import replace
 
 from lowtide.alerts import quiet
 from lowtide.alerts.alert import LIVE, Alert, Options, State, alert_id
+from lowtide.alerts.quiet import QUIET_DAY
 from lowtide.alerts.rules import Below, Follow, Priced, Rule, Triggers
 from lowtide.changes import PRICE, TIME, Change, Trigger, Values
 from lowtide.money import currency_clash, percent_off
 from lowtide.observations import Cause, Failure
+from lowtide.rewinding import Rewind
 from lowtide.times import DAY
 
 TOMBSTONE_LIFE = 7 * DAY
@@ -125,6 +127,21 @@ def catch_up(alert: Alert, missed: Iterable[Values], now: int) -> Alert:
             change = Change(alert.subject, alert.since, now, values)
             return _recover(alert, change, now, judge=False).alert
     return alert
+
+
+def rewind(alert: Alert, clock: Rewind) -> Alert:
+    """After the clock has gone back, no wait is longer than one that began now."""
+    tally, timer = alert.tally, alert.timer
+    longest = QUIET_DAY if alert.quiet else _rest(alert, alert.state)
+    if alert.state is State.DELETED:
+        longest = TOMBSTONE_LIFE
+    return replace(
+        alert,
+        created_at=clock.stamp(alert.created_at),
+        fired_at=alert.fired_at and clock.stamp(alert.fired_at),
+        tally=tally and replace(tally, began=clock.stamp(tally.began)),
+        timer=timer and clock.stamp(timer - longest) + longest,
+    )
 
 
 def fail(alert: Alert, failure: Failure) -> Alert:

@@ -12,16 +12,14 @@ from lowtide.crowd.claims import Claims
 from lowtide.history import Segment
 from lowtide.observations import Cause, Details, Failure, Validators
 from lowtide.reading.model import Availability
+from lowtide.rewinding import CLOCKS_DIFFER_BY
 from lowtide.scheduling.heat import Standing, census_keys, standing
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.pacing import keenness_key
 from lowtide.scheduling.volatility import Moves
 from lowtide.settings import Shop
-from lowtide.times import MINUTE
 from lowtide.verification.breaker import Breaker
 from lowtide.verification.quarantine import REASONS, Hold, Look, Verdict
-
-_CLOCKS_DIFFER_BY = MINUTE
 
 
 class Confirmed(Struct, frozen=True, omit_defaults=True):
@@ -226,7 +224,7 @@ class Product(Struct, omit_defaults=True):
         return (
             confirmed is not None
             and not (known and known.stamps.skipped)
-            and -_CLOCKS_DIFFER_BY <= now - confirmed.at <= shop.min_interval
+            and -CLOCKS_DIFFER_BY <= now - confirmed.at <= shop.min_interval
             and (shown is None or shown.value == confirmed.cents)
             and not (self.hold or self.leads.row_differs or (failure and failure.cause.lasting))
         )

@@ -1,8 +1,18 @@
 """When a product is next fetched. Nothing else moves it between lanes."""
 
+from msgspec.structs import replace
+
 from lowtide.products.events import Events, MovesLearned, StandInEnded, WaitMeasured
 from lowtide.products.product import Conditions, Product
-from lowtide.scheduling.lanes import TIERS, UNTRACKED_INTERVAL, Lane, promised_interval, rest
+from lowtide.rewinding import Rewind, is_ahead
+from lowtide.scheduling.lanes import (
+    TIERS,
+    UNTRACKED_INTERVAL,
+    Lane,
+    due_after,
+    promised_interval,
+    rest,
+)
 from lowtide.scheduling.pacing import Fit, keenness
 from lowtide.scheduling.volatility import learn
 from lowtide.settings import Shop
@@ -166,6 +176,20 @@ def retier(product: Product, fit: Fit) -> None:
     schedule.pace = fit.intervals.get((schedule.tier, schedule.keenness))
     if schedule.lane in TIERS:
         schedule.lane = schedule.tier
+
+
+def rewind(product: Product, clock: Rewind, shop: Shop, *, aged: bool) -> None:
+    """After the clock has gone back. `aged` is whether its price has been made stale for that."""
+    schedule, now = product.schedule, clock.now
+    schedule.moves = replace(schedule.moves, until=clock.stamp(schedule.moves.until))
+    if schedule.lane in PROMISED_LANES and (aged or is_ahead(schedule.since, now)):
+        schedule.since = min(schedule.since, now - due_after(schedule.lane, shop))
+    elif schedule.lane is Lane.UNTRACKED:
+        schedule.since = clock.stamp(schedule.since)
+    elif schedule.lane is not Lane.NEW:  # whose times only give an order
+        schedule.since = clock.due(schedule.since, max(_DEAD_PAGE_WAIT_MAX, shop.tracked_interval))
+    if schedule.wake_at is not None:
+        schedule.wake_at = clock.due(schedule.wake_at, DAY)
 
 
 def _own_fetch_at(confirmed_at: int, shop: Shop) -> int:

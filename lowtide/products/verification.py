@@ -15,6 +15,7 @@ from lowtide.products.events import (
     RedesignSuspected,
 )
 from lowtide.products.product import Conditions, Product
+from lowtide.rewinding import Rewind
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
 from lowtide.verification.quarantine import Doubt, Hold, Known, Look, Verdict, review
@@ -158,6 +159,17 @@ def strike(product: Product, cents: int, now: int) -> None:
     _reject(product, cents)
     hold = Hold(Doubt.STRUCK, cents, product.currency, record.basis, now)
     record.hold = replace(hold, verdict=Verdict.REJECTED)
+
+
+def rewind(product: Product, clock: Rewind) -> None:
+    """A price that is held has to last from now on."""
+    record = product.verification
+    if (hold := record.hold) is not None:
+        looks = tuple(Look(look.cents, clock.stamp(look.at)) for look in hold.looks)
+        look_at = hold.look_at if looks == hold.looks else clock.now
+        record.hold = replace(hold, at=clock.stamp(hold.at), looks=looks, look_at=look_at)
+    if (passed := record.passed) is not None:
+        record.passed = Look(passed.cents, clock.stamp(passed.at))
 
 
 def _reject(product: Product, cents: int) -> None:

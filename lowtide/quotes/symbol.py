@@ -10,7 +10,7 @@ from lowtide.changes import PRICE, TIME, Change
 from lowtide.history import Segment
 from lowtide.quotes.hours import Hours
 from lowtide.quotes.indicators import Past
-from lowtide.quotes.values import PRICE_MAX
+from lowtide.quotes.values import AHEAD_MAX, PRICE_MAX
 from lowtide.times import MINUTE
 
 FRESH_FOR = 30 * MINUTE  # many feeds run 15 minutes behind
@@ -94,7 +94,7 @@ class Quote(Struct, omit_defaults=True):
         return Segment(self.id, self.since, self.at, self.price, None, "feed", self.after_gap)
 
     def is_fresh(self, now: int) -> bool:
-        return self.heard_at > 0 and now - self.at <= FRESH_FOR and not self.suspected
+        return self.heard_at > 0 and -AHEAD_MAX <= now - self.at <= FRESH_FOR and not self.suspected
 
     def change(self, past: Past) -> Change:
         """Outside trading hours only the price moves, and the rest stand as at the close."""

@@ -4,7 +4,9 @@ from itertools import groupby
 
 from lowtide.history import Segment
 from lowtide.quotes.hours import Hours
-from lowtide.quotes.symbol import Bar, Quote, Tick
+from lowtide.quotes.symbol import FRESH_FOR, Bar, Quote, Tick
+from lowtide.quotes.values import AHEAD_MAX
+from lowtide.rewinding import Rewind, is_ahead
 from lowtide.times import DAY, MINUTE
 
 _AT_ONE_INSTANT_MAX = 100
@@ -83,6 +85,19 @@ def turn_day(quote: Quote, tick: Tick, hours: Hours) -> Bar | None:
         return None
     quote.bar = Bar(session.day, tick.price, tick.price, tick.price, tick.price)
     return closed
+
+
+def rewind(quote: Quote, clock: Rewind) -> bool:
+    """True if its last tick is in the future, which would make every real one look late."""
+    horizon, stamped_ahead = clock.now + AHEAD_MAX, is_ahead(quote.heard_at, clock.now)
+    quote.heard_at = clock.stamp(quote.heard_at)
+    if any(tick.at > horizon for tick in quote.doubted):
+        quote.doubted, quote.suspected = (), None
+    if quote.at <= (clock.now if stamped_ahead else horizon):
+        return False
+    # With no tick that counts as heard, it is not fresh, and its bars are asked for again.
+    quote.at, quote.heard_at, quote.earlier = clock.now - FRESH_FOR, 0, ()
+    return True
 
 
 def move(quote: Quote, tick: Tick, now: int) -> Segment | None:

@@ -9,6 +9,8 @@ class Allowance:
 
     def take(self, now: int, per_second: float, burst: int) -> bool:
         cost = SECOND / per_second
+        # It is further off than this only if the clock has gone back.
+        self._repaid_at = min(self._repaid_at, now + burst * cost * 1.001)
         repaid_at = max(self._repaid_at, now) + cost
         if repaid_at - now > burst * cost * 1.001:
             return False

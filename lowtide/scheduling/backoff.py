@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lowtide.rewinding import is_ahead
 from lowtide.times import DAY, HOUR, SECOND, from_datetime
 
 _SHARE_MIN = 1 / 64
@@ -20,6 +21,14 @@ class Backoff(Struct, frozen=True, omit_defaults=True):
     strikes: int = 0  # push-backs with no good answer between them
     permille: int = 1000  # of the shop's usual rate
     changed_at: int = 0
+
+    def as_of(self, now: int) -> "Backoff":
+        """If the clock has gone back since it began, the whole wait is served from now."""
+        if not is_ahead(self.changed_at, now):
+            return self
+        return replace(
+            self, until=self.until and self.until - self.changed_at + now, changed_at=now
+        )
 
     def pushed_back(self, now: int, rate: float, retry_after: int | None) -> "Backoff":
         asked = now + min(retry_after or 0, _RETRY_AFTER_MAX)

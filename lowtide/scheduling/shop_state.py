@@ -48,6 +48,14 @@ class ShopState(Struct, frozen=True, omit_defaults=True):
     shortcut: bool = True  # off for good once it has disagreed with a full reading
     validators: dict[Kind, Record] = {}
 
+    def as_of(self, now: int) -> "ShopState":
+        """With its waits moved back, if the clock has gone back since they began."""
+        backoff = self.backoff.as_of(now)
+        if backoff is self.backoff:
+            return self
+        step = self.backoff.until - backoff.until
+        return replace(self, backoff=backoff, retry_at=max(self.retry_at - step, 0))
+
     def usual_rate(self, shop: Shop) -> float:
         if self.crawl_delay:
             return min(shop.requests_per_second, SECOND / self.crawl_delay)

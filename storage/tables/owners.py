@@ -16,6 +16,7 @@ class Tenure(Struct, frozen=True, omit_defaults=True):
     epoch: int
     version: int
     position: Position | None = None
+    latest: int | None = None  # the latest time that it has committed at; 0.1.0 kept none
 
 
 class HandOff(Struct, frozen=True):

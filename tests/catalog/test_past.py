@@ -9,6 +9,7 @@ from actors.catalog.desks import Desks
 from actors.catalog.messages import Offered, Revised, Tend
 from actors.roster import Roster
 from actors.turn import Turn
+from lowtide.catalog.board import compare
 from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, item_id
 from lowtide.catalog.offers import Listed, Offer
 from lowtide.ids import product_id
@@ -17,8 +18,9 @@ from lowtide.products import commands, listings
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
+from sim.rig import Rig
 from storage.catalogs import standing
-from storage.memory import MemoryDatabase
+from storage.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span
 from storage.tables import catalogs as tables
 from storage.tables.alerts import NOTIFICATIONS
@@ -87,6 +89,28 @@ async def test_a_deadline_that_passed_while_lowtide_was_off_is_told_with_the_rea
         await apply(db, MARCH_1 + 3 * DAY + later, Tend(CATALOG.id))
     (told,) = await db.scan(NOTIFICATIONS, Span(), limit=9)
     assert "was not running" in told.about.text
+
+
+async def test_runs_and_offers_go_on_after_a_clock_that_ran_ahead_is_corrected():
+    db = await stored(replace(CATALOG, schedule=Schedule("07:00")))
+    rig = Rig(db, MemoryLog(), MARCH_1 + 300 * DAY)
+    await observe(db, rig.clock.time, 100)
+    await rig.apply([Tend(CATALOG.id)])
+    rig.clock.time += DAY
+    await rig.apply([Tend(CATALOG.id)])
+    runs = len(await db.scan(tables.RUNS, Span(), limit=9))
+
+    rig.clock.time = MARCH_1
+    await rig.apply()
+    ((item, board),) = await standing(db, CATALOG, [ITEM], None)
+    assert compare(CATALOG, item, board, MARCH_1)[0].excluded == "too old"
+    await observe(db, MARCH_1 + HOUR, 90)
+    ((_, board),) = await standing(db, CATALOG, [ITEM], None)
+    assert board.listings["http://s/k"].offer.cents == 90
+    for later in (HOUR, DAY):
+        rig.clock.time += later
+        await rig.apply()
+    assert len(await db.scan(tables.RUNS, Span(), limit=9)) == runs + 1
 
 
 def test_an_order_that_was_issued_twice_is_one_observation():

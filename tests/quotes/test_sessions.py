@@ -193,3 +193,17 @@ async def test_the_aapl_bars_fire_exactly_as_the_oracle_says(shared_quotes):
         replayed = await replay(stretch, backfilled, rules, 0, lambda _: None)
         assert replayed.notifications == replayed.expected > rules
         assert replayed.rules_that_differ == 0
+
+
+async def test_ticks_are_taken_again_after_a_clock_that_ran_ahead_is_corrected(exchange):
+    await exchange.tick("2T10:00", "100")
+    await exchange.tick("4T10:00", "90")
+    await exchange.tick("5T10:00", "91")
+    exchange.clock.time = at("2T10:30")
+    dip = await exchange.watch("price", "below", "95")
+    assert await exchange.fired() == []
+    await exchange.tick("2T10:31", "101")
+    assert (await exchange.quoted()).quote.bar.day == MONDAY
+    assert await stored_bars(exchange.db, ID) == []
+    await exchange.tick("2T10:33", "94")
+    assert await exchange.fired() == [dip]

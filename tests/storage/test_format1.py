@@ -5,17 +5,23 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from actors.context import Context
+from actors.messages import Outcome, hand_offs
 from actors.owner import Owner
 from actors.roles import cast
+from actors.roster import Roster
 from actors.runtime.in_process import InProcess
 from lowtide import settings
+from lowtide.observations import Observation
 from storage.backup import restore
-from storage.ports import Span
+from storage.formats import migrate, read_stamp
+from storage.ports import Commit, Span
 from storage.stores import open_database, open_log, open_stores
 from storage.tables import TABLES
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
+from storage.tables.products import PRODUCTS
 from tests.storage.format1.asking import StillClock, ask
 
 
@@ -31,7 +37,7 @@ class Stored:
 
     async def open(self, stack, way):
         data = self.folder / "data"
-        if way == "backup":
+        if way != "folder":
             data = self.folder / "restored"
             data.mkdir()
             async with (
@@ -48,6 +54,30 @@ class Stored:
         question = f"{user} {path}/{self.ids[name]}" if name else f"{user} {path}"
         return (await self.ask([question]))[question][1]
 
+    async def product(self, name):
+        return (await self.stores.db.get(PRODUCTS, [self.ids[name]]))[self.ids[name]]
+
+    async def fetch(self, name, like, **page):
+        """Its link's page is read, and says what the product `like` last did."""
+        product, other = await self.product(name), await self.product(like)
+        read = other.verification
+        seen = Observation(
+            other.confirmed.cents,
+            other.currency,
+            "in_stock",
+            other.details,
+            place=read.place,
+            validators=None,
+            basis=read.basis,
+            hints=read.hints,
+            support=2,
+            **page,
+        )
+        outcome = Outcome(product.id, 1 << 60, self.now, seen)
+        (hand_off,) = hand_offs([outcome], Roster(self.settings.actors), "test", name)
+        await self.stores.db.commit(Commit().put(HAND_OFFS, hand_off))
+        await self.drain()
+
     async def drain(self):
         clock = StillClock(self.now)
         context = Context(self.settings, *self.stores, InProcess(clock), None, clock)
@@ -56,9 +86,17 @@ class Stored:
             pass
 
 
+@pytest.fixture(params=["folder", "backup", "mongo"])
+def way(request):
+    return request.param
+
+
 @pytest.fixture
-def stored(tmp_path):
-    return Stored(tmp_path)
+def stored(tmp_path, way, request):
+    stored = Stored(tmp_path)
+    if way == "mongo":
+        stored.settings = replace(stored.settings, database=request.getfixturevalue("mongo_url"))
+    return stored
 
 
 def differences(old, new, path):
@@ -73,13 +111,11 @@ def differences(old, new, path):
         yield f"{path}: {old!r} became {new!r}"
 
 
-@pytest.mark.parametrize("way", ["folder", "backup"])
 async def test_the_api_answers_as_it_did(stored, stack, way):
     await stored.open(stack, way)
     assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
 
 
-@pytest.mark.parametrize("way", ["folder", "backup"])
 async def test_input_that_was_waiting_is_applied(stored, stack, way):
     await stored.open(stack, way)
     db, log = stored.stores
@@ -109,3 +145,40 @@ async def test_input_that_was_waiting_is_applied(stored, stack, way):
         assert (await get("admin", "/symbols/ACME"))["price"] == "12.6"
         told = (await get("bob", "/notifications"))["notifications"]
         assert [n["cents"] for n in told if n["alert_id"] == stored.ids["armed alert"]] == [7400]
+
+
+async def test_the_migration_changes_no_answer_and_indexes_the_merged_links(stored, stack, way):
+    await stored.open(stack, way)
+    db = stored.stores.db
+    before = await db.scan(PRODUCTS, Span(), limit=100)
+    await migrate(db)
+    stamp = await read_stamp(db)
+    assert (stamp.number, stamp.migrated) == (2, 2)
+    assert await db.scan(PRODUCTS, Span(), limit=100) == before
+    for index in PRODUCTS.indexes:
+        expected = sorted(filter(None, (PRODUCTS.entry(index, each) for each in before)))
+        assert await db.entries(PRODUCTS, Span(), index=index, limit=100) == expected
+    due = {each.id for each in await db.scan(PRODUCTS, Span(), index="due", limit=100)}
+    assert {stored.ids["at"], stored.ids["old link"]} <= due
+    assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
+
+
+async def test_links_that_only_looked_alike_are_separated(stored, stack, way):
+    await stored.open(stack, way)
+    await migrate(stored.stores.db)
+    await stored.drain()
+    ids, get = stored.ids, stored.get
+    assert (await get("bob", "/alerts", "at alert"))["product_id"] == ids["de"]
+
+    await stored.fetch("at", like="de", canonical=(await stored.product("at")).url)
+    await stored.fetch(
+        "old link", like="kettle", redirected_to=(await stored.product("kettle")).url
+    )
+    alert = await get("bob", "/alerts", "at alert")
+    assert (alert["product_id"], alert["target_cents"]) == (ids["at"], 5000)
+    assert (await get("bob", "/products", "at"))["url"].endswith("/at/kettle")
+    assert (await get("ada", "/alerts", "de alert"))["product_id"] == ids["de"]
+    # The shop itself redirects this one, so it stays merged and is not fetched again.
+    assert (await get("bob", "/alerts", "moved alert"))["product_id"] == ids["kettle"]
+    assert not (await stored.product("old link")).fetched
+    assert await stored.stores.db.scan(SET_ASIDE, Span(), limit=1) == []
