@@ -111,6 +111,13 @@ class Decide(ToShard, frozen=True):
     held_at: int | None = None  # format 1 named the hold instead
 
 
+class Relink(ToShard, frozen=True):
+    """Take the shop's canonical link. Only then may the merged product's alerts move here."""
+
+    url: str
+    merged: str
+
+
 class HandBack(ToShard, frozen=True):
     """A link that was merged into this product proved to be another: its listings go back."""
 
@@ -279,6 +286,7 @@ ShardMessage = (
     | Visited
     | Judged
     | Decide
+    | Relink
     | HandBack
     | Strike
 )

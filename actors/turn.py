@@ -41,8 +41,17 @@ class Turn:
 
     def insert(self, table: Table[R], record: R) -> None:
         """For a record that others may claim too: the turn is redone if one of them is first."""
-        self._seen.setdefault(table, {})[table.key(record)] = record
-        self.commit.insert(table, record)
+        key = table.key(record)
+        if key in self.commit.writes.get(table, ()):
+            self.put(table, record)  # this turn has made sure of the key already
+        else:
+            self._seen.setdefault(table, {})[key] = record
+            self.commit.insert(table, record)
+
+    def require_absent(self, table: Table[R], record: R) -> None:
+        """The turn is redone if another stores a record with this one's key first."""
+        self.insert(table, record)
+        self.delete(table, table.key(record))
 
     def delete(self, table: Table[R], key: str) -> None:
         self._seen.setdefault(table, {})[key] = None

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from lowtide.ids import product_id
 from lowtide.products import Product
 from lowtide.products.identity import url_name
@@ -16,7 +18,9 @@ async def current_products(db: Reader, ids: Iterable[str]) -> dict[str, Product]
     moved = {id: product.merged_into for id, product in found.items() if product.merged_into}
     if moved:
         targets = await db.get(PRODUCTS, moved.values())
-        found |= {id: targets[target] for id, target in moved.items()}
+        for id, target in moved.items():
+            # The survivor may not yet have given up the link that another user gave.
+            found[id] = replace(targets[target], url=found[id].merged_as or targets[target].url)
     return found
 
 

@@ -76,12 +76,18 @@ class NameClaimed(Event, frozen=True):
     product: str
 
 
+class NameWasFree(Event, frozen=True):
+    """The judgement must be made again if another shard claims this name first."""
+
+    name: str
+
+
 class NameReleased(Event, frozen=True):
     name: str
 
 
 class LinkMerged(Event, frozen=True):
-    canonical: str | None  # the link that the survivor must take, since its own is one user's
+    pass
 
 
 class LinkSeparated(Event, frozen=True):

@@ -14,17 +14,17 @@ from typing import NamedTuple
 from lowtide.ids import digest
 from lowtide.observations import VARIANT_MARK, Observation
 from lowtide.products import verification
-from lowtide.products.events import Events, LinkMerged, LinkSeparated, NameClaimed, NameReleased
+from lowtide.products.events import (
+    Events,
+    LinkMerged,
+    LinkSeparated,
+    NameClaimed,
+    NameReleased,
+    NameWasFree,
+)
 from lowtide.products.identity import own_sibling, url_name
 from lowtide.products.product import Product
 from lowtide.urls import host_of
-
-
-class Namesake(NamedTuple):
-    """The product that a name leads to."""
-
-    product: Product
-    writable: bool  # by this shard
 
 
 class _Links(NamedTuple):
@@ -38,24 +38,21 @@ def is_unjudged(product: Product) -> bool:
 
 
 def names_to_look_up(product: Product, seen: Observation) -> list[str]:
-    if not (is_unjudged(product) or product.names_in_doubt):
-        return []
-    links = _links(product, seen)
-    names = [*map(url_name, links.own), _canonical_name(links.canonical or links.url)]
-    return [*names, url_name(links.canonical)] if links.canonical else names
+    to_judge = is_unjudged(product) or product.names_in_doubt
+    return _names(_links(product, seen)) if to_judge else []
 
 
-def judge(product: Product, seen: Observation, namesakes: Mapping[str, Namesake]) -> Events:
+def judge(product: Product, seen: Observation, namesakes: Mapping[str, Product]) -> Events:
     """Afterwards its links lead to the survivor, which is itself unless it has `merged_into`."""
     links, former = _links(product, seen), product.merged_into
     product.merge_in_doubt = False
-    others = {name: each for name, each in namesakes.items() if each.product.id != product.id}
+    others = {name: each for name, each in namesakes.items() if each.id != product.id}
     events: Events = []
     if former is not None:
-        urls = {each.product.url for each in others.values() if each.product.id == former}
+        urls = {each.url for each in others.values() if each.id == former}
         if not urls.isdisjoint((*links.own, links.canonical)):
             return []
-        others = {name: each for name, each in others.items() if each.product.id != former}
+        others = {name: each for name, each in others.items() if each.id != former}
         events.append(LinkSeparated(former, product.url))
 
     survivor, relink = find_survivor(seen, links, others)
@@ -65,45 +62,46 @@ def judge(product: Product, seen: Observation, namesakes: Mapping[str, Namesake]
         claims += [_canonical_name(links.canonical)] if links.canonical else []
     else:
         product.merged_into, product.price.announce = survivor.id, False
+        product.merged_as = relink
         claims += [url_name(relink)] if relink else []
-        events.append(LinkMerged(relink))
+        events.append(LinkMerged())
     for name in dict.fromkeys(claims):
-        holder = namesakes[name].product.id if name in namesakes else None
+        holder = namesakes[name].id if name in namesakes else None
         if holder in (None, former):
             events.append(NameClaimed(name, product.merged_into or product.id))
-    return events
+    free = (name for name in _names(links) if name not in namesakes and name not in claims)
+    return [*events, *map(NameWasFree, free)]
 
 
-def release_names(product: Product, seen: Observation, namesakes: Mapping[str, Namesake]) -> Events:
+def release_names(product: Product, seen: Observation, namesakes: Mapping[str, Product]) -> Events:
     """Whoever adds the page's canonical link must not be shown the link that somebody else gave."""
     product.names_in_doubt = False
     canonical = _links(product, seen).canonical
     found = namesakes.get(url_name(canonical)) if canonical else None
-    is_own = found is not None and found.product.id == product.id
+    is_own = found is not None and found.id == product.id
     return [NameReleased(url_name(canonical))] if canonical and is_own else []
 
 
 def find_survivor(
-    seen: Observation, links: _Links, others: Mapping[str, Namesake]
+    seen: Observation, links: _Links, others: Mapping[str, Product]
 ) -> tuple[Product | None, str | None]:
     """The product that the page is, and the link that this product must first take, if any."""
     usable = {
         name: each
         for name, each in others.items()
-        if each.product.merged_into is None
-        and each.product.currency in (None, seen.currency or each.product.currency)
+        if each.merged_into is None and each.currency in (None, seen.currency or each.currency)
     }
     for link in links.own:
         if found := usable.get(url_name(link)):
-            return found.product, None
+            return found, None
     if links.canonical:
         found = usable.get(url_name(links.canonical))
-        if found and _sells_the_same(found.product, seen):
-            return found.product, None
+        if found and _sells_the_same(found, seen):
+            return found, None
     canonical = links.canonical or links.url
     found = usable.get(_canonical_name(canonical))
-    if found and found.writable and _sells_the_same(found.product, seen):
-        return found.product, canonical
+    if found and _sells_the_same(found, seen):
+        return found, canonical
     return None, None
 
 
@@ -126,6 +124,11 @@ def _links(product: Product, seen: Observation) -> _Links:
     # The canonical link can be the parent's, which every variant shares.
     is_listed = VARIANT_MARK not in sibling.url and host_of(sibling.url) == host_of(url)
     return _Links(sibling.url if is_listed else url, own, None)
+
+
+def _names(links: _Links) -> list[str]:
+    names = [*map(url_name, links.own), _canonical_name(links.canonical or links.url)]
+    return [*names, url_name(links.canonical)] if links.canonical else names
 
 
 def _canonical_name(url: str) -> str:

@@ -16,7 +16,6 @@ from lowtide.products import (
     verification,
 )
 from lowtide.products.events import Counted, Events, NeverRead, SiblingsListed, SiblingsUnchanged
-from lowtide.products.merging import Namesake
 from lowtide.products.product import Conditions, Product
 from lowtide.reading.model import Availability
 
@@ -26,7 +25,7 @@ class Fetch(NamedTuple):
     generation: int
     at: int
     result: Observation | Unchanged | Failure
-    namesakes: Mapping[str, Namesake]  # under the names that `merging.names_to_look_up` gives
+    namesakes: Mapping[str, Product]  # under the names that `merging.names_to_look_up` gives
     earlier: Sequence[Segment]  # the last closed segments, if `reports.may_be_withdrawn`
 
 

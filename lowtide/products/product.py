@@ -109,6 +109,7 @@ class Product(Struct, omit_defaults=True):
     watch: Watch = field(default_factory=Watch)
     details: Details = Details()
     merged_into: str | None = None
+    merged_as: str | None = None  # the link that the survivor must take, if its own is one user's
     merge_in_doubt: bool = False  # its link is fetched once more, to see if the shop says so
     names_in_doubt: bool = False  # a link that is not its own may lead to it
     parent: str | None = None

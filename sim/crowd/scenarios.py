@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from itertools import product
 from typing import NamedTuple
 
 from actors.messages import Visited
@@ -17,6 +18,7 @@ from sim.faults.world.loop import Process, VirtualLoop
 from sim.load.report import Check
 
 _ROOMY_RATE = 0.5  # a shop's default
+_LOOKED_AT_TWICE_WITHIN = 90 * SECOND
 _ANNOUNCED_WITHIN = 5 * SECOND
 
 
@@ -43,17 +45,27 @@ async def lowball(world: World) -> list[Check]:
 async def real_drop(world: World) -> list[Check]:
     """Prices really drop, and a stranger and a trusted install each report one."""
     installs = [world.install(), *await world.earn_trust(1)]
-    listings = [await _watched(world) for _ in installs]
-    reported_at, began = {}, world.clock.now()
-    for install, listing in zip(installs, listings, strict=True):
+    drops, reported_at, began = {}, {}, world.clock.now()
+    for install, cents in product(installs, (FAR_TARGET, SALE)):
+        listing = await _watched(world)
         await asyncio.sleep(world.random.uniform(10, 20))
-        listing.product.cents, reported_at[listing.id] = SALE, world.clock.now()
-        await world.report((install, listing.id, SALE))
-    await asyncio.sleep(60)
-    told, false = await world.announced(dict.fromkeys(reported_at, SALE), began)
-    wait = max(told.get(id, world.clock.now()) - at for id, at in reported_at.items())
-    found = f"the slower took {wait / SECOND:.1f} s"
-    return [false, Check("announced within 5 s", wait <= _ANNOUNCED_WITHIN, found)]
+        listing.product.cents = drops[listing.id] = cents
+        reported_at[listing.id] = world.clock.now()
+        await world.report((install, listing.id, cents))
+    await asyncio.sleep(120)
+    told, false = await world.announced(drops, began)
+
+    def announced(what: str, cents: int, within: int) -> Check:
+        ids = (id for id in drops if drops[id] == cents)
+        wait = max(told.get(id, world.clock.now()) - reported_at[id] for id in ids)
+        found = f"the slower took {wait / SECOND:.1f} s"
+        return Check(f"{what} is announced within {within // SECOND} s", wait <= within, found)
+
+    return [
+        false,
+        announced("a drop", FAR_TARGET, _ANNOUNCED_WITHIN),
+        announced("a drop of over 30%", SALE, _LOOKED_AT_TWICE_WITHIN),
+    ]
 
 
 async def savings(world: World) -> list[Check]:

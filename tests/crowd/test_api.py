@@ -52,22 +52,22 @@ async def test_only_a_timely_report_of_the_shops_own_new_offer_counts(start, sho
     server = await start(rules=CALM)
     product = (await track(server.admin, shop.sell("/kettle", "89.99"), 6500))["product_id"]
     install = await paired(server.admin)
-    shop.sell("/kettle", "59.99")
+    shop.sell("/kettle", "64.99")
     for dropped in (
-        report(product, 5999, seller="marketplace"),
-        report(product, 5999, condition="used"),
-        report(product, 5999, currency="EUR"),
-        report(product, 5999, age=3600),
-        report(product, 5999, age=-3600),
+        report(product, 6499, seller="marketplace"),
+        report(product, 6499, condition="used"),
+        report(product, 6499, currency="EUR"),
+        report(product, 6499, age=3600),
+        report(product, 6499, age=-3600),
         report(product, 0),
-        report("000p" + "0" * 20, 5999),
-        report("no such thing", 5999),
+        report("000p" + "0" * 20, 6499),
+        report("no such thing", 6499),
     ):
         assert await install.call("POST", "/observations", dropped) == (202, "")
     await asyncio.sleep(1)
     assert len(shop.hits("/kettle")) == 1
 
-    assert await install.call("POST", "/observations", report(product, 5999)) == (202, "")
+    assert await install.call("POST", "/observations", report(product, 6499)) == (202, "")
     assert len(await until(lambda: server.admin.all("notifications"))) == 1
 
 

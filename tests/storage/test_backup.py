@@ -111,7 +111,10 @@ async def test_a_bad_file_is_refused_before_anything_is_touched(file):
         (gzip.compress(b"".join(lines[:3] + lines[4:])), "does not match"),
         (gzip.compress(text.replace(b'"note 7"', b"7")), r"Expected `str`.*\$.text"),
         (gzip.compress(text.replace(b'"odd"', b'"even"')), "the table 'even'"),
-        (gzip.compress(text.replace(b'backup":1', b'backup":999')), "format 999"),
+        (
+            gzip.compress(text.replace(b'backup":%d' % formats.CURRENT.number, b'backup":999')),
+            "format 999",
+        ),
     ]
     db, log = MemoryDatabase(), MemoryLog()
     await put(db, NOTES, [MINE])

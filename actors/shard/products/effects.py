@@ -10,7 +10,7 @@ from actors.shard.products import families, importing, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
 from lowtide.alerts.notification import Notice
-from lowtide.products import Product, merging
+from lowtide.products import Product
 from lowtide.products import events as e
 from lowtide.times import DAY
 from storage.tables.accounts import ALIASES, Alias
@@ -71,13 +71,14 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
         case e.NameClaimed():
             write = turn.put if await turn.get(ALIASES, event.name) else turn.insert
             write(ALIASES, Alias(event.name, event.product))
+        case e.NameWasFree():
+            turn.require_absent(ALIASES, Alias(event.name, product.id))
         case e.NameReleased():
             turn.delete(ALIASES, event.name)
+        case e.LinkMerged() if product.merged_into and product.merged_as:
+            turn.send(m.Relink(product.merged_into, product.merged_as, product.id))
         case e.LinkMerged():
             turn.send(m.Merged(product.id))
-            if event.canonical and (survivor := await batch.get(product.merged_into or "")):
-                merging.take_link(survivor, event.canonical)
-                batch.write(survivor)
         case e.LinkSeparated():
             turn.send(m.Separated(event.former, product.id))
             turn.send(m.HandBack(event.former, product.id, event.url))

@@ -24,7 +24,6 @@ from lowtide.products import (
 )
 from lowtide.products.events import Counted, Events
 from lowtide.products.identity import url_name
-from lowtide.products.merging import Namesake
 from lowtide.products.product import Conditions
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
 from storage.tables.accounts import ALIASES
@@ -91,6 +90,9 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
             return listings.hand_over(product, message.to, now, message.url)
         case Wake():
             return schedule.wake(product, now)
+        case m.Relink():
+            merging.take_link(product, message.url)
+            batch.turn.send(m.Merged(message.merged))
         case Unlist():
             listings.unlist(product, message.item, message.url)
         case m.Add():
@@ -118,7 +120,7 @@ async def _fetch(batch: ProductBatch, product: Product, outcome: m.Outcome) -> o
         for name in names:
             alias = await turn.get(ALIASES, name)
             if alias and (other := await batch.get(alias.id)):
-                namesakes[name] = Namesake(other, batch.owns(other.id))
+                namesakes[name] = other
     earlier = []
     if reports.may_be_withdrawn(product):
         earlier = await last_segments(turn, product.id, reports.WITHDRAWN_MAX)
