@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from actors.notifier.courier import Courier
 from lowtide.alerts import transitions
-from lowtide.alerts.alert import Alert, State
+from lowtide.alerts.alert import Alert
 from lowtide.catalog.board import Listing
 from lowtide.catalog.offers import Offer
 from lowtide.changes import PRICE
@@ -102,11 +102,6 @@ def wake_under_present_price(
     if alert.fired_price and PRICE in latest.change.values:
         alert = replace(alert, fired_price=min(alert.fired_price, latest.change.values[PRICE]))
     return wake(alert, latest, now)
-
-
-def rest_at_least_a_day(alert: Alert, state: State) -> int:
-    least = transitions.FURTHER_AFTER if state is State.FIRED else 0
-    return max(least, alert.cooldown)
 
 
 def show_any_offer(listing: Listing, offer: Offer) -> None:

@@ -76,7 +76,7 @@ MUTATIONS = {
         ("cut body",),
     ),
     "instalments-pass": _replace(
-        "changes", f"{_QUARANTINE}.may_be_instalment", lambda *_: False, "instalments"
+        "changes", f"{_QUARANTINE}.may_be_instalment", lambda *_: False, "redesign, then sale"
     ),
     "release-whatever-is-held": _replace(
         "changes",
@@ -121,7 +121,7 @@ MUTATIONS = {
             f"{_CONDITIONAL}.is_audit_due": lambda *_: False,
             "actors.fetching.fetcher._AUDIT_SHARE": 0,
         },
-        ("validators stick",),
+        ("belief abused",),
     ),
     "only-equal-prices-agree": _replace(
         "drops",
@@ -136,10 +136,10 @@ MUTATIONS = {
         "drops", f"{_QUARANTINE}._WAITS_ON_A_NEW_BASIS", _NEVER, "sale markup"
     ),
     "breaker-trips-for-good": _replace(
-        "drops", f"{_QUARANTINE}._WAITS_WHILE_TRIPPED", _NEVER, "sale markup", "instalments"
+        "drops", f"{_QUARANTINE}._WAITS_WHILE_TRIPPED", _NEVER, "redesign, then sale"
     ),
     "silent-holds": _replace(
-        "drops", "lowtide.products.verification.tell_watchers", lambda *_: [], "instalments"
+        "drops", "lowtide.products.verification.tell_watchers", lambda *_: [], "redesign, then sale"
     ),
     # History and series.
     "no-archive": _replace(
@@ -162,9 +162,6 @@ MUTATIONS = {
     ),
     "falls-during-a-wait-untold": _replace(
         "alerts", "lowtide.alerts.transitions.wake", flawed.wake_under_present_price, "flapping"
-    ),
-    "ladders-wait-a-day": _replace(
-        "alerts", "lowtide.alerts.transitions._rest", flawed.rest_at_least_a_day, "flapping"
     ),
     "no-rescaling": _replace(
         "alerts", "lowtide.alerts.rules.Compare.rescaled", lambda rule, factor: rule

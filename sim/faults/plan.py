@@ -55,6 +55,7 @@ _SMALL_BOUNDS = {
     "actors.messages._MESSAGES_A_HAND_OFF": (3, 20),
     "actors.shard.dispatcher.ORDER_DEADLINE": (3 * SECOND, 10 * SECOND),
     "lowtide.scheduling.conditional.PROOFS_NEEDED": (1, 2),
+    "lowtide.verification.breaker._WINDOW": (5 * SECOND, 15 * SECOND),
 }
 # Hours and days become seconds.
 _SHORT_SPANS = {

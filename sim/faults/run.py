@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from random import Random
 from unittest.mock import patch
 
@@ -16,6 +17,7 @@ from sim.faults.mutations import Mutation
 from sim.faults.plan import FAULTS_FOR_S, HEALING_S_MAX, draw_plan
 from sim.faults.world import actions
 from sim.faults.world.loop import Stuck
+from sim.faults.world.sequels import SEQUELS
 from sim.faults.world.stage import Stage, Tracer
 from sim.faults.world.world import World
 
@@ -60,15 +62,13 @@ async def _story(world: World) -> None:
         actions.schedule(world)
         await asyncio.sleep(FAULTS_FOR_S)
         world.heal()
-        while world.users.waiting or world.exchange.busy or not model.settled():
-            patience_s = _HEALING_S_AFTER_VIOLATION if model.violations else HEALING_S_MAX
-            if stage.loop.now_s > FAULTS_FOR_S + patience_s:
-                break
-            await asyncio.sleep(_LOOK_EVERY_S)
+        await _settle(world)
+        for name, sequel in SEQUELS.items():
+            if name in stage.plan.untidiness.extras and not model.violations:
+                await sequel(world.sites["busy.example"], partial(_settle, world))
         for process in (stage.world, *world.cluster.actors):
             for error in process.errors():
                 stage.tell(Failed(f"a task of {process} raised {error!r}"))
-        model.conclude(stage.loop.now_s)
         stage.trace("the end")
     finally:
         stage.over = True
@@ -76,6 +76,18 @@ async def _story(world: World) -> None:
         for task in stage.world.tasks:
             if task is not asyncio.current_task():
                 task.cancel()
+
+
+async def _settle(world: World) -> None:
+    """Waits until nothing is outstanding, or for as long as that may take."""
+    loop, model = world.stage.loop, world.stage.model
+    began_s = loop.now_s
+    while world.users.waiting or world.exchange.busy or not model.settled():
+        patience_s = _HEALING_S_AFTER_VIOLATION if model.violations else HEALING_S_MAX
+        if loop.now_s > began_s + patience_s:
+            model.conclude(loop.now_s)
+            break
+        await asyncio.sleep(_LOOK_EVERY_S)
 
 
 @contextmanager

@@ -41,6 +41,8 @@ EXTRAS = {
     "admin": 0.4,
     "validators stick": 0.4,
     "flapping": 0.15,
+    "belief abused": 0.08,
+    "redesign, then sale": 0.05,
 }
 
 _HIGHEST = TRAITS | SLIPS | HABITS | EPISODES

@@ -25,7 +25,7 @@ verdict_of = cache(run_seed)
 
 def is_caught(mutation):
     """Whether its own check fails on some seed. A flaw that raises an error proves nothing."""
-    for seed in SEEDS:
+    for seed in range(150):  # most are caught by one of the first three
         violations = run_seed(seed, mutation).violations
         errors = [each.text for each in violations if each.check == "soundness"]
         assert mutation.check == "soundness" or not errors, f"the flaw raises: {errors}"

@@ -217,20 +217,23 @@ class Drops(Checker):
         for id, subject, page in self.subjects.watched():
             last, true, hold = subject.changes[-1], page.offer, subject.stored.hold
             known = Offer(last.price, last.buyable is not None) if last.price else None
-            if page.latest.template == "instalments" and not hold:
+            fed = not hold and any(each.via == "feed" for each in page.own)
+            hidden = page.latest.template == "instalments" and not (fed and page.stands_at(known))
+            if hidden and not hold:
                 if known is None or not any(x.said == known and x.flaw for x in page.own):
                     yield f"{id} shows only an instalment, and nobody has noticed"
-            elif page.stands_at(known):
+            elif page.stands_at(known) and not hidden:
                 continue
-            elif not (known and true and hold and self._needs_a_person(id, known, true)):
+            elif not (true and hold and self._needs_a_person(id, true)):
                 yield f"{id} stands at {known}, but its shop says {true}"
             elif self._asked.get(id) != hold.at and true.cents not in subject.rejected:
                 yield f"{id} is held at {true}, and its watchers have not been asked"
 
-    def _needs_a_person(self, id: str, known: Offer, true: Offer) -> bool:
+    def _needs_a_person(self, id: str, true: Offer) -> bool:
         """Half the price or less in new markup cannot be told from one of two payments."""
         page = self.subjects.page_of(id)
-        halved = 100 * true.cents <= _INSTALMENT_PERCENT_MAX * known.cents
+        known = self.subjects[id].changes[-1].price or 0
+        halved = 100 * true.cents <= _INSTALMENT_PERCENT_MAX * known
         return (
             true.cents in self.subjects[id].rejected
             or page.latest.template == "instalments"

@@ -27,8 +27,6 @@ def schedule(world: World) -> None:
         world.crowd.enrol()
     if "catalog" in untidiness.extras:
         world.merchant.open([listing for listing in world.listings if listing.offer])
-    if "validators stick" in untidiness.extras:
-        stage.later(random.choice((FAULTS_FOR_S / 2, FAULTS_FOR_S - 0.01)), stick_validators, world)
     counts = EVERYDAY | {action: n for action, n in MISHAPS.items() if random.random() < 0.5}
     counts |= {partial(begin_episode, kind): n for kind, n in untidiness.among(EPISODES).items()}
     for extra in untidiness.extras:
@@ -93,7 +91,7 @@ def begin_episode(kind: Misbehaviour, world: World) -> None:
 
 
 def flap(world: World) -> None:
-    """A price goes back and forth under a few alerts of its own."""
+    """A price goes back and forth, or down in steps, under a few alerts of its own."""
     site, listing = _on_sale(world)
     random, usual = world.random, listing.usual
     target = usual * 92 // 100
@@ -102,18 +100,11 @@ def flap(world: World) -> None:
         world.users.track(listing, [rule], world.users.draw_options(0.25))
     now_s = world.stage.loop.now_s
     listing.left_alone_until_s = now_s + 15
+    descends = random.random() < 0.4
     for step in range(min(10, int((FAULTS_FOR_S - now_s) / 1.5))):
         percent = random.choice((100, 101) if step % 2 else (80, 84, 84, 90))
+        percent = 91 - 5 * step if descends else percent
         world.stage.later(1.5 * step, site.change, listing, Offer(usual * percent // 100, True))
-
-
-def stick_validators(world: World) -> None:
-    """By now they may have earned belief, and then they hide a drop on every page."""
-    site = world.sites["busy.example"]
-    site.stick()
-    for listing in site.listings:
-        if listing.offer and listing.left_alone_until_s <= world.stage.loop.now_s:
-            site.change(listing, listing.offer._replace(cents=listing.offer.cents * 97 // 100))
 
 
 def report(world: World) -> None:
@@ -183,6 +174,7 @@ EVERYDAY: dict[Action, float] = {
 }
 OF_EXTRAS: dict[str, dict[Action, float]] = {
     "crowd": {report: 30},
+    "validators stick": {lambda world: world.sites["busy.example"].stick(): 1.5},
     "flapping": {flap: 3, lambda world: world.users.pause(): 20},
     "catalog": {
         lambda world: world.merchant.start_run(): 1.5,

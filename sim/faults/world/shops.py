@@ -95,6 +95,12 @@ class Site(Observer):
         if not self.shop.stuck:
             self.shop.begin(Misbehaviour.STUCK_VALIDATORS, self.listings[0].product)
 
+    def cut_prices(self, percent: int) -> None:
+        """Every page goes back to its usual look."""
+        for listing in self.listings:
+            if offer := listing.offer:
+                self.change(listing, offer._replace(cents=offer.cents * (100 - percent) // 100))
+
     def begin(self, kind: Misbehaviour, listing: Listing, for_s: float) -> None:
         if listing.offer and not listing.product.steps and listing.product.look == Look():
             listing.episode, listing.left_alone_until_s = kind, self._stage.loop.now_s + for_s
