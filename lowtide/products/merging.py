@@ -118,12 +118,14 @@ def _sells_the_same(other: Product, seen: Observation) -> bool:
 
 def _links(product: Product, seen: Observation) -> _Links:
     url, sibling = seen.redirected_to or product.url, own_sibling(product, seen)
-    own = list(dict.fromkeys((product.url, url, sibling.url if sibling else url)))
-    if sibling is None:
-        return _Links(url, own, None if seen.canonical in own else seen.canonical)
+    own = list(dict.fromkeys((product.url, url)))
+    if sibling is None or host_of(sibling.url) != host_of(url):
+        # A variant's link on another host is not taken as its own, so it is only the page's word.
+        named = sibling.url if sibling else seen.canonical
+        return _Links(url, own, None if named in own else named)
     # The canonical link can be the parent's, which every variant shares.
-    is_listed = VARIANT_MARK not in sibling.url and host_of(sibling.url) == host_of(url)
-    return _Links(sibling.url if is_listed else url, own, None)
+    own = list(dict.fromkeys((*own, sibling.url)))
+    return _Links(url if VARIANT_MARK in sibling.url else sibling.url, own, None)
 
 
 def _names(links: _Links) -> list[str]:
