@@ -143,17 +143,44 @@ async def test_history_keeps_its_prices_in_order_and_leaves_the_future(scene, cl
     assert all(day.last_seen <= now(scene) for day in scene.stored(ROLLUPS))
 
 
+@either_way
 @directed
-async def test_a_cooldown_ends_in_its_own_time(scene, clock):
+async def test_a_cooldown_ends_in_its_own_time(scene, clock, restart):
     usual = scene.listing.usual
     await track(scene, Below(usual), cooldown=6 * HOUR)
     await sell(scene, usual * 6 // 5, usual - 1)
-    await clock.correct(scene, restart=True)
+    await clock.correct(scene, restart)
     assert scene.inbox()[0].created_at <= now(scene)
     await scene.let_pass(5 * HOUR_S, step_s=HOUR_S)
     assert len(scene.inbox()) == 1
     await scene.let_pass(2 * HOUR_S, step_s=HOUR_S / 2)
     assert len(scene.inbox()) == 2
+
+
+@either_way
+@directed
+async def test_a_ladders_wait_ends_in_its_own_time(scene, clock, restart):
+    usual = scene.listing.usual
+    await track(scene, Below(usual, further=True), cooldown=6 * HOUR)
+    await sell(scene, usual * 4 // 5)
+    await clock.correct(scene, restart)
+    await scene.let_pass(5 * HOUR_S, step_s=HOUR_S)
+    assert len(scene.inbox()) == 1
+    await scene.let_pass(2 * HOUR_S, step_s=HOUR_S / 2)
+    assert len(scene.inbox()) == 2
+
+
+@either_way
+@directed
+async def test_a_quiet_day_ends_in_its_own_time(scene, clock, restart):
+    usual = scene.listing.usual
+    await track(scene, Below(usual))
+    await sell(scene, *[usual * 6 // 5, usual] * 2)
+    await clock.correct(scene, restart)
+    await scene.let_pass(23 * HOUR_S, step_s=HOUR_S)
+    assert len(scene.inbox()) == 2
+    await scene.let_pass(2 * HOUR_S, step_s=HOUR_S / 2)
+    assert len(scene.inbox()) == 3
 
 
 @directed
