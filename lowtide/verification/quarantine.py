@@ -121,11 +121,16 @@ def review(
     since = min(look.at for look in held.looks if agrees(known, look, seen))
     if hold and can_end and not firm and now - since >= _must_last(known, found) and since < now:
         return None
+    held = replace(held, firm=firm)
+    if known.cents is None and held.may_end_soon:
+        # A person may be waiting for a first price, and there is no older one to protect.
+        return replace(held, look_at=now)
+    if firm:
+        since = min(held.at, now)  # no look ends it, so a new price is no reason to hurry
     # Looks fall 1, 3, 7, ... waits after the price was first seen, whatever came between.
     waits = (2 << ((now - since) // known.wait + 1).bit_length() - 1) - 1
     waits = max(waits, 1 << max(len(held.looks) - _PROMPT_LOOKS, 0))
-    # A person may be waiting for a first price, and there is no older one to protect.
-    return replace(held, firm=firm, look_at=since + waits * known.wait if known.cents else now)
+    return replace(held, look_at=since + waits * known.wait)
 
 
 def is_big(before: int | None, after: int | None) -> bool:
@@ -141,6 +146,8 @@ def is_rejected(known: Known, seen: Observation) -> bool:
 def agrees(known: Known, look: Look, seen: Observation) -> bool:
     """Whether two readings show the same move, though the price may waver."""
     before, cents = known.cents or 0, seen.cents or 0
+    if is_big(before, cents) and not is_big(before, look.cents):
+        return False
     return (look.cents < before) == (cents < before) and not is_big(look.cents, cents)
 
 
@@ -166,10 +173,12 @@ def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> 
     look = Look(seen.cents or 0, now)
     if hold is None:
         return Hold(doubt, seen.cents, seen.currency, seen.basis, now, looks=(look,))
-    # What an admin rejected, or what was in another currency, bears nothing out.
-    counts = hold.verdict is not Verdict.REJECTED and hold.currency == seen.currency
+    # What was in another currency, or like a price that an admin rejected, bears nothing out.
+    earlier = hold.looks if hold.currency == seen.currency else ()
+    if hold.verdict is Verdict.REJECTED:
+        earlier = tuple(each for each in earlier if is_big(hold.cents or 0, each.cents))
     # A look that lies ahead was timed by a clock that has since been set back, or by another.
-    looks = tuple(Look(each.cents, min(each.at, now)) for each in hold.looks if counts)
+    looks = tuple(Look(each.cents, min(each.at, now)) for each in earlier)
     if all(each.cents != look.cents for each in looks):
         looks = (*looks, look)[-_LOOKS_KEPT:]
     return Hold(

@@ -94,6 +94,59 @@ async def test_an_admin_rejects_and_releases(server, shop):
     assert [n["cents"] for n in await inbox_of(user, 1)] == [3000]
 
 
+async def test_a_rejected_price_stays_out_when_it_returns(server, shop):
+    user, (alert,) = await stock_up(server, shop, 1)
+    lay_out(shop, 1, new_layout, 25)
+    await held(server, 1)
+    await server.admin.call("POST", f"/quarantine/{alert['product_id']}/reject")
+    lay_out(shop, 1, old_layout, 99)
+    await shown(user, alert["product_id"], 9900)
+    lay_out(shop, 1, old_layout, 25)
+    await fetched_again(shop, "/p0", times=4)
+    assert await user.all("notifications") == []
+    assert [each["verdict"] for each in await server.admin.all("quarantine")] == ["rejected"]
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+async def test_a_release_names_the_price_that_the_admin_saw(server, shop, by_command):
+    user, (alert,) = await stock_up(server, shop, 1)
+    product = alert["product_id"]
+
+    async def release(dollars=None):
+        if by_command:
+            named = ["--price", f"{dollars}.00"] if dollars else []
+            ran = await lowtide("quarantine", "release", product, *named, server=server)
+            return ran.status == 0
+        body = {"cents": dollars * 100} if dollars else {}
+        return (await server.admin.call("POST", f"/quarantine/{product}/release", body))[0] != 409
+
+    lay_out(shop, 1, new_layout, 25)
+    await until(lambda: is_held_at(server, 2500))
+    lay_out(shop, 1, new_layout, 10)
+    await until(lambda: is_held_at(server, 1000))
+    assert not await release()
+    assert not await release(25)
+    assert await user.all("notifications") == []
+    assert await release(10)
+    assert [n["cents"] for n in await inbox_of(user, 1)] == [1000]
+
+
+async def test_a_feeds_typo_tells_nothing_and_its_real_drop_is_told(server, shop):
+    def list_at(price):
+        shop.routes["/feed.csv"] = f"link,price\n{shop.url}/tv,${price}\n"
+
+    await track(server.admin, shop.sell("/tv", "1299.00"), 100_000)
+    list_at("12.99")
+    controls = {"feed": f"{shop.url}/feed.csv", "feed_interval": "1s"}
+    await server.admin.call("PATCH", "/shops/example", controls)
+    await fetched_again(shop, "/feed.csv", times=3)
+    assert await server.admin.all("notifications") == []
+
+    list_at("799.00")
+    shop.sell("/tv", "799.00")
+    assert [n["cents"] for n in await inbox_of(server.admin, 1)] == [79_900]
+
+
 async def is_held_at(server, cents):
     return [each["held_cents"] for each in await server.admin.all("quarantine")] == [cents]
 

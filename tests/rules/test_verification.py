@@ -180,3 +180,40 @@ def test_a_hold_ends_though_the_clock_was_set_back_after_its_first_look():
     hold = review(known, hold, seen(5000), now=0)
     assert hold.look_at == MINUTE
     assert review(known, hold, seen(5000), now=MINUTE) is None
+
+
+@pytest.mark.parametrize(
+    ("first", "readings"),
+    [
+        (None, [seen(0)]),
+        (10_000, [seen(9000, currency="EUR"), seen(8000, currency="GBP")]),
+    ],
+)
+def test_a_hold_that_lasting_cannot_end_is_fetched_less_and_less_often(first, readings):
+    kettle = Watched(first, 9000)
+    for reading in islice(cycle(readings), 20):
+        kettle.fetch(reading)
+    assert kettle.now > DAY
+
+
+def test_a_drop_gets_through_though_a_rejected_price_comes_between_its_readings():
+    kettle = Watched(10_000, 6500)
+    verification.decide(kettle.product, Verdict.REJECTED, 2500, kettle.conditions)
+    assert time_until_accepted(kettle, seen(6000), seen(2500))
+    assert kettle.confirmed == [6000]
+
+
+def test_a_price_near_a_rejected_one_is_not_borne_out_by_what_came_before():
+    kettle = Watched(10_000, 6500)
+    for cents in (2600, 2500):
+        kettle.fetch(seen(cents, basis="new"))
+    verification.decide(kettle.product, Verdict.REJECTED, 2500, kettle.conditions)
+    kettle.fetch(seen(2600))
+    assert kettle.confirmed == []
+
+
+def test_a_small_move_that_is_held_does_not_bear_out_a_big_one():
+    kettle = Watched(10_000, 7000)
+    kettle.fetch(seen(9000, conflict=True))
+    kettle.fetch(seen(6500))
+    assert kettle.confirmed == []
