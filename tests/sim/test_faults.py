@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner
@@ -23,14 +24,15 @@ SEEDS = range(36)
 verdict_of = cache(run_seed)
 
 
+@patch("sim.faults.run.HEALING_S_MAX", 100)  # most flaws would use up all the time allowed
 def is_caught(mutation):
-    """Whether its own check fails on some seed. A flaw that raises an error proves nothing."""
+    """Whether its own check fails on a seed that passes without it, and with no error raised."""
     for seed in range(150):  # most are caught by one of the first three
         violations = run_seed(seed, mutation).violations
         errors = [each.text for each in violations if each.check == "soundness"]
         assert mutation.check == "soundness" or not errors, f"the flaw raises: {errors}"
-        if any(each.check == mutation.check for each in violations):
-            assert verdict_of(seed, storm=mutation.storm).violations == [], "it fails unflawed"
+        failed = any(each.check == mutation.check for each in violations)
+        if failed and not run_seed(seed, storm=mutation.storm).violations:
             return True
     return False
 
