@@ -149,29 +149,36 @@ class Freshness(Checker):
 
 
 class Rejections(Checker):
-    """A price that an admin has rejected is not taken, however often it returns."""
+    """A price that an admin has rejected is not taken until it is released."""
 
     name = "rejections"
 
     def begin(self) -> None:
         self._posted: dict[str, list[Message]] = {}
         self._prices: dict[str, int] = {}
+        self._barred: set[tuple[str, int]] = set()
 
     def see(self, event: Event) -> None:
         if not isinstance(event, Committed):
             return
+        taken = [message for key in event.consumed for message in self._posted.pop(key, ())]
+        verdicts = [message for message in taken if message["type"] == "Decide"]
+        self._posted.update(event.posted)
+        # Within one commit, a change may have come before a rejection or after a release.
+        self._barred -= {(x["subject"], x["cents"]) for x in verdicts if x["verdict"] == "released"}
         for message in event.messages("Changed"):
             id, cents = message["subject"], message["change"].get("price")
-            if cents != self._prices.get(id) and cents in self.subjects[id].rejected:
+            if cents != self._prices.get(id) and (id, cents) in self._barred:
                 self.fail(f"{id} changed to {cents}, which an admin had rejected")
             self._prices[id] = cents
-        for key in event.consumed:
-            for message in self._posted.pop(key, ()):
-                if message["type"] == "Decide":
-                    self.checked[f"prices {message['verdict']}"] += 1
-                    if message["verdict"] == "rejected":
-                        self.subjects[message["subject"]].rejected.add(message["cents"])
-        self._posted.update(event.posted)
+        for message in verdicts:
+            self.checked[f"prices {message['verdict']}"] += 1
+            id, cents = message["subject"], message["cents"]
+            if message["verdict"] == "rejected":
+                self._barred.add((id, cents))
+                self.subjects[id].rejected.add(cents)
+            else:
+                self._barred.discard((id, cents))
 
 
 class Identity(Checker):
