@@ -25,7 +25,8 @@ async def give_up(book: Book, message: NotRead) -> None:
 
 async def follow_merge(book: Book, message: Merged) -> None:
     product = await book.turn.get(PRODUCTS, message.subject)
-    assert product is not None and product.merged_into is not None
+    if product is None or product.merged_into is None:
+        return  # it has been separated again since
     for alert in await book.next_watchers(message):
         await move(book, alert, alert, product.merged_into)
 

@@ -52,7 +52,9 @@ def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditi
         new_reader=bool(record.basis) and seen.reader != record.reader and not corrected,
         vouched=seen.basis in conditions.breaker.vouched,
     )
-    hold = review(known, before, seen, conditions.now)
+    # An outcome that was long on its way may show the same moment as the first look did.
+    is_later = before is None or known.cents is None or at - before.at >= known.wait // 2
+    hold = review(known, before, seen, conditions.now, can_end=is_later)
     events = _tally(known, seen, before, hold)
     announce = product.price.announce
     if announce or (product.watch.watchers and (hold or seen.basis != record.basis)):
@@ -130,7 +132,7 @@ def tell_watchers(product: Product, at: int, conditions: Conditions) -> Events:
     # One failure after a long rest, or after Lowtide was off for days, proves nothing.
     elif record.failures > 2:
         record.told = True
-        return [LongUnread(last.at)]
+        return [LongUnread(last.at or (product.shown.last_seen if product.shown else at))]
     return []
 
 

@@ -70,6 +70,13 @@ def test_a_drop_that_wavers_or_changes_template_gets_through(readings):
     assert time_until_accepted(Watched(10_000, 6500), *readings) <= 3 * MINUTE
 
 
+def test_a_late_outcome_of_the_same_moment_is_no_second_look():
+    kettle = Watched(79_900, 70_000)
+    kettle.fetch(seen(1))
+    kettle.fetch(seen(1), late=MINUTE - 1)
+    assert kettle.confirmed == []
+
+
 def test_two_different_typos_do_not_bear_each_other_out():
     kettle = Watched(79_900, 70_000)
     for cents in (1, 7990, 799_000, 79_900):

@@ -35,12 +35,12 @@ class Watched:
     def conditions(self):
         return at_time(self.now, self.order + 1, self.breaker)
 
-    def fetch(self, result):
+    def fetch(self, result, late=0):
         """When it is next due."""
         schedule = self.product.schedule
         self.now = max(self.now + 1, schedule.since + rest(schedule.lane, SHOP))
         self.order += 1
-        fetch = outcomes.Fetch(self.order, 0, self.now, result, {}, ())
+        fetch = outcomes.Fetch(self.order, 0, self.now - late, result, {}, ())
         self._take(outcomes.on_outcome(self.product, fetch, self.conditions))
 
     def feed(self, cents, after):
