@@ -1,12 +1,12 @@
 """Which class plays each role."""
 
-from actors.actor import Actor
 from actors.budget.budget import Budget
-from actors.context import Context
-from actors.fetching.fetcher import Fetcher
+from actors.core.actor import Actor
+from actors.core.context import Context
+from actors.core.roster import role_of
+from actors.fetcher.fetcher import Fetcher
 from actors.matcher.matcher import Matcher
 from actors.notifier.notifier import Notifier
-from actors.roster import role_of
 from actors.shard.shard import Shard
 
 ROLES: dict[str, type[Actor]] = {

@@ -31,13 +31,13 @@ from lowtide.reading.model import Fingerprint, Window
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings
 from lowtide.times import DAY, HOUR
-from sim.browser import open_browser
-from sim.client import Client
-from sim.load.figures import percentile
-from sim.load.plan import Plan
-from sim.load.receiver import Receiver
-from sim.load.run import _Test
-from sim.server import Server
+from sim.harness.browser import open_browser
+from sim.harness.client import Client
+from sim.harness.server import Server
+from sim.scenarios.load.figures import percentile
+from sim.scenarios.load.plan import Plan
+from sim.scenarios.load.receiver import Receiver
+from sim.scenarios.load.run import _Test
 from sim.shop import Catalog, ShopProcess
 from storage.ports import Commit
 from storage.stores import open_stores

@@ -10,14 +10,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sim.load.receiver import Receiver
-from sim.load.users import for_each
-from sim.server import Server
-from sim.servers import MongoServer
+from sim.harness.server import Server
+from sim.harness.servers import MongoServer
+from sim.scenarios.load.receiver import Receiver
+from sim.scenarios.load.users import for_each
 from sim.shop import Catalog, Shop
+from storage.adapters.sqlite import SqliteDatabase
 from storage.ports import Commit, Span
 from storage.queries import pages
-from storage.sqlite import SqliteDatabase
 from storage.stores import DATABASE_FILE
 from storage.tables import TABLES
 
@@ -72,7 +72,7 @@ async def _mongo_sizes(path: Path, folder: Path) -> dict[str, int]:
     """Compressed on disk, with indexes."""
     import pymongo
 
-    from storage.mongo import MongoDatabase
+    from storage.adapters.mongo import MongoDatabase
 
     tables = [table for table in TABLES if table.name in _MEASURED]
     source = await SqliteDatabase.open(path, tables)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from lowtide.catalog.board import Board
+from lowtide.catalog.item_prices import ItemPrices
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.runs import Plan, plan
 from lowtide.settings import Settings
@@ -13,7 +13,7 @@ from storage.ports import Reader, Span, sortable
 from storage.shops import read_shops
 from storage.tables.catalogs import BOARDS, PAST_BOARDS, PAST_ITEMS
 
-Standing = list[tuple[Item, Board | None]]
+Standing = list[tuple[Item, ItemPrices | None]]
 
 
 async def plan_run(

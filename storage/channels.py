@@ -1,7 +1,7 @@
 """Reads of a user's channels that gateways and notifiers share."""
 
+from lowtide.delivery.channel_health import unusable
 from lowtide.delivery.channels import Channel, fallbacks
-from lowtide.delivery.trouble import unusable
 from storage.ports import Reader, Span
 from storage.tables.accounts import CHANNELS
 from storage.tables.deliveries import TROUBLES

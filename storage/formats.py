@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from storage.ports import Commit, Conflict, ManagedDatabase, Reader, Span, Table, Unavailable
 from storage.queries import find
 from storage.tables.products import PRODUCTS
@@ -43,12 +43,12 @@ class Format(NamedTuple):
 
     def check(self, what: str, oldest: int, newest: int) -> None:
         if newest > self.number:
-            raise Mistake(
+            raise UserError(
                 f"{what} is in format {newest}, but this Lowtide knows only up to {self.number}:"
                 " upgrade Lowtide"
             )
         if oldest < (readable := self.number - len(self.migrations)):
-            raise Mistake(
+            raise UserError(
                 f"{what} is in format {oldest}, too old for this Lowtide: first run a release that"
                 f" migrates it to format {readable}"
             )
@@ -80,7 +80,9 @@ async def read_stamp(db: Reader, format: Format = CURRENT) -> Stamp | None:
 
 def require_whole(stamp: Stamp | None) -> None:
     if stamp and stamp.restoring:
-        raise Mistake("a restore into this database has not finished: run `lowtide restore` again")
+        raise UserError(
+            "a restore into this database has not finished: run `lowtide restore` again"
+        )
 
 
 async def write_stamp(db: ManagedDatabase, old: Stamp | None, new: Stamp) -> Stamp:

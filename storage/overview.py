@@ -44,7 +44,7 @@ class BriefAlert(_Brief, frozen=True):
     fired_at: int | None = None
 
 
-class Line(NamedTuple):
+class AlertRow(NamedTuple):
     alert: BriefAlert
     product: Product | None
 
@@ -53,13 +53,13 @@ _ALERTS = Table(
     ALERTS.name, BriefAlert, lambda a: a.id, {"user": lambda a: f"{sortable(a.created_at)}|{a.id}"}
 )
 _PAGE = 500
-_IDS_A_PAGE = 20_000
+_IDS_PER_PAGE = 20_000
 
 
 async def alert_ids(db: Reader, prefix: str) -> list[str]:
     """Newest first, from the index alone."""
     span, ids = Span.prefix(prefix), list[str]()
-    while page := await db.entries(ALERTS, span, index="user", reverse=True, limit=_IDS_A_PAGE):
+    while page := await db.entries(ALERTS, span, index="user", reverse=True, limit=_IDS_PER_PAGE):
         ids += [entry.rpartition("|")[2] for entry in page]
         span = span.before(page[-1])
     return ids
@@ -74,6 +74,6 @@ async def brief_alerts(db: Reader, prefix: str) -> AsyncIterator[list[BriefAlert
         await asyncio.sleep(0)
 
 
-async def with_products(db: Reader, alerts: list[BriefAlert]) -> list[Line]:
+async def with_products(db: Reader, alerts: list[BriefAlert]) -> list[AlertRow]:
     found = await db.get(PRODUCTS, {a.subject for a in alerts if kind_of(a.subject) == "p"})
-    return [Line(alert, found.get(alert.subject)) for alert in alerts]
+    return [AlertRow(alert, found.get(alert.subject)) for alert in alerts]

@@ -1,6 +1,6 @@
 """Reads how polls stand, for status."""
 
-from lowtide.polls import PollState
+from lowtide.sources.polls import PollState
 from storage.ports import Reader, Span
 from storage.queries import first_parts
 from storage.tables.shops import POLLS

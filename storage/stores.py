@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.settings import Settings
 from storage import formats
+from storage.adapters.sqlite import SqliteDatabase, SqliteLog
 from storage.ports import Database, Log, ManagedDatabase
-from storage.sqlite import SqliteDatabase, SqliteLog
 from storage.tables import TABLES
 
 DATABASE_FILE = "lowtide.sqlite"
@@ -42,7 +42,7 @@ async def open_database(settings: Settings, data: Path) -> AsyncIterator[Managed
     db: ManagedDatabase
     if settings.database:
         with _cluster_extra("MongoDB"):
-            from storage.mongo import MongoDatabase
+            from storage.adapters.mongo import MongoDatabase
         db = await MongoDatabase.open(settings.database, [formats.STAMPS])
     else:
         db = await SqliteDatabase.open(data / DATABASE_FILE, [formats.STAMPS])
@@ -57,7 +57,7 @@ async def open_log(settings: Settings, data: Path) -> AsyncIterator[Log]:
     log: Log
     if settings.log:
         with _cluster_extra("Redis"):
-            from storage.redis import RedisLog
+            from storage.adapters.redis import RedisLog
         log = await RedisLog.open(settings.log)
     else:
         log = await SqliteLog.open(data / LOG_FILE)
@@ -72,7 +72,7 @@ def _cluster_extra(store: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise Mistake(
+        raise UserError(
             f"{store} needs the package {error.name}: install Lowtide with its `cluster` extra"
             " (in a checkout, pip install '.[cluster]')"
         ) from None

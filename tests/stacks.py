@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from sim.servers import MongoServer, RedisServer
+from sim.harness.servers import MongoServer, RedisServer
 
 
 def _serve(server_type, tmp_path_factory):

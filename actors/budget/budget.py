@@ -13,19 +13,19 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from actors.breaker import apply_tally
-from actors.budget.account import Account
+from actors.budget.breaker import apply_tally
 from actors.budget.checks import Checks
 from actors.budget.domains import Domains, shops_under
-from actors.budget.granting import Line, Round
+from actors.budget.granting import FetcherState, Round
 from actors.budget.permission import origin_of
-from actors.budget.polling import Polling, PollMessage, PollOnce
-from actors.budget.protocol import QUEUE_MIN, Grants, Job, Offer, Report, Room
-from actors.context import Context, Unreachable
-from actors.messages import BudgetMessage, Control, Message, Tallied
-from actors.owner import Owner
-from actors.turn import Turn
-from actors.waiting import Agenda, Bell
+from actors.budget.protocol import QUEUE_MIN, DueOrders, Grants, Job, Report, Room
+from actors.budget.shop_budget import ShopBudget
+from actors.core.context import Context, Unreachable
+from actors.core.messages import BudgetMessage, Control, Message, Tallied
+from actors.core.owner import Owner
+from actors.core.turn import Turn
+from actors.core.waiting import Agenda, Bell
+from actors.poller.schedule import Polling, PollMessage, PollOnce
 from lowtide.carts import without_cart_action
 from lowtide.observations import Failure
 from lowtide.reading import Hints, Reading
@@ -63,20 +63,20 @@ class Budget(Owner[Input]):
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        self._accounts: dict[str, Account] = {}
+        self._accounts: dict[str, ShopBudget] = {}
         self._domains = Domains(context.settings)
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, FetcherState] = {}
         self._agenda: Agenda[str] = Agenda()
         self._work = Bell()
         self._numbers: Iterator[int] | None = None
         self._era = 0
         self._started_s = 0.0
         self._lease_until_s = float("-inf")
-        self._wants_lease: dict[str, Account] = {}
+        self._wants_lease: dict[str, ShopBudget] = {}
         self._polling = Polling(context, self._account)
         self._checks = Checks(context, self._account)
 
-    async def offer(self, offer: Offer) -> Room:
+    async def offer(self, offer: DueOrders) -> Room:
         self._require_started()
         room = Room(self.tenure.epoch, {}, {})
         for (host, lane), orders in offer.orders.items():
@@ -95,7 +95,7 @@ class Budget(Owner[Input]):
         self._require_started()
         monotonic_s = self.context.clock.monotonic_s
         called_s = now_s = monotonic_s()
-        line = self._lines.setdefault(report.fetcher, Line(called_s))
+        line = self._lines.setdefault(report.fetcher, FetcherState(called_s))
         # A repeated call, or a line that was lost: what it was given may never have arrived.
         if report.receipt != line.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
@@ -128,10 +128,10 @@ class Budget(Owner[Input]):
         if self._numbers is None:
             raise Unreachable("the budget is starting")
 
-    def _account(self, shop: Shop) -> Account:
+    def _account(self, shop: Shop) -> ShopBudget:
         """The shop's account, which will be looked at soon."""
         if shop.name not in self._accounts:
-            self._accounts[shop.name] = Account(shop, self._domains.join(shop))
+            self._accounts[shop.name] = ShopBudget(shop, self._domains.join(shop))
             self.bell.ring()
         self._look_at(shop.name)
         return self._accounts[shop.name]
@@ -140,7 +140,7 @@ class Budget(Owner[Input]):
         self._agenda.add(shop, self.context.clock.monotonic_s())
         self._work.ring()
 
-    def _take_report(self, report: Report, line: Line, called_s: float) -> None:
+    def _take_report(self, report: Report, line: FetcherState, called_s: float) -> None:
         now, settings = self.context.clock.now(), self.context.settings
         for shop, token, used_s in report.used:
             if shop in self._accounts:
@@ -176,7 +176,7 @@ class Budget(Owner[Input]):
         for line in self._lines.values():
             line.halted |= shops
 
-    def _grant(self, line: Line, room: int, now_s: float) -> list[Job]:
+    def _grant(self, line: FetcherState, room: int, now_s: float) -> list[Job]:
         assert self._numbers is not None
         now, settings = self.context.clock.now(), self.context.settings
         round = Round(line, self._lines, self._numbers, self._era, room, now, now_s, settings)
@@ -247,7 +247,7 @@ class Budget(Owner[Input]):
                 del self._accounts[name]
         return [*polls, save] if save.states or save.robots or self._wants_lease else [*polls]
 
-    async def _load(self, account: Account) -> None:
+    async def _load(self, account: ShopBudget) -> None:
         name, db, clock = account.shop.name, self.context.db, self.context.clock
         shop, stored = await read_shop(db, self.context.settings, name)
         account.configure(shop)

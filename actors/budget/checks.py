@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 
-from actors.budget.account import Account
 from actors.budget.protocol import QUEUE_MIN, Order
-from actors.context import Context
+from actors.budget.shop_budget import ShopBudget
+from actors.core.context import Context
 from lowtide.observations import Cause, Failure
 from lowtide.reading import Hints, Reading
 from lowtide.scheduling.lanes import Lane
@@ -20,7 +20,7 @@ _WAITING_MAX = 200
 
 
 class Checks:
-    def __init__(self, context: Context, account: Callable[[Shop], Account]) -> None:
+    def __init__(self, context: Context, account: Callable[[Shop], ShopBudget]) -> None:
         self._context, self._account = context, account
         self._waiting: dict[str, asyncio.Future[Reading | Failure]] = {}
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from actors.budget.account import Account, Waiting
 from actors.budget.permission import ROBOTS_PATH, Need, origin_of
 from actors.budget.protocol import Job, Order, Purpose, Token
+from actors.budget.shop_budget import ShopBudget, Waiting
 from lowtide.observations import Cause, Failure
 from lowtide.scheduling.tokens import LOOK_AHEAD_S
 from lowtide.settings import Settings
-from lowtide.templates import endpoint_for
+from lowtide.sources.templates import endpoint_for
 
 # Well under a fetcher's capacity, so that a slow shop cannot fill it.
 _JOBS_A_SHOP = 256
@@ -20,13 +20,13 @@ _JOBS_A_RENDERED_SHOP = 2
 
 
 class Held(NamedTuple):
-    account: Account
+    account: ShopBudget
     url: str
     waiting: Waiting | None
 
 
 @dataclass
-class Line:
+class FetcherState:
     """The budget's view of one fetcher."""
 
     heard_s: float
@@ -51,8 +51,8 @@ class Line:
 class Round:
     """One fetcher's turn to be given work."""
 
-    line: Line
-    lines: dict[str, Line]
+    line: FetcherState
+    lines: dict[str, FetcherState]
     numbers: Iterator[int]
     era: int
     room: int
@@ -61,7 +61,7 @@ class Round:
     settings: Settings
     jobs: list[Job] = field(default_factory=list)
 
-    def serve(self, account: Account) -> None:
+    def serve(self, account: ShopBudget) -> None:
         # Jobs under way come first: they hold connections and have deadlines.
         waiting, account.asks = account.asks, []
         for fetcher, ask in waiting:
@@ -78,7 +78,9 @@ class Round:
             account.pop()
             self._start(account, head.order.url, head, answer, endpoint)
 
-    def _answer_order(self, account: Account, order: Order) -> tuple[Token | Failure | None, str]:
+    def _answer_order(
+        self, account: ShopBudget, order: Order
+    ) -> tuple[Token | Failure | None, str]:
         """The answer for an order's first request, and the endpoint that it goes to, if any."""
         shop = account.shop
         if order.poll:
@@ -94,7 +96,7 @@ class Round:
         purpose = Purpose.SUPPORT if is_own else Purpose.EXEMPT
         return self._answer(account, endpoint, purpose), endpoint
 
-    def _answer(self, account: Account, url: str, purpose: Purpose) -> Token | Failure | None:
+    def _answer(self, account: ShopBudget, url: str, purpose: Purpose) -> Token | Failure | None:
         if purpose is Purpose.PAGE and (reason := self.settings.refusal(account.shop, url)):
             return Failure(Cause.FORBIDDEN, reason)
         if purpose is not Purpose.EXEMPT:
@@ -110,18 +112,18 @@ class Round:
                 return refusal
         return self._take_token(account)
 
-    def _can_take_order(self, account: Account) -> bool:
+    def _can_take_order(self, account: ShopBudget) -> bool:
         busy = account.shop.render and self.line.load[account.shop.name] >= _JOBS_A_RENDERED_SHOP
         return not busy and self._can_start(account)
 
-    def _can_start(self, account: Account) -> bool:
+    def _can_start(self, account: ShopBudget) -> bool:
         return (
             len(self.jobs) < self.room
             and self.line.load[account.shop.name] < _JOBS_A_SHOP
             and account.next_send_s(self.now_s) <= self.now_s + LOOK_AHEAD_S
         )
 
-    def _take_token(self, account: Account) -> Token | None:
+    def _take_token(self, account: ShopBudget) -> Token | None:
         time_s = account.next_send_s(self.now_s)
         if time_s > self.now_s + LOOK_AHEAD_S:
             return None
@@ -131,7 +133,7 @@ class Round:
 
     def _start(
         self,
-        account: Account,
+        account: ShopBudget,
         url: str,
         waiting: Waiting | None,
         answer: Token | Failure,

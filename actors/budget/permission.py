@@ -5,8 +5,8 @@ from enum import Enum
 
 from lowtide.observations import Cause, Failure
 from lowtide.rewinding import is_ahead
-from lowtide.robots import Robots
 from lowtide.scheduling.shop_state import RobotsFile, robots_fetched
+from lowtide.sources.robots import Robots
 from lowtide.times import DAY, HOUR, SECOND
 
 ROBOTS_PATH = "/robots.txt"

@@ -9,10 +9,10 @@ from enum import IntEnum
 from msgspec import Struct, field
 
 from lowtide.observations import Failure, Validators
-from lowtide.polls import Poll, Polled
 from lowtide.reading import Hints, Reading
 from lowtide.scheduling.conditional import Finding, Terms
 from lowtide.scheduling.lanes import Lane
+from lowtide.sources.polls import Poll, Polled
 
 QUEUE_MIN = 16  # orders that a shard may always offer to an empty lane
 
@@ -43,7 +43,7 @@ class Order(Struct, frozen=True):
     check: Hints | None = None  # only read the page, with these laid over the shop's hints
 
 
-class Offer(Struct):
+class DueOrders(Struct):
     shard: str
     orders: dict[HostLane, list[Order]]  # an empty list only asks for room
 

@@ -15,20 +15,20 @@ from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
-from actors.matcher.book import Book
+from actors.core.messages import ToMatcher
+from actors.matcher.batch import AlertBatch
 from actors.matcher.matching import Cursors, match_alerts, match_page, reached_ids
-from actors.messages import ToMatcher
 from lowtide.changes import Change
 from storage.ports import Reader, Span
 from storage.queries import first_parts
 from storage.tables.alerts import ALERTS, PARKED, Parked
 
 _FIRST_PAGE = 200
-_ALERTS_A_TURN = 16_000
+_ALERTS_PER_TURN = 16_000
 _FIRST_TURN_SHARE = 0.2
 _TURN_S = 0.5  # large commits cost less for each alert, but every other change waits behind one
 _SWEPT_MAX = 250_000
-_SUBJECTS_A_TURN = 20
+_SUBJECTS_PER_TURN = 20
 _CHANGES_A_SUBJECT = 200
 
 
@@ -59,7 +59,7 @@ class Backlog:
         self._parked = OrderedDict([(id, {}) async for id in first_parts(db, PARKED, keys=keys)])
 
     def chores(self, now_s: float) -> list[Resume]:
-        subjects = list(islice(self._parked, _SUBJECTS_A_TURN))
+        subjects = list(islice(self._parked, _SUBJECTS_PER_TURN))
         if self._began_s is None:
             self._share = _FIRST_TURN_SHARE
         else:
@@ -69,42 +69,42 @@ class Backlog:
         return [Resume(subject, self._room(len(subjects))) for subject in subjects]
 
     def _room(self, subjects: int = 1) -> int:
-        return ceil(_ALERTS_A_TURN * self._share / subjects)
+        return ceil(_ALERTS_PER_TURN * self._share / subjects)
 
-    async def resume(self, book: Book, resume: Resume) -> None:
+    async def resume(self, batch: AlertBatch, resume: Resume) -> None:
         subject, room = resume.subject, resume.room
         cursors: Cursors | None = self._parked[subject]
-        waiting = await book.turn.db.scan(
+        waiting = await batch.turn.db.scan(
             PARKED, Span.prefix(f"{subject}|"), limit=_CHANGES_A_SUBJECT
         )
-        if waiting and await self._sweep(book, waiting[0].change, room):
-            book.turn.then(partial(self._parked.move_to_end, subject))
+        if waiting and await self._sweep(batch, waiting[0].change, room):
+            batch.turn.then(partial(self._parked.move_to_end, subject))
             return
         for parked in waiting:
-            size, cursors = await match_page(book, parked.change, cursors or {}, room, bulk=True)
+            size, cursors = await match_page(batch, parked.change, cursors or {}, room, bulk=True)
             if cursors is not None:
                 break
-            book.turn.delete(PARKED, PARKED.key(parked))
+            batch.turn.delete(PARKED, PARKED.key(parked))
             room -= size
         if not waiting or (cursors is None and len(waiting) < _CHANGES_A_SUBJECT):
-            book.turn.then(partial(self._parked.pop, subject))
-            book.turn.then(partial(self._sweeps.pop, subject, None))
+            batch.turn.then(partial(self._parked.pop, subject))
+            batch.turn.then(partial(self._sweeps.pop, subject, None))
         else:
-            book.turn.then(partial(self._park, subject, cursors or {}))
+            batch.turn.then(partial(self._park, subject, cursors or {}))
 
-    async def _sweep(self, book: Book, change: Change, room: int) -> bool:
+    async def _sweep(self, batch: AlertBatch, change: Change, room: int) -> bool:
         """False once there is nothing left to sweep."""
         sweep = self._sweeps.get(change.subject)
         if sweep is None or sweep.number != change.number:
-            ids = await reached_ids(book, change, _SWEPT_MAX // len(self._parked))
+            ids = await reached_ids(batch, change, _SWEPT_MAX // len(self._parked))
             sweep = _Sweep(change.number, ids if len(ids) > room else [])
         if page := sweep.ids[sweep.done : sweep.done + room]:
-            await match_alerts(book, change, await book.turn.db.get(ALERTS, page), bulk=True)
+            await match_alerts(batch, change, await batch.turn.db.get(ALERTS, page), bulk=True)
         after = _Sweep(change.number, sweep.ids if page else [], sweep.done + room)
-        book.turn.then(partial(self._sweeps.__setitem__, change.subject, after))
+        batch.turn.then(partial(self._sweeps.__setitem__, change.subject, after))
         return bool(page)
 
-    async def admit(self, book: Book, changes: list[Change]) -> None:
+    async def admit(self, batch: AlertBatch, changes: list[Change]) -> None:
         """Match new changes at once, as far as one commit can hold them."""
         room = self._room()
         parked_now: set[str] = set()
@@ -113,15 +113,15 @@ class Backlog:
                 pass
             elif change.subject in self._parked:
                 # Its last page may be in this very turn, whose effects run in order.
-                book.turn.then(partial(self._parked.setdefault, change.subject, {}))
+                batch.turn.then(partial(self._parked.setdefault, change.subject, {}))
             else:
-                page = await match_page(book, change, {}, min(room, _FIRST_PAGE), bulk=False)
+                page = await match_page(batch, change, {}, min(room, _FIRST_PAGE), bulk=False)
                 room -= page.size
                 if page.cursors is None:
                     continue
-                book.turn.then(partial(self._park, change.subject, page.cursors))
+                batch.turn.then(partial(self._park, change.subject, page.cursors))
             parked_now.add(change.subject)
-            book.turn.put(PARKED, Parked(change))
+            batch.turn.put(PARKED, Parked(change))
 
     def _park(self, subject: str, cursors: Cursors) -> None:
         self._parked[subject] = cursors

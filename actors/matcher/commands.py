@@ -3,9 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
-from actors.matcher.book import Book
+from actors.core.messages import Add, Check, Create, Delete, Edit, Rearm
+from actors.matcher.batch import AlertBatch
 from actors.matcher.missed import caught_up
-from actors.messages import Add, Check, Create, Delete, Edit, Rearm
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
 from lowtide.alerts.rules import Follow
@@ -16,8 +16,8 @@ from storage.tables.alerts import ALERTS
 from storage.tables.products import PRODUCTS
 
 
-async def create(book: Book, command: Create) -> None:
-    alert, turn = command.alert, book.turn
+async def create(batch: AlertBatch, command: Create) -> None:
+    alert, turn = command.alert, batch.turn
     old = await turn.get(ALERTS, alert.id)
     # Only a creation that knew of the tombstone may replace it.
     knew = old is not None and old.state is State.DELETED and alert.arming > old.arming
@@ -27,71 +27,71 @@ async def create(book: Book, command: Create) -> None:
     if kind_of(alert.subject) == "p":
         product = await turn.get(PRODUCTS, alert.subject)
         if product is not None and product.merged_into:
-            await move(book, old, alert, product.merged_into)
+            await move(batch, old, alert, product.merged_into)
             return
         if command.url and (product is None or product.confirmed is None):
             # Spacing a list out lets a short one overtake a long one that came just before it.
             turn.send(Add(alert.subject, command.url, turn.now + command.place * SECOND))
-    latest = await book.subjects.latest(alert)
+    latest = await batch.subjects.latest(alert)
     await _take(
-        book, old, transitions.start(alert, latest, turn.now), latest, urgent=not command.place
+        batch, old, transitions.start(alert, latest, turn.now), latest, urgent=not command.place
     )
 
 
-async def change(book: Book, command: Rearm | Edit | Delete) -> None:
-    alert, now = await book.turn.get(ALERTS, command.alert_id), book.turn.now
+async def change(batch: AlertBatch, command: Rearm | Edit | Delete) -> None:
+    alert, now = await batch.turn.get(ALERTS, command.alert_id), batch.turn.now
     if alert is None or alert.state is State.DELETED:
         return
     if alert.moved_to is not None:
         subject = alert.moved_to.partition("-")[0]
-        book.turn.send(replace(command, subject=subject, alert_id=alert.moved_to))
+        batch.turn.send(replace(command, subject=subject, alert_id=alert.moved_to))
         return
-    latest = await book.subjects.latest(alert)
+    latest = await batch.subjects.latest(alert)
     match command:
         case Delete():
-            await book.write(alert, transitions.delete(alert, now))
+            await batch.write(alert, transitions.delete(alert, now))
         case Rearm() if alert.arming == command.arming:
-            await _take(book, alert, transitions.rearm(alert, latest, now), latest)
+            await _take(batch, alert, transitions.rearm(alert, latest, now), latest)
         case Edit():
             options = msgspec.convert(msgspec.to_builtins(alert.options) | command.options, Options)
             channels = alert.channels if command.channels is None else command.channels
-            current = replace(await caught_up(book.turn, alert), channels=channels)
+            current = replace(await caught_up(batch.turn, alert), channels=channels)
             step = transitions.edit(current, command.rule, options, latest, now)
-            await _take(book, alert, step, latest)
+            await _take(batch, alert, step, latest)
 
 
-async def wake(book: Book, id: str) -> None:
-    alert = await book.turn.get(ALERTS, id)
+async def wake(batch: AlertBatch, id: str) -> None:
+    alert = await batch.turn.get(ALERTS, id)
     if alert is not None and alert.state is State.DELETED:
-        book.turn.delete(ALERTS, id)
+        batch.turn.delete(ALERTS, id)
     elif alert is not None:
-        latest = await book.subjects.latest(alert)
-        step = transitions.wake(await caught_up(book.turn, alert), latest, book.turn.now)
-        await _take(book, alert, step, latest)
+        latest = await batch.subjects.latest(alert)
+        step = transitions.wake(await caught_up(batch.turn, alert), latest, batch.turn.now)
+        await _take(batch, alert, step, latest)
 
 
-async def move(book: Book, stored: Alert | None, alert: Alert, subject: str) -> None:
+async def move(batch: AlertBatch, stored: Alert | None, alert: Alert, subject: str) -> None:
     redirect, moved = transitions.move(alert, subject)
-    await book.write(stored, redirect)
-    book.turn.send(Create(subject, moved, moved=True))
+    await batch.write(stored, redirect)
+    batch.turn.send(Create(subject, moved, moved=True))
 
 
 async def _take(
-    book: Book, old: Alert | None, step: Step, latest: Latest, urgent: bool = True
+    batch: AlertBatch, old: Alert | None, step: Step, latest: Latest, urgent: bool = True
 ) -> None:
     """If the value was too old to judge the alert on, ask for a fetch."""
     alert = step.alert
     if alert.state is State.PENDING and latest.fetchable:
         # One that had ended stayed behind when its link merged, and has now been started again.
-        product = await book.turn.get(PRODUCTS, alert.subject)
+        product = await batch.turn.get(PRODUCTS, alert.subject)
         if product is not None and product.merged_into:
-            await move(book, old, alert, product.merged_into)
+            await move(batch, old, alert, product.merged_into)
             return
-    await book.step(old, step, latest.change)
+    await batch.step(old, step, latest.change)
     waits = alert.triggers and (alert.state is State.PENDING or not alert.options.paused)
     unjudged = waits and (old is None or _judged_by(alert) != _judged_by(old))
     if unjudged and latest.fetchable and not latest.fresh and not isinstance(alert.rule, Follow):
-        book.turn.send(Check(alert.subject, urgent))
+        batch.turn.send(Check(alert.subject, urgent))
 
 
 def _judged_by(alert: Alert) -> tuple[object, ...]:

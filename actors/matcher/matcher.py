@@ -1,11 +1,7 @@
 """The matcher's loop: changes and commands in; alerts and notifications out."""
 
-from actors.context import Context
-from actors.matcher import commands, news
-from actors.matcher.backlog import Backlog, Resume
-from actors.matcher.book import Book
-from actors.matcher.subjects import KINDS
-from actors.messages import (
+from actors.core.context import Context
+from actors.core.messages import (
     Changed,
     Create,
     Delete,
@@ -20,14 +16,18 @@ from actors.messages import (
     ToMatcher,
     Unreadable,
 )
-from actors.owner import Owner
-from actors.turn import Turn
+from actors.core.owner import Owner
+from actors.core.turn import Turn
+from actors.matcher import commands, news
+from actors.matcher.backlog import Backlog, Resume
+from actors.matcher.batch import AlertBatch
+from actors.matcher.subjects import KINDS
 from lowtide.changes import Watch
 from lowtide.ids import kind_of
 from storage.ports import Span, sortable
 from storage.tables.alerts import ALERTS, INTERESTS
 
-_WAKES_A_TURN = 1000
+_WAKES_PER_TURN = 1000
 _WAKE_TICK = 1000
 
 
@@ -59,10 +59,10 @@ class Matcher(Owner[Work]):
         if abs(now - self._woken_at) >= _WAKE_TICK:
             due = Span.through("", sortable(now))
             alerts = await self.context.db.scan(
-                ALERTS, due, index="wake", keys=self._keys, limit=_WAKES_A_TURN
+                ALERTS, due, index="wake", keys=self._keys, limit=_WAKES_PER_TURN
             )
             chores += [Wake(alert.subject, alert.id) for alert in alerts]
-            if len(alerts) < _WAKES_A_TURN:
+            if len(alerts) < _WAKES_PER_TURN:
                 self._woken_at = now
         return chores
 
@@ -75,39 +75,39 @@ class Matcher(Owner[Work]):
         return None if latest.change.number > message.change.number else message
 
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
-        book = Book(turn, self.context, self._watches)
+        batch = AlertBatch(turn, self.context, self._watches)
         others = [message for message in messages if type(message) is not Changed]
         await turn.load(INTERESTS, (m.subject for m in messages if m.subject not in self._watches))
         await turn.load(INTERESTS, (m.subject for m in others))
-        await book.subjects.load(m.subject for m in others if not isinstance(m, Summarise))
+        await batch.subjects.load(m.subject for m in others if not isinstance(m, Summarise))
         await turn.load(ALERTS, (m.alert.id for m in others if isinstance(m, Create)))
         for subject in dict.fromkeys(m.subject for m in others if isinstance(m, Summarise)):
-            await book.summarise(subject)
+            await batch.summarise(subject)
         for message in others:
-            await self._apply(book, message)
-        await self._backlog.admit(book, [m.change for m in messages if type(m) is Changed])
-        book.close()
+            await self._apply(batch, message)
+        await self._backlog.admit(batch, [m.change for m in messages if type(m) is Changed])
+        batch.close()
 
-    async def _apply(self, book: Book, message: Work) -> None:
+    async def _apply(self, batch: AlertBatch, message: Work) -> None:
         match message:
             case Create():
-                await commands.create(book, message)
+                await commands.create(batch, message)
             case Rearm() | Edit() | Delete():
-                await commands.change(book, message)
+                await commands.change(batch, message)
             case NotRead():
-                await news.give_up(book, message)
+                await news.give_up(batch, message)
             case Merged():
-                await news.follow_merge(book, message)
+                await news.follow_merge(batch, message)
             case Separated():
-                await news.undo_merge(book, message)
+                await news.undo_merge(batch, message)
             case InDoubt():
-                await news.ask_watchers(book, message)
+                await news.ask_watchers(batch, message)
             case Unreadable():
-                await news.tell_watchers(book, message)
+                await news.tell_watchers(batch, message)
             case Resume():
-                await self._backlog.resume(book, message)
+                await self._backlog.resume(batch, message)
             case Wake():
-                await commands.wake(book, message.alert_id)
+                await commands.wake(batch, message.alert_id)
 
     async def after_turn(self) -> float:
         return 0 if self._backlog else await super().after_turn()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from actors.matcher.book import Book
+from actors.matcher.batch import AlertBatch
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.transitions import on_change
 from lowtide.changes import Change, Watch
@@ -20,9 +20,11 @@ class Page(NamedTuple):
 _NOTHING = Page(0, None)
 
 
-async def match_page(book: Book, change: Change, cursors: Cursors, room: int, bulk: bool) -> Page:
+async def match_page(
+    batch: AlertBatch, change: Change, cursors: Cursors, room: int, bulk: bool
+) -> Page:
     """Apply a change to at most `room` stored alerts."""
-    spans = _spans(change, await book.watch(change.subject))
+    spans = _spans(change, await batch.watch(change.subject))
     if not spans:
         return _NOTHING
 
@@ -31,7 +33,7 @@ async def match_page(book: Book, change: Change, cursors: Cursors, room: int, bu
     for place, span in spans.items():
         index, limit = place[0] or None, room - len(found)
         rest = span.after(cursors.get(place))
-        alerts = await book.turn.db.scan(ALERTS, rest, index=index, limit=limit) if limit else []
+        alerts = await batch.turn.db.scan(ALERTS, rest, index=index, limit=limit) if limit else []
         found.update((alert.id, alert) for alert in alerts)
         if alerts:
             cursors[place] = ALERTS.entry(index, alerts[-1]) or ""
@@ -39,26 +41,28 @@ async def match_page(book: Book, change: Change, cursors: Cursors, room: int, bu
             done = False
             break
 
-    await match_alerts(book, change, found, bulk=bulk or not done)
+    await match_alerts(batch, change, found, bulk=bulk or not done)
     return Page(len(found), None if done else cursors)
 
 
-async def reached_ids(book: Book, change: Change, limit: int) -> list[str]:
+async def reached_ids(batch: AlertBatch, change: Change, limit: int) -> list[str]:
     """Some of the stored alerts that a change moves, in the order of their keys."""
     ids: list[str] = []
-    for (index, _), span in _spans(change, await book.watch(change.subject)).items():
+    for (index, _), span in _spans(change, await batch.watch(change.subject)).items():
         if index and len(ids) < limit:
-            entries = await book.turn.db.entries(ALERTS, span, index=index, limit=limit - len(ids))
+            entries = await batch.turn.db.entries(ALERTS, span, index=index, limit=limit - len(ids))
             ids += [alert_id(change.subject, entry.rpartition("|")[2]) for entry in entries]
     return sorted(ids)
 
 
-async def match_alerts(book: Book, change: Change, stored: dict[str, Alert], *, bulk: bool) -> None:
-    now = book.turn.now
-    for alert in (stored | book.staged.get(change.subject, {})).values():
+async def match_alerts(
+    batch: AlertBatch, change: Change, stored: dict[str, Alert], *, bulk: bool
+) -> None:
+    now = batch.turn.now
+    for alert in (stored | batch.staged.get(change.subject, {})).values():
         step = on_change(alert, change, now)
         if step.alert is not alert:
-            await book.step(alert, step, change, bulk=bulk)
+            await batch.step(alert, step, change, bulk=bulk)
 
 
 def _spans(change: Change, watch: Watch) -> dict[tuple[str, str], Span]:

@@ -1,6 +1,6 @@
 """Version 0.1.0 stored a paused alert with no triggers, so its recovery is only in the history."""
 
-from actors.turn import Turn
+from actors.core.turn import Turn
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert
 from lowtide.ids import kind_of

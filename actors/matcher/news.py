@@ -1,9 +1,9 @@
 """What a shard tells its matcher about a product, besides changes."""
 
-from actors.matcher.book import Book
+from actors.core.messages import InDoubt, Merged, NotRead, Separated, Unreadable
+from actors.core.notices import tell
+from actors.matcher.batch import AlertBatch
 from actors.matcher.commands import move
-from actors.messages import InDoubt, Merged, NotRead, Separated, Unreadable
-from actors.notices import tell
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import State
 from lowtide.alerts.notification import Notice
@@ -13,32 +13,32 @@ from lowtide.verification.quarantine import REASONS
 from storage.tables.products import PRODUCTS
 
 
-async def give_up(book: Book, message: NotRead) -> None:
+async def give_up(batch: AlertBatch, message: NotRead) -> None:
     if message.after is not None:
-        product = await book.turn.get(PRODUCTS, message.subject)
+        product = await batch.turn.get(PRODUCTS, message.subject)
         if product is None or product.confirmed or product.merged_into:
             return  # it has been read after all
-    for alert in await book.next_watchers(message):
+    for alert in await batch.next_watchers(message):
         if alert.state is State.PENDING:
-            await book.write(alert, transitions.fail(alert, message.failure))
+            await batch.write(alert, transitions.fail(alert, message.failure))
 
 
-async def follow_merge(book: Book, message: Merged) -> None:
-    product = await book.turn.get(PRODUCTS, message.subject)
+async def follow_merge(batch: AlertBatch, message: Merged) -> None:
+    product = await batch.turn.get(PRODUCTS, message.subject)
     if product is None or product.merged_into is None:
         return  # it has been separated again since
-    for alert in await book.next_watchers(message):
-        await move(book, alert, alert, product.merged_into)
+    for alert in await batch.next_watchers(message):
+        await move(batch, alert, alert, product.merged_into)
 
 
-async def undo_merge(book: Book, message: Separated) -> None:
-    for alert in await book.next_watchers(message):
+async def undo_merge(batch: AlertBatch, message: Separated) -> None:
+    for alert in await batch.next_watchers(message):
         if alert.public_id.startswith(f"{message.product}-"):
-            await move(book, alert, alert, message.product)
+            await move(batch, alert, alert, message.product)
 
 
-async def ask_watchers(book: Book, message: InDoubt) -> None:
-    product = await book.turn.get(PRODUCTS, message.subject)
+async def ask_watchers(batch: AlertBatch, message: InDoubt) -> None:
+    product = await batch.turn.get(PRODUCTS, message.subject)
     if product is None or (hold := product.hold) is None:
         return
     shown = "no price"
@@ -49,12 +49,12 @@ async def ask_watchers(book: Book, message: InDoubt) -> None:
         f" {REASONS[hold.doubt]}. No alert fires on it, so please look for yourself.\n{product.url}"
     )
     notice = Notice(f"Is the price of {product.name} right?", text)
-    for alert in await book.next_watchers(message):
-        await tell(book.turn, alert.user, f"in doubt {product.id} {message.since}", notice)
+    for alert in await batch.next_watchers(message):
+        await tell(batch.turn, alert.user, f"in doubt {product.id} {message.since}", notice)
 
 
-async def tell_watchers(book: Book, message: Unreadable) -> None:
-    turn = book.turn
+async def tell_watchers(batch: AlertBatch, message: Unreadable) -> None:
+    turn = batch.turn
     product = await turn.get(PRODUCTS, message.subject)
     if product is None or product.problem is None:
         return
@@ -63,5 +63,5 @@ async def tell_watchers(book: Book, message: Unreadable) -> None:
         f" {product.problem}. It will keep trying, and your alerts stay set.\n{product.url}"
     )
     notice = Notice(f"{product.name} cannot be read", text)
-    for alert in await book.next_watchers(message):
+    for alert in await batch.next_watchers(message):
         await tell(turn, alert.user, f"unreadable {product.id} {message.since}", notice)

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from actors.catalog.words import Items, describe_item
-from actors.context import Context
-from actors.quotes.matcher import Quotes, describe_symbol
-from actors.turn import Turn
+from actors.core.context import Context
+from actors.core.turn import Turn
+from actors.matcher.items import Items, describe_item
+from actors.matcher.symbols import Quotes, describe_symbol
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.notification import MEDIAN_PERIOD, About, Sighting
 from lowtide.alerts.rules import Rule

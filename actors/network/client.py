@@ -11,10 +11,10 @@ from aiohttp.connector import Connection
 from isal import isal_zlib
 from yarl import URL
 
+from actors.core.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
 from actors.network.guard import Guard, PrivateAddress
 from actors.network.poster import Poster
 from actors.network.unpacking import OFFERED, unpack
-from actors.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
 from lowtide.settings import Network
 
 USER_AGENT = "Lowtide/0.1 (self-hosted price tracker)"

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, cast
 import aiohappyeyeballs
 import httptools
 
+from actors.core.web import Busy, Dropped, Forbidden, WebError
 from actors.network.guard import Guard, PrivateAddress
-from actors.web import Busy, Dropped, Forbidden, WebError
 
 DEADLINE_S = 10
 

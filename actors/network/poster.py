@@ -12,9 +12,9 @@ from functools import lru_cache
 
 from yarl import URL
 
+from actors.core.web import WebError
 from actors.network.connections import Origin, Pool
 from actors.network.guard import Guard
-from actors.web import WebError
 
 _SWEEP_S = 0.5
 # Most URLs have a path that needs no quoting, and share the rest with many others.

@@ -14,7 +14,7 @@ import brotli
 import deflate
 from isal import isal_zlib
 
-from actors.web import CutShort, WebError
+from actors.core.web import CutShort, WebError
 
 if sys.version_info >= (3, 14):
     from compression import zstd

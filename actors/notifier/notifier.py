@@ -5,14 +5,14 @@ import secrets
 from collections.abc import Iterable
 from functools import partial
 
-from actors.context import Context
-from actors.messages import Deliver, NotifierMessage, ToNotifier
-from actors.notifier.courier import Courier
+from actors.core.context import Context
+from actors.core.messages import Deliver, NotifierMessage, ToNotifier
+from actors.core.owner import Owner
+from actors.core.turn import Turn
 from actors.notifier.protocol import Reconsider
 from actors.notifier.results import Ledger
+from actors.notifier.scheduler import DeliveryScheduler
 from actors.notifier.sending import attempt
-from actors.owner import Owner
-from actors.turn import Turn
 from lowtide.alerts.notification import Notice, Notification
 from lowtide.delivery import Delivery, Queue
 from lowtide.delivery.channels import Channel, first_in_line
@@ -27,8 +27,8 @@ KEEP_ENDED_FOR = 30 * DAY
 _YIELD_FOR = 12 * SECOND
 _YIELD_AGAIN_AFTER = MINUTE
 _PRUNE_EVERY = 10 * MINUTE
-_PRUNES_A_TURN = 1000
-_RESULTS_A_TURN = 5000
+_PRUNES_PER_TURN = 1000
+_RESULTS_PER_TURN = 5000
 _CLOCK_STEP = SECOND
 _TEST = Notice("A test from Lowtide", "This channel works. Your notifications will arrive here.")
 
@@ -54,7 +54,7 @@ class Notifier(Owner[Work]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._senders = asyncio.TaskGroup()
-        self._courier = Courier(self, self._senders)
+        self._courier = DeliveryScheduler(self, self._senders)
         self._pruned_at = 0
         self._yields_until = 0
         self._latest = 0  # that the clock has read
@@ -72,14 +72,14 @@ class Notifier(Owner[Work]):
     async def chores(self, now: int) -> list[Work]:
         chores: list[Work] = []
         if self._courier.results:
-            chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_A_TURN)))
+            chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_PER_TURN)))
         if abs(now - self._pruned_at) > _PRUNE_EVERY:
             old = await self.context.db.entries(
                 DELIVERIES,
                 Span("", sortable(now - KEEP_ENDED_FOR)),
                 index="ended",
                 keys=self.context.roster.keys(self.name),
-                limit=_PRUNES_A_TURN,
+                limit=_PRUNES_PER_TURN,
             )
             if old:
                 chores.append(Prune(self.name, [entry.partition("|")[2] for entry in old]))

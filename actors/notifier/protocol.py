@@ -1,6 +1,6 @@
 """What a notifier is told, besides the notifications to deliver."""
 
-from actors.messages import ToNotifier
+from actors.core.messages import ToNotifier
 
 
 class Reconsider(ToNotifier, frozen=True):

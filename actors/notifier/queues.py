@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from lowtide.delivery.course import Queue, is_due
+from lowtide.delivery.delivery_state import Queue, is_due
 from lowtide.delivery.hours import CLOCK_SLACK, Preferences, digest_due
 from storage.ports import Reader, Span, from_sortable, sortable
 from storage.tables.deliveries import DELIVERIES, delivery_key

@@ -8,12 +8,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from actors.notices import tell
-from actors.turn import Turn
+from actors.core.notices import tell
+from actors.core.turn import Turn
 from lowtide.alerts.notification import Notice
+from lowtide.delivery.channel_health import ChannelHealth, after_refusal, current
 from lowtide.delivery.channels import Channel, describe, kind_of
-from lowtide.delivery.course import Delivery, Progress, Queue, Refusal, failed, refused, tried_for
-from lowtide.delivery.trouble import Trouble, after_refusal, current
+from lowtide.delivery.delivery_state import (
+    Delivery,
+    Progress,
+    Queue,
+    Refusal,
+    failed,
+    refused,
+    tried_for,
+)
 from lowtide.settings.channels import Channels
 from storage.channels import successor
 from storage.tables.deliveries import DELIVERIES, TROUBLES, delivery_key
@@ -32,7 +40,7 @@ class Ledger:
     def __init__(self, turn: Turn, settings: Channels) -> None:
         self._turn, self._settings = turn, settings
         self._successors: dict[str, Channel | None] = {}
-        self._troubles: dict[str, Trouble] = {}
+        self._troubles: dict[str, ChannelHealth] = {}
         self.passed: list[Delivery] = []  # the new deliveries to fallbacks
 
     async def record(self, results: Sequence[Result]) -> None:
@@ -88,7 +96,7 @@ class Ledger:
             turn.put(DELIVERIES, self.passed[-1])
         return replace(delivery, passed_to=next.id)
 
-    async def _tell_owner(self, channel: Channel, trouble: Trouble) -> None:
+    async def _tell_owner(self, channel: Channel, trouble: ChannelHealth) -> None:
         name = f"{kind_of(channel.target)} channel ({channel.label or describe(channel.target)})"
         notice = Notice(
             f"Your {name} was disabled",

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from actors.context import Context
+from actors.core.context import Context
 from actors.notifier.senders.chats import send_ntfy, send_telegram
 from actors.notifier.senders.mail import NO_SMTP, UNSUBSCRIBE, send_email
 from actors.notifier.senders.others import send_apprise
@@ -11,7 +11,7 @@ from actors.notifier.senders.webhook import Digest, send_webhook
 from lowtide.alerts.notification import Notification, Since
 from lowtide.alerts.payload import Payload, payload
 from lowtide.delivery.channels import Channel, Email, Ntfy, Push, Target, Telegram, Webhook
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import (
     BRIEF_DIGEST_MAX,
     Note,

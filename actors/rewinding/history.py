@@ -1,7 +1,7 @@
 """Moves history out of the future, since no observation can be put before the open segment."""
 
+from actors.core.turn import Turn
 from actors.shard.archive import neighbour, rebuild_day, staged_span
-from actors.turn import Turn
 from lowtide import history
 from lowtide.history import Segment
 from lowtide.times import DAY

@@ -7,10 +7,10 @@ that is corrected while Lowtide is off is noticed too, and a walk that a crash e
 import logging
 from functools import partial
 
-from actors.context import Context
+from actors.core.context import Context
+from actors.core.roster import role_of
+from actors.core.turn import Turn
 from actors.rewinding.tables import STEPS
-from actors.roster import role_of
-from actors.turn import Turn
 from lowtide.rewinding import Rewind, is_ahead
 from lowtide.times import in_words
 from storage.ports import Span, Unavailable

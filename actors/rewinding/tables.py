@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from actors.context import Context
-from actors.messages import Edit
+from actors.core.context import Context
+from actors.core.messages import Edit
+from actors.core.turn import Turn
 from actors.rewinding.history import rewind_history
-from actors.turn import Turn
-from lowtide import polls
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, State
 from lowtide.alerts.notification import Notification
-from lowtide.catalog.board import Board
+from lowtide.catalog.item_prices import ItemPrices
 from lowtide.catalog.model import catalog_of
 from lowtide.catalog.runs import Run, next_deadline
 from lowtide.crowd.trust import Trust
@@ -27,13 +26,14 @@ from lowtide.quotes import ticks
 from lowtide.quotes.indicators import Past
 from lowtide.quotes.symbol import Quote
 from lowtide.rewinding import Rewind, is_ahead
+from lowtide.sources import polls
 from lowtide.times import HOUR
 from lowtide.verification.breaker import Breaker
 from storage.ports import R, Table
 from storage.symbols import read_bars
 from storage.tables.alerts import ALERTS, NOTIFICATIONS
 from storage.tables.breakers import BREAKERS
-from storage.tables.catalogs import BOARDS, CATALOGS, DESKS, RUNS, Desk
+from storage.tables.catalogs import BOARDS, CATALOG_STATES, CATALOGS, RUNS, CatalogState
 from storage.tables.products import PRODUCTS, TRUST
 from storage.tables.shops import POLLS
 from storage.tables.symbols import BARS, QUOTES, SYMBOLS, bar_key
@@ -87,7 +87,7 @@ async def _drop_future_bars(turn: Turn, quote: Quote) -> None:
     turn.put(SYMBOLS, replace(symbol, past=past, edition=quote.edition))
 
 
-async def _board(turn: Turn, _: Context, stored: Board, clock: Rewind) -> None:
+async def _board(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind) -> None:
     catalog, board = await turn.get(CATALOGS, catalog_of(stored.item)), deepcopy(stored)
     board.at = clock.stamp(board.at)
     for listing in board.listings.values():
@@ -107,7 +107,7 @@ async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> None:
         turn.put(RUNS, replace(moved, started_at=run.started_at and clock.now))
 
 
-async def _desk(turn: Turn, _: Context, stored: Desk, clock: Rewind) -> None:
+async def _desk(turn: Turn, _: Context, stored: CatalogState, clock: Rewind) -> None:
     catalog, desk = await turn.get(CATALOGS, stored.catalog), replace(stored)
     if catalog is not None and catalog.schedule is not None:
         coming = next_deadline(catalog.schedule, catalog.time_zone, clock.now)
@@ -115,7 +115,7 @@ async def _desk(turn: Turn, _: Context, stored: Desk, clock: Rewind) -> None:
             desk.last_deadline = clock.now
     if desk.wake_at is not None:
         desk.wake_at = clock.due(desk.wake_at, HOUR)
-    _keep(turn, DESKS, stored, desk)
+    _keep(turn, CATALOG_STATES, stored, desk)
 
 
 async def _trust(turn: Turn, _: Context, trust: Trust, clock: Rewind) -> None:
@@ -147,7 +147,7 @@ STEPS = {
         Step(PRODUCTS, _product),
         Step(BOARDS, _board),
         Step(RUNS, _run),
-        Step(DESKS, _desk),
+        Step(CATALOG_STATES, _desk),
         Step(TRUST, _trust),
     ),
     "matcher": (Step(ALERTS, _alert), Step(NOTIFICATIONS, _notification)),

@@ -12,15 +12,15 @@ import psutil
 import ray
 from ray.exceptions import ActorDiedError, RayError
 
-from actors.actor import STOP_WAIT_S, Actor
-from actors.context import Clock, Context, Peers, Unreachable
-from actors.layout import require_arranged
+from actors.core.actor import STOP_WAIT_S, Actor
+from actors.core.context import Clock, Context, Peers, Unreachable
+from actors.core.layout import require_arranged
 from actors.network.client import open_web
 from actors.runtime.edition import code_version
 from actors.runtime.process import prepare_process
 from actors.runtime.tasks import in_thread
 from actors.runtime.watchdog import run_watched
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.settings import Settings
 from storage.ports import Unavailable
 from storage.stores import open_stores
@@ -88,7 +88,7 @@ class Host:
             while self._actor is None:
                 try:
                     await self._host(brief)
-                except (Mistake, Unavailable) as error:
+                except (UserError, Unavailable) as error:
                     if self._actor is not None:
                         raise
                     # A new process would fare no better, and this one can say what is wrong.
@@ -103,7 +103,7 @@ class Host:
 
         settings = brief.settings
         if brief.version and brief.version != code_version():
-            raise Mistake(f"its node has Lowtide {code_version()}, the gateway {brief.version}")
+            raise UserError(f"its node has Lowtide {code_version()}, the gateway {brief.version}")
         async with (
             open_stores(settings, brief.data) as (db, log),
             open_web(settings.network) as web,

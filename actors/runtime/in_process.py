@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from actors.actor import STOP_WAIT_S, Actor
-from actors.context import Clock, Context, Peers, Unreachable
-from actors.layout import is_arranged
+from actors.core.actor import STOP_WAIT_S, Actor
+from actors.core.context import Clock, Context, Peers, Unreachable
+from actors.core.layout import is_arranged
 from actors.network.client import open_web
 from actors.roles import cast
 from actors.runtime.runtime import Runtime, arrange_patiently

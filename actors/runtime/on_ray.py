@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from actors.context import Clock, Unreachable
-from actors.runtime.cluster import Cluster
+from actors.core.context import Clock, Unreachable
+from actors.runtime.cluster.connection import Cluster
 from actors.runtime.edition import code_version, uses_folder
 from actors.runtime.link import Link, RayLost
 from actors.runtime.private_ray import PrivateRay
@@ -16,7 +16,7 @@ from lowtide.settings import Settings
 from storage.stores import Stores
 
 if TYPE_CHECKING:
-    from actors.runtime.keeper import Keeper
+    from actors.runtime.supervisor import Supervisor
 
 _LOOK_EVERY_S = 1
 
@@ -31,7 +31,7 @@ class OnRay(Runtime):
         self._link: Link = (
             Cluster(address, data / "ray", patient=restarted) if address else PrivateRay(data)
         )
-        self._keeper: Keeper | None = None
+        self._keeper: Supervisor | None = None
 
     async def call(self, name: str, method: str, *args: object, timeout_s: float = 5) -> Any:
         if self._keeper is None:
@@ -52,9 +52,9 @@ class OnRay(Runtime):
         self._say(await self._link.connect())
         self.dashboard_url = self._link.dashboard_url
         from actors.runtime.host import Brief
-        from actors.runtime.keeper import Keeper
+        from actors.runtime.supervisor import Supervisor
 
-        keeper = Keeper(Brief(self._settings, self._data, code_version() if shared else None))
+        keeper = Supervisor(Brief(self._settings, self._data, code_version() if shared else None))
         await keeper.admit()
         await arrange_patiently(stores, self._settings.actors)
         self._keeper = keeper
@@ -65,8 +65,8 @@ class OnRay(Runtime):
             await asyncio.sleep(_LOOK_EVERY_S)
         raise RayLost("it is no longer running")
 
-    async def _leave(self, keeper: "Keeper") -> None:
-        from actors.runtime.keeper import dismiss
+    async def _leave(self, keeper: "Supervisor") -> None:
+        from actors.runtime.supervisor import dismiss
 
         if not self._settings.ray.address:
             await keeper.stop_actors()

@@ -13,7 +13,7 @@ from actors.runtime.environment import confine_ray
 from actors.runtime.link import NAMESPACE, Link
 from actors.runtime.sweeper import Sweeper
 from actors.runtime.tasks import in_thread
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 _OBJECT_STORE_BYTES = 100 * 1024 * 1024  # messages are small; the default is 30% of memory
 _SCRATCH_PREFIX = "/tmp/lowtide-ray-"  # the platform's own folder can be too long for sockets
@@ -42,7 +42,7 @@ class PrivateRay(Link):
             # Ray's processes die with the thread that started them.
             dashboard = await in_thread(self._start, lasting=True)
         except Exception as error:
-            raise Mistake(f"Ray did not start (--in-process runs without it): {error}") from None
+            raise UserError(f"Ray did not start (--in-process runs without it): {error}") from None
         self._vital = [each for each in self._sweeper.children() if _name(each) in _VITAL]
         self.dashboard_url = f"http://{dashboard}"
         return f"Ray dashboard: {self.dashboard_url} (sign in with the token in {self._token})"

@@ -4,8 +4,8 @@ import asyncio
 import logging
 from abc import abstractmethod
 
-from actors.context import Peers
-from actors.layout import arrange
+from actors.core.context import Peers
+from actors.core.layout import arrange
 from lowtide.settings import Actors
 from storage.ports import Unavailable
 from storage.stores import Stores

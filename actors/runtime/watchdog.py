@@ -2,7 +2,7 @@
 
 import asyncio
 
-from actors.actor import STALL_S, Actor
+from actors.core.actor import STALL_S, Actor
 from actors.runtime.tasks import first_to_end
 
 # Seconds for which a stall fails the health check before it ends the actor. They are counted

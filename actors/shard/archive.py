@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from actors.turn import Turn
+from actors.core.turn import Turn
 from lowtide.history import Rollup, Segment, extremes, lowest, roll_up
 from lowtide.products import Product
 from lowtide.times import DAY

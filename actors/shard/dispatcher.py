@@ -9,10 +9,10 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from actors.budget.protocol import QUEUE_MIN, HostLane, Offer, Order, Room
-from actors.context import Context, Unreachable
-from actors.roster import BUDGET
-from actors.waiting import Agenda, Bell
+from actors.budget.protocol import QUEUE_MIN, DueOrders, HostLane, Order, Room
+from actors.core.context import Context, Unreachable
+from actors.core.roster import BUDGET
+from actors.core.waiting import Agenda, Bell
 from lowtide.observations import Cause
 from lowtide.products import Product
 from lowtide.scheduling.lanes import Lane, due_after, rest
@@ -27,7 +27,7 @@ ORDER_DEADLINE = 60 * SECOND
 _ROUND = 200
 _URGENT_ROUND = 10
 _PULSE = 2 * SECOND  # asks the budget this often while orders are out, to notice a restart
-_LANES_A_ROUND = 500
+_LANES_PER_ROUND = 500
 
 
 class Issued(NamedTuple):
@@ -77,7 +77,7 @@ class Dispatcher:
         offered_at = 0
         while True:
             now = clock.now()
-            lanes = [] if self.paused else self._agenda.take(now, _LANES_A_ROUND)
+            lanes = [] if self.paused else self._agenda.take(now, _LANES_PER_ROUND)
             try:
                 orders = await self._orders(lanes, now)
                 if orders or (self._issued and abs(now - offered_at) >= _PULSE):
@@ -156,7 +156,7 @@ class Dispatcher:
         return orders
 
     async def _offer(self, orders: dict[HostLane, list[Order]]) -> None:
-        room: Room = await self._context.peers.call(BUDGET, "offer", Offer(self._shard, orders))
+        room: Room = await self._context.peers.call(BUDGET, "offer", DueOrders(self._shard, orders))
         if self._budget_epoch not in (None, room.epoch):
             self.reissue_all()
         self._budget_epoch = room.epoch

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from actors.context import Context
-from actors.shard.heat import Heat
+from actors.core.context import Context
+from actors.shard.plans import SchedulePlanCache
 from lowtide.scheduling.allowance import Allowance
 
 _WAIT_WEIGHT = 0.1
@@ -14,7 +14,7 @@ _WAIT_WEIGHT = 0.1
 class Memory:
     shard: str
     context: Context
-    heat: Heat
+    heat: SchedulePlanCache
     steady: Counter[str] = field(default_factory=Counter)  # by shop, not yet told to its breaker
     allowances: dict[tuple[str, str], Allowance] = field(default_factory=dict)  # by shop and use
     # By host and tier: the usual time between fetches.

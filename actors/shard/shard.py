@@ -4,23 +4,23 @@ import asyncio
 from functools import partial
 from typing import Any, get_args
 
-from actors import messages as m
-from actors.catalog.desks import Desks
-from actors.catalog.messages import CatalogMessage
-from actors.context import Context
-from actors.owner import Owner
-from actors.quotes import silence
-from actors.quotes.desk import Cache
-from actors.quotes.shard import apply_to_symbols
-from actors.roster import number_of
+from actors.core import messages as m
+from actors.core.context import Context
+from actors.core.owner import Owner
+from actors.core.roster import number_of
+from actors.core.turn import Turn
+from actors.shard.catalogs.handler import Desks
+from actors.shard.catalogs.messages import CatalogMessage
 from actors.shard.dispatcher import Dispatcher
-from actors.shard.heat import Heat
 from actors.shard.memory import Memory
+from actors.shard.plans import SchedulePlanCache
 from actors.shard.products import corrections, handler
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.handler import Wake
 from actors.shard.products.importing import Imported
-from actors.turn import Turn
+from actors.shard.symbols import silence
+from actors.shard.symbols.batch import Cache
+from actors.shard.symbols.handler import apply_to_symbols
 from lowtide.crowd.trust import Trust
 from lowtide.ids import kind_of
 from lowtide.times import SECOND
@@ -28,7 +28,7 @@ from storage.ports import Position, Span, sortable
 from storage.tables.alerts import INTERESTS
 from storage.tables.products import PRODUCTS, TRUST
 
-_WAKES_A_TURN = 1000
+_WAKES_PER_TURN = 1000
 _TRIM_EVERY_S = 5
 _ON_SYMBOLS = frozenset(get_args(m.SymbolMessage))
 
@@ -45,7 +45,7 @@ class Shard(Owner[Work]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._dispatcher = Dispatcher(name, context)
-        self._memory = Memory(name, context, Heat(context))
+        self._memory = Memory(name, context, SchedulePlanCache(context))
         self._symbols: Cache = {}
         self._listener = silence.Listener(context) if number_of(name) == 0 else None
         self._desks = Desks(name, context)
@@ -70,9 +70,9 @@ class Shard(Owner[Work]):
             return []
         due, keys = Span.through("", sortable(now)), self.context.roster.keys(self.name)
         entries = await self.context.db.entries(
-            PRODUCTS, due, index="wake", keys=keys, limit=_WAKES_A_TURN
+            PRODUCTS, due, index="wake", keys=keys, limit=_WAKES_PER_TURN
         )
-        if len(entries) < _WAKES_A_TURN:
+        if len(entries) < _WAKES_PER_TURN:
             self._woken_at = now
         silent = await self._listener.chores(now) if self._listener else []
         return [*silent, *(Wake(entry.partition("|")[2]) for entry in entries)]

@@ -26,8 +26,8 @@ from gateway.api.operation import (
     Problem,
     Reply,
 )
-from gateway.service import Service
-from gateway.sessions import caller_with_key, caller_with_ticket
+from gateway.server.service import Service
+from gateway.server.sessions import caller_with_key, caller_with_ticket
 from gateway.web.files import add_routes
 from gateway.web.protection import host_check, require_own_page, safe_headers, session_secret
 from lowtide.times import MINUTE

@@ -4,11 +4,11 @@ import sys
 from typing import Any
 
 from gateway.api.operation import Call, Problem
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.times import HOUR, SECOND, in_words
 from storage.ports import Span, Table
 
-_FETCHES_AN_HOUR = 200
+_FETCHES_PER_HOUR = 200
 
 
 async def limit_rate(service: Service, counter: str, limit: int, window: int) -> None:
@@ -22,7 +22,7 @@ async def limit_rate(service: Service, counter: str, limit: int, window: int) ->
 async def limit_fetches(call: Call) -> None:
     """For a page that is fetched without being tracked."""
     if not call.user.admin:
-        await limit_rate(call.service, f"previews:{call.user.id}", _FETCHES_AN_HOUR, HOUR)
+        await limit_rate(call.service, f"previews:{call.user.id}", _FETCHES_PER_HOUR, HOUR)
 
 
 async def check_quota(

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from actors.network.guard import Guard, PrivateAddress
 from gateway.api.operation import Problem
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.settings import Settings, Shop
 from lowtide.urls import host_of, normalise
 from storage.shops import read_shops

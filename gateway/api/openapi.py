@@ -12,7 +12,7 @@ import msgspec
 from aiohttp import web
 
 from gateway.api.operation import ID_PATTERN, OPERATIONS, Access, Operation, Reply, operation
-from gateway.service import Service
+from gateway.server.service import Service
 
 Json = dict[str, Any]
 

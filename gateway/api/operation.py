@@ -17,7 +17,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.accounts import User
 
 T = TypeVar("T")

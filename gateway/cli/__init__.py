@@ -5,37 +5,37 @@ from importlib import import_module
 
 import click
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 # Each command, and the module of this package that holds it.
 _COMMANDS = {
-    "serve": "serve",
+    "serve": "admin.serve",
     "demo": "demo",
-    "track": "alerts",
-    "alerts": "alerts",
-    "symbols": "symbols",
-    "history": "history",
-    "catalog": "catalog",
-    "inbox": "inbox",
-    "channels": "channels",
-    "preferences": "preferences",
-    "status": "status",
-    "shop": "shop",
-    "quarantine": "quarantine",
-    "strike": "quarantine",
-    "set-aside": "set_aside",
-    "import": "transfer",
-    "export": "transfer",
-    "users": "users",
-    "keys": "keys",
-    "installs": "installs",
-    "login": "login",
-    "check": "check",
-    "plan": "plan",
-    "backup": "backup",
-    "restore": "backup",
-    "ray": "cluster",
-    "stop-actors": "cluster",
+    "track": "user.alerts",
+    "alerts": "user.alerts",
+    "symbols": "user.symbols",
+    "history": "user.history",
+    "catalog": "catalog.commands",
+    "inbox": "user.inbox",
+    "channels": "user.channels",
+    "preferences": "user.preferences",
+    "status": "admin.status",
+    "shop": "admin.shop",
+    "quarantine": "admin.quarantine",
+    "strike": "admin.quarantine",
+    "set-aside": "admin.set_aside",
+    "import": "user.transfer",
+    "export": "user.transfer",
+    "users": "admin.users",
+    "keys": "admin.keys",
+    "installs": "admin.installs",
+    "login": "user.login",
+    "check": "user.check",
+    "plan": "user.plan",
+    "backup": "admin.backup",
+    "restore": "admin.backup",
+    "ray": "admin.cluster",
+    "stop-actors": "admin.cluster",
     "sim": "sim",
     "bench": "bench",
 }
@@ -67,7 +67,7 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
-    except Mistake as error:
+    except UserError as error:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(130)

@@ -9,7 +9,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.output import Progress, print_json, print_table
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def catalog() -> None:
 @json_option
 def run(items: int, seed: int, in_process: bool, as_json: bool) -> None:
     """Run a catalog over 14 shops, two of them faulty. Exits with 1 if a check fails."""
-    from sim.catalog.run import simulate
+    from sim.scenarios.catalog.run import simulate
 
     report = _run(simulate(items, seed, in_process=in_process, progress=Progress().show))
     _print(report if as_json else report.shops, as_json)
@@ -44,7 +44,7 @@ def run(items: int, seed: int, in_process: bool, as_json: bool) -> None:
 @json_option
 def size(listings: int, shops: int, in_process: bool, as_json: bool) -> None:
     """Time the import and the exports of a large catalog, and watch their memory."""
-    from sim.catalog.size import measure
+    from sim.scenarios.catalog.size import measure
 
     _print(_run(measure(listings, shops, in_process=in_process)), as_json)
 
@@ -56,7 +56,7 @@ def size(listings: int, shops: int, in_process: bool, as_json: bool) -> None:
 @json_option
 def matching(folder: Path, split: str, fit: bool, as_json: bool) -> None:
     """Score suggestions and automatic matches on labelled pairs of listings."""
-    from sim.catalog import matching
+    from sim.scenarios.catalog import matching
 
     if fit:
         bias, *weights = matching.fit(folder)
@@ -68,13 +68,13 @@ def matching(folder: Path, split: str, fit: bool, as_json: bool) -> None:
 def _run(work: Coroutine[Any, Any, T]) -> T:
     import asyncio
 
-    from sim.client import Refused
-    from sim.server import ServerFault
+    from sim.harness.client import Refused
+    from sim.harness.server import ServerFault
 
     try:
         return asyncio.run(work)
     except (ServerFault, Refused) as error:
-        raise Mistake(f"The test could not go on: {error}") from None
+        raise UserError(f"The test could not go on: {error}") from None
 
 
 def _print(result: Any, as_json: bool) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from gateway.folder import Address, find_server
-from lowtide.errors import Mistake
+from gateway.server.folder import Address, find_server
+from lowtide.errors import UserError
 
 _TIMEOUT_S = 60
 
@@ -20,7 +20,7 @@ class Client:
         self._timeout_s = timeout_s
         url, key = os.environ.get("LOWTIDE_URL"), os.environ.get("LOWTIDE_KEY")
         if url and not key:
-            raise Mistake("LOWTIDE_URL is set, so LOWTIDE_KEY must be too")
+            raise UserError("LOWTIDE_URL is set, so LOWTIDE_KEY must be too")
         found = Address(url, key or "") if url else find_server(data)
         self.url, self._key = found.url.rstrip("/"), key or found.key
 
@@ -49,23 +49,23 @@ class Client:
             connection.request(method, server.path + target, content, headers)
             response = connection.getresponse()
         except (OSError, HTTPException, ValueError) as error:
-            raise Mistake(f"cannot reach the server at {self.url}: {error}") from None
+            raise UserError(f"cannot reach the server at {self.url}: {error}") from None
         try:
             with response:
                 if response.status >= 300:
                     self._document(response)
                 yield response
         except (ConnectionResetError, TimeoutError, HTTPException) as error:
-            raise Mistake(f"lost the server at {self.url}: {error!r}") from None
+            raise UserError(f"lost the server at {self.url}: {error!r}") from None
 
     def _document(self, response: HTTPResponse) -> Any:
         try:
             document = json.loads(response.read() or b"null")
             if response.status >= 300:
-                raise Mistake(document["detail"])
+                raise UserError(document["detail"])
         except (ValueError, TypeError, KeyError):
             status = response.status
-            raise Mistake(f"{self.url} answered HTTP {status}, and not as Lowtide does") from None
+            raise UserError(f"{self.url} answered HTTP {status}, and not as Lowtide does") from None
         return document
 
     def every(self, name: str, **query: object) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 import click
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 
 @click.command()
@@ -13,8 +13,8 @@ def demo(browser: bool, ray: bool, drop_after: float) -> None:
     import threading
     import webbrowser
 
-    from sim.demo.run import run
-    from sim.server import ServerFault
+    from sim.harness.server import ServerFault
+    from sim.scenarios.demo.run import run
 
     def show(link: str) -> None:
         click.echo(f"Open {link}")
@@ -24,4 +24,4 @@ def demo(browser: bool, ray: bool, drop_after: float) -> None:
     try:
         asyncio.run(run(click.echo, show, ray=ray, drop_after_s=drop_after))
     except ServerFault as fault:
-        raise Mistake(str(fault)) from None
+        raise UserError(str(fault)) from None

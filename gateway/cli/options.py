@@ -14,7 +14,7 @@ data_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-class Listing(click.Group):
+class ListingGroup(click.Group):
     """A group that lists things when no subcommand is named. Its options are for that alone."""
 
     def resolve_command(

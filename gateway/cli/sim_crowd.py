@@ -6,7 +6,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.output import print_json
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 
 @click.command()
@@ -23,10 +23,10 @@ def crowd(names: tuple[str, ...], seed: int, as_json: bool) -> None:
     """
     import msgspec
 
-    from sim.crowd.scenarios import SCENARIOS, play
+    from sim.scenarios.crowd.scenarios import SCENARIOS, play
 
     if unknown := next((name for name in names if name not in SCENARIOS), None):
-        raise Mistake(f"there is no scenario {unknown}; choose from {', '.join(SCENARIOS)}")
+        raise UserError(f"there is no scenario {unknown}; choose from {', '.join(SCENARIOS)}")
     results = {}
     for name in names or SCENARIOS:
         click.echo(name, err=as_json)

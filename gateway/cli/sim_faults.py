@@ -8,7 +8,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.output import print_json, print_table
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 _PROGRESS_S = 2
 
@@ -32,16 +32,16 @@ def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bo
     """
     import msgspec
 
-    from sim.faults.mutations import MUTATIONS
-    from sim.faults.run import run_seed
+    from sim.scenarios.faults.mutations import MUTATIONS
+    from sim.scenarios.faults.run import run_seed
 
     if mutation == "list":
         print_table(("mutation", "check"), [(name, m.check) for name, m in MUTATIONS.items()])
         return
     if mutation is not None and mutation not in MUTATIONS:
-        raise Mistake(f"there is no mutation {mutation!r}; `--mutation list` names them")
+        raise UserError(f"there is no mutation {mutation!r}; `--mutation list` names them")
     if trace and seeds > 1:
-        raise Mistake("--trace follows one seed; leave out --seeds")
+        raise UserError("--trace follows one seed; leave out --seeds")
     tracer = (lambda line: click.echo(line, err=True)) if trace else None
     struck: Counter[str] = Counter()
     checked: Counter[str] = Counter()

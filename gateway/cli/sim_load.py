@@ -6,7 +6,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.sim_running import finish, play, progress
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 
 @click.command(context_settings={"show_default": True})
@@ -81,11 +81,11 @@ def load(
     """
 
     from lowtide import settings
-    from sim.load.plan import Plan
-    from sim.load.run import run
+    from sim.scenarios.load.plan import Plan
+    from sim.scenarios.load.run import run
 
     if kills and not chaos:
-        raise Mistake("--kills needs --chaos")
+        raise UserError("--kills needs --chaos")
     settings.load(config)  # Names the file, if the mistake is its own.
     products = products or 10 * limit
     plan = Plan(

@@ -6,7 +6,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.sim_running import finish, play, progress
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 _in_process = click.option("--in-process", is_flag=True, help="Run the server without Ray.")
 
@@ -25,10 +25,10 @@ def quotes(as_json: bool, **given: Any) -> None:
     The rules are seeded into the data folder while the server is stopped. Exits with 1 if a
     sample of them fires otherwise than under the oracle.
     """
-    from sim.quotes.load import Plan, run
+    from sim.scenarios.quotes.load import Plan, run
 
     if given["rate"] > 400 * given["symbols"]:
-        raise Mistake("--rate may be at most 400 quotes a second for each symbol")
+        raise UserError("--rate may be at most 400 quotes a second for each symbol")
     finish(play(run(Plan(**given), progress())), as_json)
 
 
@@ -45,11 +45,11 @@ def replay(file: IO[bytes], rules: int, bars: int | None, seed: int, as_json: bo
     of jumps and splits: the file must have no move of over 25%.
     """
     from lowtide.quotes.files import read_bars
-    from sim.quotes.replay import replay
+    from sim.scenarios.quotes.replay import replay
 
     (found,) = read_bars(file, "REPLAY").bars.values()
     if len(found) < 2:
-        raise Mistake("the file needs two bars or more")
+        raise UserError("the file needs two bars or more")
     backfilled = max(len(found) - (bars or len(found)), 1)
     finish(play(replay(found, backfilled, rules, seed, progress())), as_json)
 
@@ -64,6 +64,6 @@ def fanout(as_json: bool, **given: Any) -> None:
 
     Exits with 1 if a notification is lost or repeated.
     """
-    from sim.fanout import Plan, run
+    from sim.scenarios.fanout import Plan, run
 
     finish(play(run(Plan(**given), progress())), as_json)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Protocol, TypeVar
 import click
 
 from gateway.cli.output import print_json
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 R = TypeVar("R")
 
@@ -29,8 +29,8 @@ def play(test: Coroutine[Any, Any, R]) -> R:
     import aiohttp
     import uvloop
 
-    from sim.client import Refused
-    from sim.server import ServerFault
+    from sim.harness.client import Refused
+    from sim.harness.server import ServerFault
 
     async def run_until_told_to_stop() -> R:
         # Cancelling stops the server, which dying outright would leave running.
@@ -47,7 +47,7 @@ def play(test: Coroutine[Any, Any, R]) -> R:
         for note in getattr(error, "__notes__", ()):
             click.echo(note, err=True)
         cause = str(error) or "the server stopped answering"
-        raise Mistake(f"The test could not go on: {cause}") from None
+        raise UserError(f"The test could not go on: {cause}") from None
 
 
 def finish(report: Report, as_json: bool, **more: object) -> NoReturn:

@@ -6,7 +6,7 @@ import click
 
 from gateway.cli.options import json_option
 from gateway.cli.output import print_json, print_table
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 
 _HEADER = (
     "WORLD",
@@ -35,12 +35,12 @@ def schedule(
     """Compare the scheduler with fixed intervals, on one budget and a virtual clock."""
     import msgspec
 
-    from sim.schedule.compare import compare, plot
-    from sim.schedule.world import WORLDS
+    from sim.scenarios.schedule.compare import compare, plot
+    from sim.scenarios.schedule.world import WORLDS
 
     worlds = {world.name: world for world in WORLDS}
     if unknown := set(names) - worlds.keys():
-        raise Mistake(f"there is no world {min(unknown)!r}; choose from {', '.join(worlds)}")
+        raise UserError(f"there is no world {min(unknown)!r}; choose from {', '.join(worlds)}")
 
     def progress(name: str, day: int) -> None:
         if sys.stderr.isatty():

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from gateway.api.operation import Problem
-from gateway.service import Service
-from gateway.sessions import SESSION_LIFETIME
+from gateway.server.service import Service
+from gateway.server.sessions import SESSION_LIFETIME
 from lowtide.times import SECOND
 
 CSRF_HEADER = "X-Requested-With"

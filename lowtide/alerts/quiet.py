@@ -10,7 +10,7 @@ from lowtide.changes import PRICE, Change
 from lowtide.times import DAY
 
 QUIET_DAY = DAY
-FIRINGS_A_DAY = 2
+FIRINGS_PER_DAY = 2
 
 
 class Tally(Struct, frozen=True, gc=False):
@@ -21,7 +21,7 @@ class Tally(Struct, frozen=True, gc=False):
     best: int  # the lowest price told, or for a rise the highest
 
     def is_full(self, at: int) -> bool:
-        return self.firings >= FIRINGS_A_DAY and at < self.began + QUIET_DAY
+        return self.firings >= FIRINGS_PER_DAY and at < self.began + QUIET_DAY
 
     def end(self, now: int) -> int:
         return min(self.began, now) + QUIET_DAY  # `began` may be from a clock that ran ahead

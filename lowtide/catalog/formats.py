@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import msgspec
 
 from lowtide.catalog.rows import Columns, Row
-from lowtide.sheets import safe_cell
+from lowtide.importing.sheets import safe_cell
 
 _ROWS_A_GROUP = 50_000
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Condition, Item, Link
+from lowtide.importing.sheets import NO_VALUE, Row, Sheet, heading, original_cell, read_amount
 from lowtide.money import to_cents
 from lowtide.reading.currencies import Market, code_of
-from lowtide.sheets import NO_VALUE, Row, Sheet, heading, original_cell, read_amount
 
 TEXT_MAX = 300
 

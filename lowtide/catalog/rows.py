@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from lowtide.catalog.board import Board, Price, compare, position, quantity, ranked
+from lowtide.catalog.item_prices import ItemPrices, Price, compare, position, quantity, ranked
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.observed import Observed
 from lowtide.catalog.offers import Amount
@@ -42,7 +42,7 @@ _MATRIX = _columns("""
 _NOT_OBSERVED = (None,) * 6
 
 
-def listing_rows(catalog: Catalog, item: Item, board: Board | None, now: int) -> list[Row]:
+def listing_rows(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> list[Row]:
     prices = compare(catalog, item, board, now)
     ranks = {price.link.url: rank for rank, price in enumerate(ranked(prices), 1)}
     amount, unit = quantity(item) if board else (1, None)
@@ -88,7 +88,7 @@ def matrix_columns(shops: list[str]) -> Columns:
 
 
 def matrix_row(
-    catalog: Catalog, item: Item, board: Board | None, now: int, shops: list[str]
+    catalog: Catalog, item: Item, board: ItemPrices | None, now: int, shops: list[str]
 ) -> Row:
     prices = compare(catalog, item, board, now)
     order = ranked(prices)

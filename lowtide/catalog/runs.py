@@ -11,7 +11,7 @@ from lowtide.catalog.model import Schedule, Thresholds
 from lowtide.catalog.offers import Offer
 from lowtide.times import MINUTE, SECOND, from_datetime, to_datetime
 
-LISTINGS_A_SECOND = 2000  # the pace at which a shard walks a catalog
+LISTINGS_PER_SECOND = 2000  # the pace at which a shard walks a catalog
 FIELDS = ("price", "stock", "title", "sku", "gtin", "shipping")
 
 _USABLE_SHARE = 0.8  # of a shop's limit; the rest goes to retries and other people's fetches
@@ -110,7 +110,7 @@ def plan(
     length = max(cutoff(total, earliest, deadline) - earliest, 0)
     shops = []
     for shop, count in sorted(listings.items()):
-        rate = min(rates[shop] * _USABLE_SHARE, LISTINGS_A_SECOND * count / max(total, 1))
+        rate = min(rates[shop] * _USABLE_SHARE, LISTINGS_PER_SECOND * count / max(total, 1))
         needs = int(count / rate * SECOND) if rate else 0
         shops.append(ShopPlan(shop, count, needs, int(rate * length / SECOND)))
     wanted = 2 * max((shop.needs for shop in shops), default=0) + _SPARE + _publishing(total)
@@ -123,7 +123,7 @@ def cutoff(listings: int, start: int, deadline: int) -> int:
 
 
 def _publishing(listings: int) -> int:
-    return 3 * SECOND + 2 * listings * SECOND // LISTINGS_A_SECOND
+    return 3 * SECOND + 2 * listings * SECOND // LISTINGS_PER_SECOND
 
 
 def next_deadline(schedule: Schedule, zone: str, after: int) -> int:

@@ -13,7 +13,7 @@ _SCORE_MAX = 100
 _IGNORED_FROM = -40
 _FOR_NEWS = 17
 _ECHO_CEILING = 20  # repeating known prices can never make an install trusted
-_FORGIVEN_A_DAY = 5
+_FORGIVEN_PER_DAY = 5
 
 
 class Finding(StrEnum):
@@ -49,4 +49,4 @@ class Trust(Struct, frozen=True, omit_defaults=True):
     def _score(self, now: int) -> int:
         if self.score >= 0:
             return self.score
-        return min(self.score + max(now - self.blamed_at, 0) // DAY * _FORGIVEN_A_DAY, 0)
+        return min(self.score + max(now - self.blamed_at, 0) // DAY * _FORGIVEN_PER_DAY, 0)

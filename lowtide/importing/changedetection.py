@@ -19,9 +19,9 @@ from msgspec import Struct, field
 
 from lowtide.alerts.rules import Below, Follow, Rise, Rule
 from lowtide.importing.entries import Entry, Past, PastPrice, Rejected, Wish
+from lowtide.importing.sheets import SheetError
 from lowtide.reading.currencies import meanings_of
 from lowtide.reading.model import Availability
-from lowtide.sheets import SheetError
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 
 from lowtide.alerts.rules import Follow
 from lowtide.importing.entries import Entry, Rejected, Wish
-from lowtide.sheets import Sheet, SheetError
+from lowtide.importing.sheets import Sheet, SheetError
 
 _BYTES_MAX = 20 << 20
 _LINK = re.compile(r'(?i)https?://(?:(?![,;|]https?://|\]\()[^\s"<>])+')

@@ -8,11 +8,11 @@ from typing import IO
 from lowtide.alerts.rules import Below, Follow, Rule
 from lowtide.importing.entries import Entry, Hints, Ignored, Past, PastPrice, Rejected, Wish
 from lowtide.importing.lists import read_list
+from lowtide.importing.sheets import Row, Sheet, SheetError, original_cell, read_amount, read_time
 from lowtide.money import VALUE_MAX
 from lowtide.reading.amounts import read_price
 from lowtide.reading.currencies import Market, meanings_of
 from lowtide.reading.model import Availability
-from lowtide.sheets import Row, Sheet, SheetError, original_cell, read_amount, read_time
 from lowtide.times import from_datetime
 
 _COLUMNS = {

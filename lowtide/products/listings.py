@@ -12,7 +12,7 @@ from lowtide.settings import Shop
 from lowtide.times import MINUTE
 from lowtide.verification.quarantine import REASONS
 
-_TRIES_A_RUN = 3
+_TRIES_PER_RUN = 3
 _REPEAT_WITHIN = 2 * MINUTE  # an order that seems lost is issued again after one
 _LISTINGS_MAX = 1000
 
@@ -114,7 +114,7 @@ def _report(product: Product, offer: Offer, *, again: bool) -> Events:
     for listed in product.listings.links:
         if listed.run and offer.at < listed.since:
             kept.append(listed)
-        elif listed.run and again and listed.tries + 1 < _TRIES_A_RUN:
+        elif listed.run and again and listed.tries + 1 < _TRIES_PER_RUN:
             kept.append(replace(listed, tries=listed.tries + 1))
         else:
             events.append(OfferMade(listed, offer))

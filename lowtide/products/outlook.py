@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lowtide.products.product import Product
 from lowtide.scheduling.lanes import Lane, due_after, promised_interval, rest
-from lowtide.scheduling.pacing import Fit
+from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.scheduling.shop_state import ShopState
 from lowtide.settings import Shop
 from lowtide.times import in_words
@@ -15,7 +15,9 @@ class Outlook(NamedTuple):
     reason: str
 
 
-def next_check(product: Product, shop: Shop, state: ShopState, fit: Fit, now: int) -> Outlook:
+def next_check(
+    product: Product, shop: Shop, state: ShopState, fit: SchedulePlan, now: int
+) -> Outlook:
     if product.owner is not None:
         return Outlook(None, "It is private, and updates only when you visit its page.")
     if shop.paused:
@@ -30,7 +32,7 @@ def next_check(product: Product, shop: Shop, state: ShopState, fit: Fit, now: in
     return Outlook(at, reason)
 
 
-def _plan(product: Product, shop: Shop, fit: Fit) -> tuple[int, str]:
+def _plan(product: Product, shop: Shop, fit: SchedulePlan) -> tuple[int, str]:
     """How long after the product's `since`, and why."""
     lane = product.schedule.lane
     if product.problem and lane in (Lane.RETRY, Lane.PRIORITY):

@@ -13,9 +13,9 @@ from lowtide.history import Segment
 from lowtide.observations import Cause, Details, Failure, Validators
 from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
-from lowtide.scheduling.heat import Standing, census_keys, standing
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.pacing import keenness_key
+from lowtide.scheduling.shop_counts import Popularity, census_keys, standing
 from lowtide.scheduling.volatility import Moves
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker
@@ -185,7 +185,7 @@ class Product(Struct, omit_defaults=True):
         return history.lowest((self.price.past_low, self.shown.buyable if self.shown else None))
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> Popularity:
         level = self.aims.falls.get(PRICE)
         return standing(self.watchers, self.buyable, level, self.schedule.keenness)
 

@@ -13,7 +13,7 @@ from lowtide.scheduling.lanes import (
     promised_interval,
     rest,
 )
-from lowtide.scheduling.pacing import Fit, keenness
+from lowtide.scheduling.pacing import SchedulePlan, keenness
 from lowtide.scheduling.volatility import learn
 from lowtide.settings import Shop
 from lowtide.times import DAY, MINUTE
@@ -167,7 +167,7 @@ def learn_moves(product: Product, before: int | None, at: int) -> Events:
     return [MovesLearned(pooled)] if pooled else []
 
 
-def retier(product: Product, fit: Fit) -> None:
+def retier(product: Product, fit: SchedulePlan) -> None:
     schedule = product.schedule
     schedule.keenness = keenness(
         fit.pool.firings_a_day(schedule.moves, product.buyable, product.aims)

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 import msgspec
 
-from lowtide.polls import KEY, Poll
 from lowtide.quotes.symbol import Bar, Tick
 from lowtide.quotes.values import AHEAD_MAX, day_number, symbol_name, to_date, to_price
 from lowtide.settings.quotes import Feed, Fields, Quotes
+from lowtide.sources.polls import KEY, Poll
 from lowtide.times import DAY, from_datetime
 
 _SYMBOLS_A_POLL = 100

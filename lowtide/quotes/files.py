@@ -6,10 +6,10 @@ from datetime import date
 from itertools import islice
 from typing import IO, Literal, NamedTuple, TypeVar
 
+from lowtide.importing.sheets import Number, Row, Sheet, SheetError, read_amount, read_time
 from lowtide.quotes.symbol import Bar
 from lowtide.quotes.values import day_number, symbol_name, to_price
 from lowtide.reading.currencies import Market
-from lowtide.sheets import Number, Row, Sheet, SheetError, read_amount, read_time
 
 T = TypeVar("T")
 Order = Literal["dmy", "mdy"]

@@ -52,7 +52,7 @@ class Split(Struct, frozen=True, omit_defaults=True):
         return replace(change, rescale=(self.old, self.new), rescaled_at=began)
 
 
-class Listing(Struct, frozen=True, omit_defaults=True):
+class SymbolProfile(Struct, frozen=True, omit_defaults=True):
     title: str = ""
     currency: str | None = None
     hours: Hours = Hours()
@@ -61,7 +61,7 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 class Symbol(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
-    listing: Listing = Listing()
+    listing: SymbolProfile = SymbolProfile()
     past: Past = field(default_factory=Past)
     splits: tuple[Split, ...] = ()
     edition: int = 0  # rises with every write of this record or of its bars

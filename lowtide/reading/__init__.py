@@ -16,7 +16,7 @@ from lowtide.reading.model import (
 
 if TYPE_CHECKING:
     from lowtide.reading.reader import extract
-    from lowtide.reading.shortcut import fingerprint, unchanged
+    from lowtide.reading.shortcut.fingerprint import fingerprint, unchanged
 
 __all__ = [
     "READER_VERSION",
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that code which needs only the types does not compile the vocabulary.
-_LAZY = {"extract": "reader", "fingerprint": "shortcut", "unchanged": "shortcut"}
+_LAZY = {"extract": "reader"} | dict.fromkeys(("fingerprint", "unchanged"), "shortcut.fingerprint")
 
 
 def __getattr__(name: str) -> object:

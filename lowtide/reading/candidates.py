@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from lowtide.reading.amounts import declared_amounts
-from lowtide.reading.declared.claims import Claim, Offer
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.model import Candidate, Evidence
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible.layout import place_of
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.view import View
@@ -37,7 +37,7 @@ _WHY_NOT = {
 
 @dataclass(slots=True)
 class Entry:
-    source: Offer | Mention
+    source: DeclaredOffer | Mention
     amount: Decimal
     evidence: Evidence  # its place is unique on the page
 
@@ -46,7 +46,9 @@ def entries_of(claims: list[Claim], mentions: list[Mention]) -> list[Entry]:
     entries = []
     seen: Counter[tuple[str, str]] = Counter()
 
-    def add(source: Offer | Mention, amount: Decimal, signal: str, place: str, raw: str) -> None:
+    def add(
+        source: DeclaredOffer | Mention, amount: Decimal, signal: str, place: str, raw: str
+    ) -> None:
         # Numbered within its label, a place survives a sale that puts an old price before it.
         place += "" if source.label == "current" else f" ({source.label})"
         seen[signal, place] += 1
@@ -100,7 +102,7 @@ def by_choice(entries: list[Entry], page: Page) -> tuple[Verdict, Entry | None]:
                     entry.amount,
                     "current",
                 ):
-                    if isinstance(other.source, Offer):
+                    if isinstance(other.source, DeclaredOffer):
                         verdict.offers.append(other.source)
                     else:
                         verdict.mention = verdict.mention or other.source
@@ -108,7 +110,7 @@ def by_choice(entries: list[Entry], page: Page) -> tuple[Verdict, Entry | None]:
     return Verdict(None, "the candidate chosen in the shop's settings is not on the page"), None
 
 
-def by_selector(selector: str, page: Page, view: View, offers: list[Offer]) -> Verdict:
+def by_selector(selector: str, page: Page, view: View, offers: list[DeclaredOffer]) -> Verdict:
     """The price under a shop's own selector, whatever the words around it suggest."""
     found = [m for m in view.selected(selector) if m.amount]
     if mention := min(found, key=lambda m: (m.label != "current", m.element.struck), default=None):
@@ -119,12 +121,12 @@ def by_selector(selector: str, page: Page, view: View, offers: list[Offer]) -> V
     node = page.tree.css_first(selector)
     raw = (node and (node.attrs.get("content") or node.attrs.get("value"))) or ""
     if (amounts := declared_amounts(raw, page.market)) and amounts[0]:
-        offer = Offer(amounts, None, Evidence("selector", selector, raw))
+        offer = DeclaredOffer(amounts, None, Evidence("selector", selector, raw))
         return Verdict(amounts[0], "found by the shop's selector", None, [offer])
     return Verdict(None, f"the shop's price selector {selector!r} finds no price")
 
 
-def by_preference(page: Page, view: View, offers: list[Offer]) -> Verdict | None:
+def by_preference(page: Page, view: View, offers: list[DeclaredOffer]) -> Verdict | None:
     """The first public price in a place where this shop is known to put it."""
     if page.hints.no_offer_selector and page.tree.css_first(page.hints.no_offer_selector):
         return Verdict(None, "the shop has no new item on offer")

@@ -6,7 +6,7 @@ from lowtide.reading.amounts import tidy
 from lowtide.reading.declared import open_graph
 from lowtide.reading.declared.gather import Declared
 from lowtide.reading.model import Evidence
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible.view import View
 from lowtide.reading.weighing import Verdict
 from lowtide.urls import shop_id

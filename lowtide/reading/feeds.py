@@ -8,14 +8,14 @@ from decimal import Decimal
 import msgspec
 from msgspec import Struct
 
-from lowtide.reading import sale_dates
+from lowtide.importing.sheets import NO_VALUE, Sheet, SheetError, find_columns, read_amount
 from lowtide.reading.amounts import AMOUNT_MAX, tidy
 from lowtide.reading.currencies import Market, code_of, digits_of, market_for
-from lowtide.reading.decoding import to_text
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import Availability
+from lowtide.reading.parsing.decoding import to_text
 from lowtide.reading.visible.stock import read_stock
-from lowtide.sheets import NO_VALUE, Sheet, SheetError, find_columns, read_amount
+from lowtide.sources import sale_dates
 
 FEED_BYTES_MAX = 50 * 1024 * 1024
 

@@ -4,9 +4,9 @@ import math
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from lowtide.reading.declared.claims import Claim, Offer
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.model import Variant
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.words import words_of
 from lowtide.urls import normalise, shop_id
 
@@ -78,9 +78,9 @@ def trusted_canonical(page: Page) -> str | None:
     return canonical if last and last <= words_of(there.path) and keeps_market and numbers else None
 
 
-def _distinct(claim: Claim) -> list[Offer]:
+def _distinct(claim: Claim) -> list[DeclaredOffer]:
     # Offers that differ only by seller or price are one variant.
-    found: dict[tuple[str | None, ...], Offer] = {}
+    found: dict[tuple[str | None, ...], DeclaredOffer] = {}
     for offer in claim.offers:
         if offer.label == "current":
             found.setdefault((offer.url, offer.sku, offer.gtin, offer.name), offer)

@@ -4,7 +4,7 @@ import re
 
 from lowtide.reading.declared.gather import Declared
 from lowtide.reading.model import PageKind
-from lowtide.reading.page import Page, path_of
+from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.visible.view import View
 from lowtide.reading.words import PAGE, fold
 

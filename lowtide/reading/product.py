@@ -7,11 +7,11 @@ from msgspec import structs
 from lowtide.reading import candidates, identity, kinds
 from lowtide.reading.amounts import rounded, tidy
 from lowtide.reading.declared import state
-from lowtide.reading.declared.claims import Claim, Offer
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.gather import Declared, gather
 from lowtide.reading.details import details_of
 from lowtide.reading.model import Availability, Evidence, Landmark, PageKind, Reading
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible import stock
 from lowtide.reading.visible.layout import layout_of
 from lowtide.reading.visible.mentions import Mention
@@ -81,7 +81,7 @@ def read_page(page: Page) -> Reading:
     )
 
 
-def _offers(declared: Declared) -> list[Offer]:
+def _offers(declared: Declared) -> list[DeclaredOffer]:
     return [offer for claim in declared.claims for offer in claim.for_sale if offer.amounts]
 
 
@@ -109,7 +109,7 @@ def _decide(
         verdict, winner = candidates.by_choice(entries, page)
         return verdict, entries, winner
     # Metadata is the steadier place to name, unless a selector says where to look.
-    source: Mention | Offer | None
+    source: Mention | DeclaredOffer | None
     source = shown if shown and (hints.price_selector or not verdict.offers) else None
     source = source or next(iter(verdict.offers), None)
     return verdict, entries, next((entry for entry in entries if entry.source is source), None)

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 from msgspec import structs
 from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
-from lowtide.reading.decoding import to_text
 from lowtide.reading.endpoint import read_endpoint
 from lowtide.reading.hints import Hints, hints_for, is_known
-from lowtide.reading.limits import BODY_BYTES_MAX, RefusedError, check_markup
 from lowtide.reading.model import PageKind, Reading
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.decoding import to_text
+from lowtide.reading.parsing.limits import BODY_BYTES_MAX, RefusedError, check_markup
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.product import read_page
 
 logger = logging.getLogger(__name__)

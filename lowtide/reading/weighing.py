@@ -7,7 +7,7 @@ from decimal import Decimal
 from lowtide.reading.amounts import is_tax
 from lowtide.reading.currencies import digits_of
 from lowtide.reading.declared import open_graph, state
-from lowtide.reading.declared.claims import Claim, Offer
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.gather import Declared
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.view import CONVINCING, View
@@ -35,7 +35,7 @@ class Verdict:
     amount: Decimal | None
     reason: str
     mention: Mention | None = None  # where the page shows the price
-    offers: list[Offer] = field(default_factory=list)  # the declared offers that give it
+    offers: list[DeclaredOffer] = field(default_factory=list)  # the declared offers that give it
     conflict: bool = False
 
 
@@ -61,7 +61,9 @@ def weigh(declared: Declared, view: View) -> Verdict:
     return _unconfirmed(offers, best, declared, view)
 
 
-def _unmarked_sale(high: Mention, shown: list[Mention], offers: list[Offer]) -> Mention | None:
+def _unmarked_sale(
+    high: Mention, shown: list[Mention], offers: list[DeclaredOffer]
+) -> Mention | None:
     """Only a style sheet may strike a former price out, and metadata often keeps that price."""
     for low in shown:
         # A lower amount that comes second may be for members, or for one of a pack.
@@ -74,7 +76,7 @@ def _unmarked_sale(high: Mention, shown: list[Mention], offers: list[Offer]) -> 
     return None
 
 
-def giving(offers: list[Offer], mention: Mention) -> list[Offer]:
+def giving(offers: list[DeclaredOffer], mention: Mention) -> list[DeclaredOffer]:
     """The offers that declare the amount shown."""
     return [
         offer
@@ -84,12 +86,12 @@ def giving(offers: list[Offer], mention: Mention) -> list[Offer]:
     ]
 
 
-def _counts_cents(offer: Offer, mention: Mention) -> bool:
+def _counts_cents(offer: DeclaredOffer, mention: Mention) -> bool:
     """Some templates declare 29.99 as 2999."""
     return mention.amount.scaleb(digits_of(mention.currency)) == offer.amounts[0]
 
 
-def _priced(claims: list[Claim]) -> list[Offer]:
+def _priced(claims: list[Claim]) -> list[DeclaredOffer]:
     """The offers that may be the price. One for the link's own variant rules out the others."""
     offers = [offer for claim in claims for offer in claim.for_sale]
     offers = offers if any(offer.amounts for offer in offers) else []
@@ -164,7 +166,7 @@ def _follows_sorting(mention: Mention, view: View) -> bool:
 
 
 def _unconfirmed(
-    offers: list[Offer], best: Mention | None, declared: Declared, view: View
+    offers: list[DeclaredOffer], best: Mention | None, declared: Declared, view: View
 ) -> Verdict:
     """The page declares a price, and does not show it as the price."""
     offers = [offer for offer in offers if offer.label == "current"] or offers
@@ -216,12 +218,12 @@ def _only_follow(twins: list[Mention], price: Mention) -> bool:
     return bool(twins) and all(t.label in _SIDE_LABELS and t.index > price.index for t in twins)
 
 
-def _is_placeholder(offer: Offer) -> bool:
+def _is_placeholder(offer: DeclaredOffer) -> bool:
     return _PLACEHOLDER.fullmatch(f"{offer.amounts[0].normalize():f}") is not None
 
 
 def _doubt_of_unshown(
-    offer: Offer, twins: list[Mention], declared: Declared, view: View
+    offer: DeclaredOffer, twins: list[Mention], declared: Declared, view: View
 ) -> str | None:
     """Why a declared amount that the page does not show as the price is not to be believed."""
     if any(twin.label != "related" for twin in twins):
@@ -239,7 +241,7 @@ def _doubt_of_unshown(
     return None
 
 
-def _declared(offers: list[Offer], reason: str) -> Verdict:
+def _declared(offers: list[DeclaredOffer], reason: str) -> Verdict:
     """The most trustworthy signal's first offer that can be bought."""
     signal = offers[0].evidence.signal
     own = [offer for offer in offers if offer.evidence.signal == signal]

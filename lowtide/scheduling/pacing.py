@@ -10,8 +10,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lowtide.scheduling.heat import Cutoffs, cutoffs, demand_per_second
 from lowtide.scheduling.lanes import TIERS, Lane, due_after, rest
+from lowtide.scheduling.shop_counts import Cutoffs, cutoffs, demand_per_second
 from lowtide.scheduling.volatility import Pool
 from lowtide.settings import Shop
 from lowtide.times import SECOND
@@ -30,7 +30,7 @@ def keenness_key(tier: Lane, keenness: int) -> str:
     return f"keen:{tier}:{keenness}"
 
 
-class Fit(NamedTuple):
+class SchedulePlan(NamedTuple):
     """All that is worked out from one shop's census."""
 
     rate: float  # its usual requests a second
@@ -41,7 +41,7 @@ class Fit(NamedTuple):
     stretch: float  # how many times longer than promised the intervals must be
 
     @classmethod
-    def of(cls, census: Mapping[str, int], shop: Shop, rate: float) -> "Fit":
+    def of(cls, census: Mapping[str, int], shop: Shop, rate: float) -> "SchedulePlan":
         bounds = {tier: (max(rest(tier, shop), 1), due_after(tier, shop)) for tier in TIERS}
         most, least = (sum(census.get(t, 0) / bounds[t][end] for t in TIERS) for end in (0, 1))
         spare, plenty = rate / SECOND - least, rate / SECOND >= most

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field
 
 from lowtide.carts import adds_to_cart
 from lowtide.domains import domain_of
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.settings.channels import Channels
 from lowtide.settings.crowd import Crowd
 from lowtide.settings.quotes import Quotes
@@ -146,7 +146,7 @@ def load(path: Path | None) -> Settings:
     try:
         return parse(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise Mistake(f"{path}: {error}") from None
+        raise UserError(f"{path}: {error}") from None
 
 
 def parse(text: str) -> Settings:

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from lowtide.money import minor_digits
 from lowtide.quotes.hours import Hours
-from lowtide.quotes.symbol import Listing
+from lowtide.quotes.symbol import SymbolProfile
 from lowtide.quotes.values import symbol_name
 from lowtide.settings.section import Section
 from lowtide.times import MINUTE, SECOND, Duration
@@ -55,12 +55,12 @@ class Feed(Section, frozen=True):
         return [symbol_name(symbol) for symbol in self.symbols]
 
     @property
-    def listing(self) -> Listing:
+    def listing(self) -> SymbolProfile:
         currency, zone, hours = (
             ("USD", "America/New_York", "09:30-16:00") if self.provider else (None, "UTC", "always")
         )
         opening = Hours.parse(self.time_zone or zone, self.hours or hours)
-        return Listing("", self.currency or currency, opening)
+        return SymbolProfile("", self.currency or currency, opening)
 
 
 class Kafka(Section, frozen=True):
@@ -84,9 +84,9 @@ class Quotes(Section, frozen=True, dict=True):
     def feed_of(self, symbol: str) -> Feed | None:
         return self.feeds.get(self.feed_names.get(symbol, ""))
 
-    def listing_of(self, symbol: str) -> Listing:
+    def listing_of(self, symbol: str) -> SymbolProfile:
         feed = self.feed_of(symbol)
-        return feed.listing if feed else Listing()
+        return feed.listing if feed else SymbolProfile()
 
     def silence_for(self, feed: Feed | None) -> int:
         return max(self.silence, 3 * feed.interval if feed else 0)

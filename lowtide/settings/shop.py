@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lowtide.ids import digest
 from lowtide.reading import Hints
 from lowtide.settings.section import Section
-from lowtide.templates import ENDPOINT_FIELDS, check_template
+from lowtide.sources.templates import ENDPOINT_FIELDS, check_template
 from lowtide.times import DAY, HOUR, MINUTE, SECOND, Duration
 from lowtide.urls import host_of
 

@@ -5,14 +5,14 @@ import time
 from dataclasses import replace
 
 from lowtide.reading import extract, fingerprint, unchanged
-from sim import fanout
 from sim.bench.plan import Plan
 from sim.bench.results import Figure, latencies, require
 from sim.bench.saved_pages import saved_pages
 from sim.bench.stage import open_stage
-from sim.load.figures import cores_by_role, total_mb
-from sim.quotes import load
-from sim.seeding import Progress
+from sim.harness.seeding import Progress
+from sim.scenarios import fanout
+from sim.scenarios.load.figures import cores_by_role, total_mb
+from sim.scenarios.quotes import load
 from sim.shop import Catalog, Shop, splice
 from sim.shop.pages import Pages
 

@@ -10,8 +10,8 @@ import msgspec
 
 from sim.bench.results import Figure, latencies, require
 from sim.bench.stage import Stage
-from sim.load.figures import MB
-from sim.load.users import for_each
+from sim.scenarios.load.figures import MB
+from sim.scenarios.load.users import for_each
 
 _COMMAND_MS_MAX = 300
 _REPEATS_A_COMMAND = 4  # a command takes as long as this many calls, or longer

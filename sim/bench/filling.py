@@ -19,12 +19,12 @@ from lowtide.alerts.rules import Below
 from lowtide.changes import Watch
 from lowtide.ids import SLOTS
 from lowtide.products import Product
-from lowtide.scheduling.heat import Census
 from lowtide.scheduling.lanes import Lane
+from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Settings
 from lowtide.times import DAY
 from sim.bench.results import require
-from sim.seeding import Progress
+from sim.harness.seeding import Progress
 from storage.ports import Commit, Span
 from storage.stores import open_database
 from storage.tables.accounts import USERS
@@ -34,7 +34,7 @@ from storage.tables.products import CENSUS, PRODUCTS
 ALERTS_A_PRODUCT = 2.5
 
 _PRODUCTS_A_USER = 20
-_A_COMMIT = 5000
+_PER_COMMIT = 5000
 _WRITERS = 2  # one makes records while the other holds the write lock
 
 
@@ -45,7 +45,7 @@ async def fill(data: Path, count: int, progress: Progress) -> None:
     require(read, "the server has read no product")
     pool = ProcessPoolExecutor(_WRITERS, multiprocessing.get_context("spawn"), gc.disable)
     try:
-        batches = [range(n, min(n + _A_COMMIT, count)) for n in range(0, count, _A_COMMIT)]
+        batches = [range(n, min(n + _PER_COMMIT, count)) for n in range(0, count, _PER_COMMIT)]
         jobs = [pool.submit(_write, data, read[0], batch, count) for batch in batches]
         counts: Counter[str] = Counter()
         for batch, job in zip(batches, jobs, strict=True):
@@ -54,7 +54,7 @@ async def fill(data: Path, count: int, progress: Progress) -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     async with open_database(Settings(), data) as db:
-        await db.commit(Commit().put(CENSUS, Census(read[0].host, f"seeded-{count}", counts)))
+        await db.commit(Commit().put(CENSUS, ShopCounts(read[0].host, f"seeded-{count}", counts)))
 
 
 def _write(data: Path, model: Product, numbers: range, count: int) -> Counter[str]:

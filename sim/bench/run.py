@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from sim.bench import alone, everyday
 from sim.bench.fetching import fetching
 from sim.bench.plan import Plan
@@ -14,7 +14,7 @@ from sim.bench.results import Figure, NotDone, Report, Result
 from sim.bench.saved_pages import SavedShop
 from sim.bench.scale import scale
 from sim.bench.stage import Stage, open_stage
-from sim.seeding import Progress
+from sim.harness.seeding import Progress
 from sim.shop import Catalog, Shop
 
 Staged = Callable[[Stage], Awaitable[list[Figure]]]
@@ -52,7 +52,7 @@ PARTS = (*_ALONE, *_AT_REST, *_FETCHING)
 async def run(names: Collection[str], plan: Plan, progress: Progress = lambda _: None) -> Report:
     """No names means every part."""
     if unknown := [name for name in names if name not in PARTS]:
-        raise Mistake(f"there is no part named {unknown[0]!r}; choose from {', '.join(PARTS)}")
+        raise UserError(f"there is no part named {unknown[0]!r}; choose from {', '.join(PARTS)}")
     chosen = set(names or PARTS)
     chosen |= {"import"} if chosen & _AFTER_IMPORT else set()
     machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"

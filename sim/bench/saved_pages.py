@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from actors.web import Response
-from lowtide.errors import Mistake
+from actors.core.web import Response
+from lowtide.errors import UserError
 from lowtide.observations import Failure, Observation, observe
 from lowtide.reading import Hints, extract
 from sim.shop import Catalog, Product, Served, Shop
@@ -27,10 +27,10 @@ def saved_pages(folder: Path) -> list[bytes]:
             body = path.read_bytes()
             bodies.append(gzip.decompress(body) if path.suffix == ".gz" else body)
         except (OSError, EOFError) as error:
-            raise Mistake(f"{path}: {error}") from None
+            raise UserError(f"{path}: {error}") from None
     if whole := [body for body in bodies if len(body) >= _BYTES_MIN]:
         return whole
-    raise Mistake(f"{folder} has no .html or .html.gz page of {_BYTES_MIN:,} bytes or more")
+    raise UserError(f"{folder} has no .html or .html.gz page of {_BYTES_MIN:,} bytes or more")
 
 
 class Version(NamedTuple):
@@ -46,7 +46,7 @@ class SavedShop(Shop):
         self.versions = list(filter(None, map(_versions, map(_homeless, saved_pages(folder)))))
         self.repriced = sum(len(versions) > 1 for versions in self.versions)
         if not self.repriced:
-            raise Mistake(f"{folder} has no page whose price can be both read and rewritten")
+            raise UserError(f"{folder} has no page whose price can be both read and rewritten")
         self._shown = [0] * len(catalog.products)
 
     def maybe_reprice(self, product: Product, chance: float) -> None:

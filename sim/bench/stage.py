@@ -16,9 +16,9 @@ import msgspec
 
 from sim.bench.plan import Plan
 from sim.bench.results import NotDone, require
-from sim.load.receiver import Receiver
-from sim.seeding import LOOPBACK, Progress
-from sim.server import Server
+from sim.harness.seeding import LOOPBACK, Progress
+from sim.harness.server import Server
+from sim.scenarios.load.receiver import Receiver
 from sim.shop import Shop
 
 _LIMIT = 10_000  # requests a second: far more than one machine can make

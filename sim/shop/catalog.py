@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Literal, NamedTuple
 
-from actors.web import Response
+from actors.core.web import Response
 
 CURRENCY = "USD"
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from actors.web import Response
+from actors.core.web import Response
 from sim.shop.catalog import Product
 from sim.shop.misbehaviour import Misbehaviour, mistyped
 from sim.shop.observer import Served

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Mapping
 
+from actors.core.web import Gate, Response
 from actors.network.unpacking import OFFERED, unpack
-from actors.web import Gate, Response
 from sim.shop.storefront import Storefront
 
 

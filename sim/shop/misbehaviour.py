@@ -3,7 +3,7 @@
 from enum import StrEnum
 from random import Random
 
-from actors.web import Response
+from actors.core.web import Response
 
 HTML = {"content-type": "text/html; charset=utf-8"}
 SHELL = Response(

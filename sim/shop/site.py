@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from random import Random
 from typing import Self
 
-from actors.web import Response
+from actors.core.web import Response
 from sim.shop.catalog import Catalog, Look
 from sim.shop.misbehaviour import Misbehaviour, refusal
 from sim.shop.observer import Record, Recorder

@@ -11,7 +11,7 @@ from itertools import islice
 from random import Random
 from typing import Literal
 
-from actors.web import Response
+from actors.core.web import Response
 from sim.shop import splice
 from sim.shop.catalog import Catalog, Look, Product, Step, ordinary_price
 from sim.shop.episodes import EPISODES, episode

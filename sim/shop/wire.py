@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from http.client import responses
 
-from actors.web import Response
+from actors.core.web import Response
 
 KERNEL_TIMES = sys.platform == "linux"
 REQUEST_BYTES_MAX = 65536

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from storage import formats
 from storage.backup.file import BackupReader, Header, Summary, writing
 from storage.formats import Stamp
@@ -33,7 +33,7 @@ async def back_up(
 ) -> Summary:
     stamp = await formats.read_stamp(db, formats.CURRENT)
     if stamp is None:
-        raise Mistake("there is nothing to back up: Lowtide has never run on this database")
+        raise UserError("there is nothing to back up: Lowtide has never run on this database")
     if stamp.number < formats.CURRENT.number:
         await db.prepare(tables)  # adds only what an older release, maybe still serving, ignores
     async with db.snapshot() as snapshot:
@@ -62,7 +62,7 @@ async def restore(
     if not (replace or (stamp and stamp.restoring)):
         for table in tables:
             if await db.entries(table, Span(), limit=1):
-                raise Mistake("the database already holds data: add --replace to discard it")
+                raise UserError("the database already holds data: add --replace to discard it")
 
     with path.open("rb") as file:
         total = 0

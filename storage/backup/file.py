@@ -16,10 +16,10 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
+from storage.adapters.records import decoder, encode
 from storage.formats import Format
 from storage.ports import Table
-from storage.records import decoder, encode
 
 _LINE_BYTES_MAX = 64 << 20
 _HEADER_BYTES_MAX = 4096
@@ -54,7 +54,7 @@ def writing(path: Path, header: Header) -> Iterator[BackupWriter]:
     """The file appears whole or not at all, and only its owner can read it."""
     path = path.resolve()
     if path.exists() and not _may_be_replaced(path):
-        raise Mistake(f"{path} exists and is not a Lowtide backup: choose another name")
+        raise UserError(f"{path} exists and is not a Lowtide backup: choose another name")
     descriptor, name = tempfile.mkstemp(".partial", f".{path.name}.", path.parent)
     partial = Path(name)
     try:
@@ -98,7 +98,7 @@ class BackupReader:
         try:
             header = _read_header(self._stream)
         except _DAMAGE:
-            raise Mistake(
+            raise UserError(
                 f"{file.name} is not a Lowtide backup, which is a gzip file that `lowtide backup`"
                 " wrote (if it was unpacked, gzip it again)"
             ) from None
@@ -117,7 +117,7 @@ class BackupReader:
                         raise ValueError("its end marker does not match its records")
                     return
                 if (table := self._tables.get(name)) is None:
-                    raise Mistake(
+                    raise UserError(
                         f"{self._file.name} holds the table {name!r}, which this Lowtide does not"
                         " know: upgrade Lowtide"
                     )
@@ -125,4 +125,4 @@ class BackupReader:
                 yield table, decoder(table)(body), len(line)
             raise ValueError("it has no end marker")
         except _DAMAGE as error:
-            raise Mistake(f"{self._file.name} is cut short or damaged: {error}") from None
+            raise UserError(f"{self._file.name} is cut short or damaged: {error}") from None

@@ -4,7 +4,7 @@ catalog's slot writes the rest, and clears everything away once the catalog is d
 
 from msgspec import Struct, field
 
-from lowtide.catalog.board import Board, Listing
+from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.catalog.observed import Observed
@@ -26,7 +26,7 @@ class PastItem(Struct, frozen=True):
 class PastMapping(Struct, frozen=True):
     item: str
     url: str
-    listing: Listing  # with the evidence that it rested on
+    listing: LinkPrice  # with the evidence that it rested on
     until: int
 
 
@@ -34,10 +34,10 @@ class BoardOfDay(Struct, frozen=True):
     """A board as it stood at the end of a day on which it changed."""
 
     day: str  # in the catalog's time zone
-    board: Board
+    board: ItemPrices
 
 
-class Desk(Struct, omit_defaults=True):
+class CatalogState(Struct, omit_defaults=True):
     """Where a shard's work on one catalog stands."""
 
     catalog: str
@@ -54,12 +54,12 @@ class Desk(Struct, omit_defaults=True):
     rolling: set[str] = field(default_factory=set)
 
 
-def _in_review(board: Board) -> str | None:
+def _in_review(board: ItemPrices) -> str | None:
     waits = any(listing.mapping.state == "review" for listing in board.listings.values())
     return board.item if waits else None
 
 
-def _waiting(board: Board) -> str | None:
+def _waiting(board: ItemPrices) -> str | None:
     return board.item if any(listing.waiting for listing in board.listings.values()) else None
 
 
@@ -91,13 +91,13 @@ PAST_ITEMS = Table(
     "past_items", PastItem, lambda p: f"{p.item.id}|{sortable(p.until)}|{p.item.edition}"
 )
 
-DESKS = Table(
+CATALOG_STATES = Table(
     "desks",
-    Desk,
+    CatalogState,
     lambda d: d.catalog,
     {"wake": lambda d: None if d.wake_at is None else f"{sortable(d.wake_at)}|{d.catalog}"},
 )
-BOARDS = Table("boards", Board, lambda b: b.item, {"review": _in_review, "waiting": _waiting})
+BOARDS = Table("boards", ItemPrices, lambda b: b.item, {"review": _in_review, "waiting": _waiting})
 PAST_BOARDS = Table("past_boards", BoardOfDay, lambda p: f"{p.board.item}|{p.day}")
 PAST_MAPPINGS = Table(
     "past_mappings", PastMapping, lambda p: f"{p.item}|{sortable(p.until)}|{digest(p.url)}"

@@ -1,7 +1,7 @@
 """Written by the notifier that owns the user's slot."""
 
 from lowtide.delivery import Delivery, Progress
-from lowtide.delivery.trouble import Trouble
+from lowtide.delivery.channel_health import ChannelHealth
 from storage.ports import Table, sortable
 
 
@@ -27,4 +27,4 @@ DELIVERIES = Table(
     lambda d: delivery_key(d.channel, d.notification),
     {"waiting": _waiting, "ended": _ended},
 )
-TROUBLES = Table("troubles", Trouble, lambda t: t.channel)
+TROUBLES = Table("troubles", ChannelHealth, lambda t: t.channel)

@@ -9,7 +9,7 @@ REPLAYED = "!replayed"  # the sender of input that had been set aside
 BULK = "~"  # starts the name of a sender's bulk outbox, which so sorts last
 
 
-class Tenure(Struct, frozen=True, omit_defaults=True):
+class OwnerEpoch(Struct, frozen=True, omit_defaults=True):
     """An owner's epoch record. Every commit of that owner swaps it, which is the fence."""
 
     name: str
@@ -47,7 +47,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     moving: int = 0  # the version at which an unfinished move to these counts began
 
 
-OWNERS = Table("owners", Tenure, lambda t: t.name)
+OWNERS = Table("owners", OwnerEpoch, lambda t: t.name)
 HAND_OFFS = Table("hand_offs", HandOff, lambda h: f"{h.receiver}|{h.sender}|{h.sequence}")
 SET_ASIDE = Table("set_aside", SetAside, lambda s: s.id)
 LAYOUT = Table("layout", Layout, lambda _: "layout")

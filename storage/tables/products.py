@@ -8,8 +8,8 @@ from lowtide.importing.entries import PastPrice
 from lowtide.products import Product, format1
 from lowtide.products.identity import Family
 from lowtide.reading import Candidate
-from lowtide.scheduling.heat import Census
 from lowtide.scheduling.lanes import Lane
+from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.times import DAY
 from storage.ports import Table, sortable
 
@@ -74,4 +74,4 @@ TRUST = Table("trust", Trust, lambda t: t.install)
 WAITING_IMPORTS = Table(
     "waiting_imports", WaitingImport, lambda w: segment_key(w.product, w.prices[0].at)
 )
-CENSUS = Table("census", Census, lambda c: f"{c.host}|{c.shard}")
+CENSUS = Table("census", ShopCounts, lambda c: f"{c.host}|{c.shard}")

@@ -1,7 +1,7 @@
 """Written by the budget actor."""
 
-from lowtide.polls import PollState
 from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
+from lowtide.sources.polls import PollState
 from storage.ports import Table, sortable
 
 SHOPS = Table("shops", ShopState, lambda s: s.name)

@@ -5,11 +5,11 @@ import inspect
 from random import Random
 
 from lowtide.settings import Actors, Settings, Shop
-from sim.faults.model.events import Committed, Failed, Offer
-from sim.faults.plan import Plan
-from sim.faults.world.loop import at_once
-from sim.faults.world.stage import Stage
-from sim.faults.world.world import World
+from sim.scenarios.faults.model.events import Committed, Failed, Offer
+from sim.scenarios.faults.plan import Plan
+from sim.scenarios.faults.world.loop import at_once
+from sim.scenarios.faults.world.stage import Stage
+from sim.scenarios.faults.world.world import World
 from storage.ports import Span
 from storage.tables.alerts import NOTIFICATIONS
 from storage.tables.products import PRODUCTS

@@ -1,7 +1,7 @@
 import pytest
 
-from actors.budget.account import Account
 from actors.budget.protocol import Order
+from actors.budget.shop_budget import ShopBudget
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Shop
 
@@ -17,7 +17,7 @@ from lowtide.settings import Shop
     ],
 )
 def test_a_product_has_one_fetch_at_a_time(lane, since, done, following):
-    account, url = Account(Shop("shop")), "https://shop.example/"
+    account, url = ShopBudget(Shop("shop")), "https://shop.example/"
     account.enqueue((Lane.TRACKED, "shard-0"), [Order("p", 1, url, since=100)])
     taken = account.peek(now=200)
     account.pop()
@@ -29,7 +29,7 @@ def test_a_product_has_one_fetch_at_a_time(lane, since, done, following):
 
 
 def test_an_old_order_that_comes_late_goes_first():
-    account, queue = Account(Shop("shop")), (Lane.TRACKED, "shard-0")
+    account, queue = ShopBudget(Shop("shop")), (Lane.TRACKED, "shard-0")
     for product, since in (("newer", 200), ("older", 100)):
         account.enqueue(queue, [Order(product, 1, "https://shop.example/", since)])
     assert account.peek(now=300).order.product == "older"

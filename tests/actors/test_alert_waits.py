@@ -5,11 +5,11 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from actors.messages import Edit
+from actors.core.messages import Edit
 from gateway.api.alerts.views import view_of
 from lowtide.alerts.payload import payload
 from lowtide.alerts.rules import Below
-from sim.faults.world.loop import at_once
+from sim.scenarios.faults.world.loop import at_once
 from storage.ports import Commit
 from storage.tables.alerts import ALERTS
 from tests.actors.scene import DAY_S, HOUR_S, directed

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from actors.messages import Control
+from actors.core.messages import Control
 from actors.rewinding import sweep, tables
 from lowtide import history
 from lowtide.alerts.rules import Below, Follow
@@ -17,8 +17,8 @@ from lowtide.scheduling.allowance import Allowance
 from lowtide.scheduling.backoff import Backoff
 from lowtide.scheduling.shop_state import Controls, ShopState
 from lowtide.times import DAY, HOUR, MINUTE
-from sim.faults.model.events import Received, Requested
-from sim.faults.world.stage import SkewedClock
+from sim.scenarios.faults.model.events import Received, Requested
+from sim.scenarios.faults.world.stage import SkewedClock
 from storage.ports import Commit
 from storage.tables.alerts import ALERTS
 from storage.tables.owners import OWNERS

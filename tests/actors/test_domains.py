@@ -8,20 +8,20 @@ from typing import NamedTuple
 import pytest
 
 from actors.budget.budget import Budget
-from actors.budget.protocol import Offer, Order
-from actors.context import Clock, Context
-from actors.fetching.fetcher import Fetcher
-from actors.roster import BUDGET
+from actors.budget.protocol import DueOrders, Order
+from actors.core.context import Clock, Context
+from actors.core.roster import BUDGET
+from actors.core.web import Response
+from actors.fetcher.fetcher import Fetcher
 from actors.runtime.in_process import InProcess
-from actors.web import Response
 from lowtide.ids import product_id
 from lowtide.reading import Hints
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_state import Controls
 from lowtide.settings import parse
 from lowtide.urls import host_of
-from sim.faults.world.loop import Process, VirtualLoop, at_once
-from storage.memory import MemoryDatabase, MemoryLog
+from sim.scenarios.faults.world.loop import Process, VirtualLoop, at_once
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit
 from storage.tables.shops import CONTROLS
 from tests.support.site import product_page
@@ -73,7 +73,7 @@ class Hosts(Clock):
                 (host, Lane.NEW): [Order(product_id(url), 1, url, self.now()) for url in each]
                 for host, each in urls.items()
             }
-            await peers.call(BUDGET, "offer", Offer("shard-0", orders))
+            await peers.call(BUDGET, "offer", DueOrders("shard-0", orders))
             if meanwhile:
                 await meanwhile(peers)
             await asyncio.sleep(length_s)

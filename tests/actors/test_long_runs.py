@@ -7,12 +7,12 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from actors.fetching import reading
-from actors.messages import Edit, Rearm
+from actors.core.messages import Edit, Rearm
+from actors.fetcher import reading
 from lowtide.accounts import User
 from lowtide.alerts.rules import Below, Follow, Low
 from lowtide.times import HOUR
-from sim.faults.model.events import Received, Requested
+from sim.scenarios.faults.model.events import Received, Requested
 from storage.ports import Commit
 from storage.tables.accounts import USERS
 from storage.tables.alerts import ALERTS

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from actors.messages import Create, Merged, NotRead
+from actors.core.messages import Create, Merged, NotRead
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below
 from lowtide.ids import subject_id
@@ -12,8 +12,8 @@ from lowtide.observations import Cause, Failure
 from lowtide.products import Product
 from lowtide.products.product import Confirmed, Price, Schedule
 from lowtide.scheduling.lanes import Lane
-from sim.rig import Rig
-from storage.memory import MemoryDatabase, MemoryLog
+from sim.harness.rig import Rig
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span
 from storage.tables.alerts import ALERTS
 from storage.tables.products import PRODUCTS

@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from actors.appending import append
 from actors.budget.protocol import Room
-from actors.messages import Check, Fed, Outcome
-from actors.owner import Owner
-from actors.roster import BUDGET
+from actors.core.appending import append
+from actors.core.messages import Check, Fed, Outcome
+from actors.core.owner import Owner
+from actors.core.roster import BUDGET
 from actors.shard.dispatcher import Dispatcher
 from lowtide.alerts.rules import Below, Follow, Low
 from lowtide.observations import Observation

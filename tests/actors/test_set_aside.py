@@ -6,17 +6,17 @@ from itertools import pairwise
 import msgspec
 import pytest
 
-from actors.budget.polling import Polling
+from actors.core.messages import Add, Control, Edit
+from actors.core.roster import Roster
+from actors.core.set_aside import replay
 from actors.matcher import commands
 from actors.matcher.backlog import Backlog
-from actors.messages import Add, Control, Edit
-from actors.roster import Roster
-from actors.set_aside import replay
+from actors.poller.schedule import Polling
 from lowtide.alerts.rules import Below
 from lowtide.ids import product_id
 from lowtide.scheduling.shop_state import Controls
 from lowtide.settings import Actors, parse
-from storage.memory import MemoryDatabase
+from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit, Span
 from storage.stores import open_stores
 from storage.tables.alerts import ALERTS

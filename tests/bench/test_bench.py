@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.bench import bench
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.reading import extract
 from sim.bench.plan import Plan, Size
 from sim.bench.results import Figure, Report, Result
@@ -45,9 +45,9 @@ def test_saved_pages_are_served_at_the_prices_that_are_recorded(tmp_path):
 
 
 async def test_mistakes_are_named_before_a_server_starts(tmp_path):
-    with pytest.raises(Mistake, match="no part named 'fetch'"):
+    with pytest.raises(UserError, match="no part named 'fetch'"):
         await run(["fetch"], Plan(TINY))
-    with pytest.raises(Mistake, match=r"has no \.html"):
+    with pytest.raises(UserError, match=r"has no \.html"):
         await run(["fetching"], Plan(TINY, pages=tmp_path))
 
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from actors.core.web import CutShort, WebError
 from actors.network.unpacking import unpack, zstd
-from actors.web import CutShort, WebError
 
 LIMIT = 3 << 20
 PAGE = b"".join(b"<p>%d</p>" % n for n in range(200_000))

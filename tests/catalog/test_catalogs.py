@@ -11,8 +11,8 @@ import openpyxl
 import pytest
 from standardwebhooks import Webhook
 
-from sim.catalog.items import gtin
-from sim.catalog.run import finished, simulate, table, upload
+from sim.scenarios.catalog.items import gtin
+from sim.scenarios.catalog.run import finished, simulate, table, upload
 from tests.support.fixtures import inbox_of, lowtide, shown, until
 from tests.support.site import answer, product_page
 

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from actors.catalog.desks import Desks
-from actors.catalog.messages import Offered, Revised, Tend
-from actors.roster import Roster
-from actors.turn import Turn
-from lowtide.catalog.board import compare
+from actors.core.roster import Roster
+from actors.core.turn import Turn
+from actors.shard.catalogs.handler import Desks
+from actors.shard.catalogs.messages import Offered, Revised, Tend
+from lowtide.catalog.item_prices import compare
 from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, item_id
 from lowtide.catalog.offers import Listed, Offer
 from lowtide.ids import product_id
@@ -18,9 +18,9 @@ from lowtide.products import commands, listings
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
-from sim.rig import Rig
+from sim.harness.rig import Rig
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.catalogs import standing
-from storage.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span
 from storage.tables import catalogs as tables
 from storage.tables.alerts import NOTIFICATIONS

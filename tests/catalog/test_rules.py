@@ -9,8 +9,16 @@ from hypothesis import strategies as st
 
 import lowtide
 from lowtide.catalog import runs
-from lowtide.catalog.board import Board, Listing, compare, firing_level, quantity, ranked, series
 from lowtide.catalog.gtin import read_gtin
+from lowtide.catalog.item_prices import (
+    ItemPrices,
+    LinkPrice,
+    compare,
+    firing_level,
+    quantity,
+    ranked,
+    series,
+)
 from lowtide.catalog.mapping import Mapping, judge
 from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
 from lowtide.catalog.offers import Amount, Identity, Offer, Terms, terms_of
@@ -18,7 +26,7 @@ from lowtide.changes import UNIT, Watch
 from lowtide.observations import observe
 from lowtide.reading import Hints
 from lowtide.times import DAY, HOUR, from_datetime, to_datetime
-from sim.catalog import matching
+from sim.scenarios.catalog import matching
 from tests.support.site import product_page
 
 GTIN, OTHER_GTIN = "4006381333931", "036000291452"
@@ -124,8 +132,8 @@ def priced(catalog, **offers):
     item = Item("", "K", own_cents=1000, map_cents=950, links=tuple(Link(n, n) for n in offers))
     matched = Mapping("exact", "gtin", 100, "")
     given = {"at": NOW, "source": "fetch", "reader": 1, "currency": "USD"}
-    listings = {n: Listing(matched, offer=Offer(n, n, **given | o)) for n, o in offers.items()}
-    return item, compare(catalog, item, Board("", listings), NOW)
+    listings = {n: LinkPrice(matched, offer=Offer(n, n, **given | o)) for n, o in offers.items()}
+    return item, compare(catalog, item, ItemPrices("", listings), NOW)
 
 
 def test_only_prices_that_meet_the_rule_are_ranked():

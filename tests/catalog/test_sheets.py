@@ -6,8 +6,15 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
+from lowtide.importing.sheets import (
+    Sheet,
+    SheetError,
+    original_cell,
+    read_amount,
+    read_time,
+    safe_cell,
+)
 from lowtide.reading.currencies import Market
-from lowtide.sheets import Sheet, SheetError, original_cell, read_amount, read_time, safe_cell
 
 COLUMNS = {"name": ("name", "Product name"), "price": ("price",)}
 

@@ -4,7 +4,7 @@ import pytest
 
 from actors.network.client import open_web
 from lowtide.settings import parse
-from storage.sqlite import SqliteDatabase
+from storage.adapters.sqlite import SqliteDatabase
 from storage.tables import TABLES
 from tests.channels.parts import MailServer, Office
 

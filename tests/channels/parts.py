@@ -17,11 +17,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from actors.context import Clock, Context
-from actors.messages import Deliver
+from actors.core.context import Clock, Context
+from actors.core.messages import Deliver
 from actors.notifier.notifier import Notifier
 from actors.runtime.in_process import InProcess
-from gateway.postbox import Postbox
+from gateway.server.commands import CommandSender
 from lowtide.alerts.notification import Notice, Notification
 from lowtide.delivery import Channel
 from lowtide.signing import to_base64url
@@ -140,7 +140,7 @@ class Office:
         self.db, self.clock = db, SetClock()
         self.peers = InProcess(self.clock)
         self.context = Context(settings, db, None, self.peers, web, self.clock)
-        self.postbox = Postbox(db, self.peers, self.context.roster, self.clock)
+        self.command_sender = CommandSender(db, self.peers, self.context.roster, self.clock)
 
     @asynccontextmanager
     async def running(self):
@@ -167,7 +167,7 @@ class Office:
             notice = Notice(f"Title {name}", f"Text {name}")
             commit.put(NOTIFICATIONS, Notification(name, user, self.clock.now(), notice))
         await self.db.commit(commit)
-        await self.postbox.submit([Deliver(user, name, **options) for name in names])
+        await self.command_sender.submit([Deliver(user, name, **options) for name in names])
 
     async def go_to(self, time):
         """Sets the clock, and lets the notifier come round a few times."""

@@ -35,7 +35,7 @@ def ids(receiver, path="/hook"):
 
 async def prefer(office, **chosen):
     await office.db.commit(Commit().put(PREFERENCES, Preferences(USER, **chosen)))
-    await office.postbox.submit([Reconsider(USER)])
+    await office.command_sender.submit([Reconsider(USER)])
 
 
 async def test_a_digest_comes_once_across_restarts_and_clock_changes(office, mail):

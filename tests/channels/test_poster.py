@@ -4,10 +4,10 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
+from actors.core.web import Dropped, Forbidden, WebError
 from actors.network import connections as module
 from actors.network.guard import Guard
 from actors.network.poster import Poster
-from actors.web import Dropped, Forbidden, WebError
 from tests.channels.parts import certified
 from tests.support.site import hang
 

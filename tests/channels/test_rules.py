@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lowtide.delivery.channel_health import after_refusal
 from lowtide.delivery.channels import Channel, Webhook, fallbacks, first_in_line
-from lowtide.delivery.course import Delivery, Fault, Refusal, refused, tried_for
+from lowtide.delivery.delivery_state import Delivery, Fault, Refusal, refused, tried_for
 from lowtide.delivery.hours import (
     CLOCK_SLACK,
     Preferences,
@@ -14,7 +15,6 @@ from lowtide.delivery.hours import (
     digests_around,
     quiet_until,
 )
-from lowtide.delivery.trouble import after_refusal
 from lowtide.delivery.wording import cut
 from lowtide.times import DAY, HOUR, MINUTE, from_datetime, to_datetime
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lowtide.signing import sign, verify
+from storage.adapters.sqlite import SqliteDatabase
 from storage.server import server_secret
-from storage.sqlite import SqliteDatabase
 from storage.tables import TABLES
 
 

@@ -4,7 +4,7 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from actors.notifier.senders.mail import send_plain_email
-from lowtide.delivery.course import Fault
+from lowtide.delivery.delivery_state import Fault
 from lowtide.settings.channels import Smtp
 from tests.channels.parts import MailServer, certified, text_of
 

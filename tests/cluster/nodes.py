@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from sim.processes import ACTORS, ProcessTree
-from sim.servers import free_port
+from sim.harness.processes import ACTORS, ProcessTree
+from sim.harness.servers import free_port
 from tests.support.fixtures import until
 
 

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.inbox import Inbox
-from actors.layout import arrange, is_arranged
-from actors.messages import Add, Check, Deliver, Rearm, hand_offs
-from actors.roster import Roster, number_of, role_of
+from actors.core.inbox import Inbox
+from actors.core.layout import arrange, is_arranged
+from actors.core.messages import Add, Check, Deliver, Rearm, hand_offs
+from actors.core.roster import Roster, number_of, role_of
 from lowtide.ids import product_id
 from lowtide.settings import Actors
-from storage.memory import MemoryDatabase, MemoryLog
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Conflict, Span, Unavailable, sortable
-from storage.tables.owners import HAND_OFFS, OWNERS, HandOff, Tenure
+from storage.tables.owners import HAND_OFFS, OWNERS, HandOff, OwnerEpoch
 from tests.support.fixtures import fetched_again, inbox_of, settings_for, shown
 
 SUBJECTS = [product_id(f"https://shop.example/{number}") for number in range(12)]
@@ -111,7 +111,7 @@ def test_every_message_reaches_its_new_owner_once_and_in_order(attempts, first, 
 async def test_old_owners_are_fenced_and_new_shards_outnumber_them():
     world = World()
     await arrange(world.db, world.log, Actors(shards=3))
-    busy = Tenure("shard-2", epoch=41, version=900)
+    busy = OwnerEpoch("shard-2", epoch=41, version=900)
     await world.db.commit(Commit().put(OWNERS, busy))
     for actors in (Actors(shards=1), Actors(shards=5)):
         before = await world.db.scan(OWNERS, Span(), limit=100)

@@ -9,8 +9,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from sim.processes import GATEWAY
-from sim.server import Server, ServerFault
+from sim.harness.processes import GATEWAY
+from sim.harness.server import Server, ServerFault
 from tests.cluster.nodes import becomes, outer_sockets
 from tests.support.fixtures import inbox_of, lowtide, until
 

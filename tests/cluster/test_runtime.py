@@ -10,12 +10,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.actor import STALL_S, Actor
-from actors.context import Clock, Context
-from actors.roster import Roster
+from actors.core.actor import STALL_S, Actor
+from actors.core.context import Clock, Context
+from actors.core.roster import Roster
+from actors.runtime.cluster.placement import next_move
 from actors.runtime.edition import edition
 from actors.runtime.in_process import InProcess
-from actors.runtime.placement import next_move
 from lowtide.settings import Actors, Settings, parse
 from tests.support.fixtures import lowtide
 

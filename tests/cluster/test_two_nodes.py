@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from sim.server import Server
-from sim.servers import free_port
+from sim.harness.server import Server
+from sim.harness.servers import free_port
 from tests.cluster.nodes import Node, becomes, outer_sockets
 from tests.support.fixtures import fetched_again, inbox_of, lowtide, settings_for, until
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from gateway.clients import client_network
+from gateway.server.clients import client_network
 from tests.support.fixtures import lowtide, settings_for, track, until
 from tests.support.site import product_page
 

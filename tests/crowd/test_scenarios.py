@@ -1,6 +1,6 @@
 import pytest
 
-from sim.crowd.scenarios import SCENARIOS, play
+from sim.scenarios.crowd.scenarios import SCENARIOS, play
 
 
 @pytest.mark.parametrize("name", ["lowball", "real-drop", "savings", "blocked", "all-at-once"])

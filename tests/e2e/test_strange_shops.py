@@ -4,7 +4,7 @@ import io
 import openpyxl
 
 from lowtide import extract
-from lowtide.sheets import Sheet
+from lowtide.importing.sheets import Sheet
 from tests.support.fixtures import track
 from tests.support.site import answer, product_page
 

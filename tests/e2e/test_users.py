@@ -8,7 +8,7 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
-from sim.servers import free_port
+from sim.harness.servers import free_port
 from tests.support.fixtures import inbox_of, lowtide, track
 
 

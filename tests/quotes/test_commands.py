@@ -4,9 +4,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from gateway.cli.symbols import alert as alert_command
+from gateway.cli.user.symbols import alert as alert_command
+from lowtide.importing.sheets import SheetError
 from lowtide.quotes.files import read_bars
-from lowtide.sheets import SheetError
 from tests.quotes.support import backfill, day, fired, showing, tick, watch
 from tests.support.fixtures import lowtide
 

@@ -5,18 +5,18 @@ from decimal import Decimal
 
 import pytest
 
-from actors.messages import Backfill, Edit, Listed, Rearm, RecordSplit, Ticked
+from actors.core.messages import Backfill, Edit, Listed, Rearm, RecordSplit, Ticked
 from lowtide.changes import UNIT
 from lowtide.quotes.files import read_bars
 from lowtide.quotes.hours import Hours
-from lowtide.quotes.symbol import Bar, Listing, Split
+from lowtide.quotes.symbol import Bar, Split, SymbolProfile
 from lowtide.quotes.values import day_number, symbol_id, to_price
 from lowtide.times import from_datetime
+from sim.harness.rig import Rig
 from sim.oracle.market import QuoteRule
-from sim.quotes.replay import replay
-from sim.quotes.rules import creation
-from sim.rig import Rig
-from storage.memory import MemoryDatabase, MemoryLog
+from sim.scenarios.quotes.replay import replay
+from sim.scenarios.quotes.rules import creation
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Span
 from storage.symbols import read_bars as stored_bars
 from storage.symbols import read_quoted, read_symbol_history
@@ -59,7 +59,7 @@ class Exchange(Rig):
 async def exchange():
     rig = Exchange(MemoryDatabase(), MemoryLog(), at("2T08:00"))
     await rig.apply(
-        [Listed(ID, "ACME", Listing(hours=Hours.parse("America/New_York", "9:30-16:00")))]
+        [Listed(ID, "ACME", SymbolProfile(hours=Hours.parse("America/New_York", "9:30-16:00")))]
     )
     yield rig
     assert await rig.all(SET_ASIDE) == []

@@ -5,8 +5,8 @@ import time
 import pytest
 from aiohttp import web
 
-from actors.context import Clock
-from actors.quotes.kafka import consuming
+from actors.core.context import Clock
+from actors.poller.kafka import consuming
 from lowtide import settings
 from lowtide.settings.quotes import Kafka
 from storage.ports import Unavailable

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from gateway.cli.check import check
-from lowtide.errors import Mistake
+from gateway.cli.user.check import check
+from lowtide.errors import UserError
 
 PAGE = b'<h1>Kettle</h1><p class="price"><del>$40</del> $30</p><button>Add to cart</button>'
 
@@ -31,4 +31,4 @@ def test_json_and_a_shops_hints(tmp_path: Path) -> None:
 def test_mistakes(tmp_path: Path, name: str) -> None:
     (tmp_path / "broken.gz").write_bytes(PAGE)
     (tmp_path / "empty.html").touch()
-    assert isinstance(CliRunner().invoke(check, [str(tmp_path / name)]).exception, Mistake)
+    assert isinstance(CliRunner().invoke(check, [str(tmp_path / name)]).exception, UserError)

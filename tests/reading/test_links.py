@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from lowtide.carts import without_cart_action
 from lowtide.domains import domain_of
 from lowtide.reading import Hints
-from lowtide.robots import ROBOTS_BYTES_MAX, Robots, robots_text
 from lowtide.settings import Settings, Shop
+from lowtide.sources.robots import ROBOTS_BYTES_MAX, Robots, robots_text
 from lowtide.urls import host_of, normalise
 
 

@@ -11,7 +11,7 @@ import pytest
 from lowtide.reading import Reading, extract, fingerprint, unchanged
 from lowtide.reading.amounts import read_price
 from lowtide.reading.currencies import Market
-from lowtide.robots import Robots, robots_text
+from lowtide.sources.robots import Robots, robots_text
 from sim.reading_score import labelled_pages, score
 
 DATA = Path(__file__).parents[3] / "shared" / "data"

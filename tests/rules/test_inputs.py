@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from gateway.cli.terms import rule_body
+from gateway.cli.user.terms import rule_body
 from lowtide import settings
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.importing.entries import Hints, Rejected
 from lowtide.importing.tables import read_table
 
@@ -48,7 +48,7 @@ def test_targets_with_no_header_are_not_dropped_in_silence(row):
     ],
 )
 def test_a_sheet_that_cannot_be_read_is_not_taken_for_a_list(content, hints, cause):
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(UserError, match=cause):
         entries(content, **hints)
 
 
@@ -64,7 +64,7 @@ def test_a_sign_names_every_currency_that_is_written_so():
 def test_a_drop_that_could_be_a_fraction_is_refused():
     none = dict.fromkeys(("below", "above", "in_stock", "low", "further"))
     assert rule_body(none | {"drop": "0.5%"}) == {"drop_percent": 0.5}
-    with pytest.raises(Mistake, match="fraction"):
+    with pytest.raises(UserError, match="fraction"):
         rule_body(none | {"drop": "0.15"})
 
 

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from lowtide.changes import PRICE, Trigger, Watch
 from lowtide.scheduling.lanes import Lane, due_after
-from lowtide.scheduling.pacing import Fit, keenness_key
+from lowtide.scheduling.pacing import SchedulePlan, keenness_key
 from lowtide.scheduling.volatility import Moves, Pool, learn
 from lowtide.settings import Shop
 from lowtide.times import DAY, SECOND
-from sim.schedule.compare import compare
-from sim.schedule.world import WORLDS
+from sim.scenarios.schedule.compare import compare
+from sim.scenarios.schedule.world import WORLDS
 
 
 @given(st.dictionaries(st.integers(1, 50), st.integers(1, 1000), min_size=1), st.floats(1.2, 20))
@@ -21,7 +21,7 @@ def test_extra_checks_spend_the_spare_budget_within_the_bounds(counts, times_the
     census = {keenness_key(Lane.TRACKED, level): n for level, n in counts.items()}
     census[Lane.TRACKED] = sum(counts.values())
     rate = census[Lane.TRACKED] / longest * SECOND * times_the_promise
-    paces = Fit.of(census, shop, rate).intervals
+    paces = SchedulePlan.of(census, shop, rate).intervals
     intervals = [paces.get((Lane.TRACKED, level), longest) for level in sorted(counts)]
     assert intervals == sorted(intervals, reverse=True)
     assert shop.min_interval <= min(intervals) <= max(intervals) <= longest

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from actors.budget.account import Account
+from actors.budget.shop_budget import ShopBudget
 from lowtide.ids import SLOTS, first_key, part_of, product_id
 from lowtide.scheduling.backoff import Backoff, retry_after
 from lowtide.scheduling.clock_gap import ClockGap
-from lowtide.scheduling.heat import census_keys, cutoffs, standing
 from lowtide.scheduling.lanes import Lane, Spender
+from lowtide.scheduling.shop_counts import census_keys, cutoffs, standing
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
@@ -114,5 +114,5 @@ def test_a_raised_limit_does_not_wait_out_the_old_one():
 
 
 def test_a_slow_shop_is_left_slack_for_a_late_arrival_and_a_fast_one_loses_no_speed():
-    assert 2.04 < Account(Shop()).limit.window_s < 2.1
-    assert Account(Shop(requests_per_second=500)).limit.window_s < 1.001
+    assert 2.04 < ShopBudget(Shop()).limit.window_s < 2.1
+    assert ShopBudget(Shop(requests_per_second=500)).limit.window_s < 1.001

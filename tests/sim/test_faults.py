@@ -11,20 +11,22 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.sim_faults import faults
-from lowtide.errors import Mistake
-from sim.faults.model import CHECKERS
-from sim.faults.mutations import MUTATIONS, Mutation
-from sim.faults.plan import CHANCES
-from sim.faults.run import run_seed
-from sim.faults.untidiness import EPISODES, HABITS, SLIPS, TRAITS
-from sim.faults.world.loop import Process, Stuck, VirtualLoop
+from lowtide.errors import UserError
+from sim.scenarios.faults.model import CHECKERS
+from sim.scenarios.faults.mutations import MUTATIONS, Mutation
+from sim.scenarios.faults.plan import CHANCES
+from sim.scenarios.faults.run import run_seed
+from sim.scenarios.faults.untidiness import EPISODES, HABITS, SLIPS, TRAITS
+from sim.scenarios.faults.world.loop import Process, Stuck, VirtualLoop
 
 SEEDS = range(36)
 
 verdict_of = cache(run_seed)
 
 
-@patch("sim.faults.run.HEALING_S_MAX", 100)  # most flaws would use up all the time allowed
+@patch(
+    "sim.scenarios.faults.run.HEALING_S_MAX", 100
+)  # most flaws would use up all the time allowed
 def is_caught(mutation):
     """Whether its own check fails on a seed that passes without it, and with no error raised."""
     for seed in range(150):  # most are caught by one of the first three
@@ -97,7 +99,9 @@ def test_each_check_has_a_flaw_to_catch():
 
 
 def test_a_flaw_that_only_raises_does_not_count_as_caught():
-    raises = Mutation("deliveries", {"actors.notifier.courier.Courier.reload": lambda: None})
+    raises = Mutation(
+        "deliveries", {"actors.notifier.scheduler.DeliveryScheduler.reload": lambda: None}
+    )
     with pytest.raises(AssertionError, match=r"the flaw raises.*TypeError"):
         is_caught(raises)
 
@@ -138,10 +142,10 @@ def test_the_command_traces_a_seed_and_fails_with_a_check():
     assert result.exit_code == 1
     assert "seed 1, log, at" in result.stdout
 
-    assert isinstance(CliRunner().invoke(faults, ["--seeds", "2", "--trace"]).exception, Mistake)
+    assert isinstance(CliRunner().invoke(faults, ["--seeds", "2", "--trace"]).exception, UserError)
 
 
 def test_the_command_lists_the_mutations_and_refuses_others():
     listed = CliRunner().invoke(faults, ["--mutation", "list"]).stdout
     assert all(name in listed for name in MUTATIONS)
-    assert isinstance(CliRunner().invoke(faults, ["--mutation", "none"]).exception, Mistake)
+    assert isinstance(CliRunner().invoke(faults, ["--mutation", "none"]).exception, UserError)

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.sim import sim
-from lowtide.errors import Mistake
-from sim.load.plan import Plan
-from sim.load.run import run
+from lowtide.errors import UserError
+from sim.scenarios.load.plan import Plan
+from sim.scenarios.load.run import run
 
 
 def test_a_short_run_keeps_every_promise():
@@ -36,5 +36,5 @@ async def test_promises_survive_killing_the_server():
 
 def test_added_settings_may_not_replace_those_that_the_test_needs():
     plan = Plan(limit=1, seconds=1, products=1, alerts=1, more_settings="[network]")
-    with pytest.raises(Mistake, match="network"):
+    with pytest.raises(UserError, match="network"):
         plan.settings("127.0.0.1:1", {})

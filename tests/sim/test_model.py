@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sim.load.figures import fullest_second
-from sim.load.model import Alert, Claims, Delivery, Fault, Notification, judge
+from sim.scenarios.load.figures import fullest_second
+from sim.scenarios.load.model import Alert, Claims, Delivery, Fault, Notification, judge
 from sim.shop import Misbehaviour, Served
 
 ALERT = Alert("a", "user0", product=0, target_cents=6500, asked_at=1, armed_by=2)

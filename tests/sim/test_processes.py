@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from sim.processes import ProcessTree
+from sim.harness.processes import ProcessTree
 
 PARENT = """
 import subprocess, sys

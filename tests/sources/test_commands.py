@@ -5,9 +5,9 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.cli.plan import plan as plan_command
-from lowtide.errors import Mistake
-from lowtide.plan import plan
+from gateway.cli.user.plan import plan as plan_command
+from lowtide.errors import UserError
+from lowtide.scheduling.coverage import plan
 from tests.support.fixtures import QUICK, lowtide, shown, track
 
 
@@ -28,7 +28,7 @@ def test_plan_from_numbers():
     ["--pages 5", "--limit 1", "--pages 5 --limit nan", "--pages 5 --limit 1 --deadline 0s"],
 )
 def test_plan_mistakes(given):
-    assert isinstance(planned(given).exception, Mistake)
+    assert isinstance(planned(given).exception, UserError)
 
 
 @settings(derandomize=True, deadline=None)

@@ -8,18 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.budget.budget import Budget
-from actors.budget.polling import PollOnce
-from actors.context import Clock, Context
-from actors.fetching.fetcher import Fetcher
-from actors.fetching.poll_kinds import KINDS, Kind
-from actors.messages import Check, hand_offs
+from actors.core.context import Clock, Context
+from actors.core.messages import Check, hand_offs
+from actors.core.roster import BUDGET
+from actors.fetcher.fetcher import Fetcher
 from actors.network.client import open_web
-from actors.roster import BUDGET
+from actors.poller.kinds import KINDS, Kind
+from actors.poller.schedule import PollOnce
 from actors.runtime.in_process import InProcess
-from lowtide import polls
-from lowtide.polls import Poll, Polled
 from lowtide.settings import parse
-from storage.memory import MemoryDatabase, MemoryLog
+from lowtide.sources import polls
+from lowtide.sources.polls import Poll, Polled
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span
 from storage.tables.owners import HAND_OFFS
 from storage.tables.shops import POLLS

@@ -117,14 +117,14 @@ async def test_a_failure_names_its_cause(tmp_path, shop):
 
 
 async def test_a_page_that_never_yields_meets_the_deadline(shop, monkeypatch):
-    from actors.fetching.once import read_once
-    from lowtide.errors import Mistake
+    from actors.fetcher.once import read_once
+    from lowtide.errors import UserError
     from lowtide.settings import parse
 
-    monkeypatch.setattr("actors.rendering.renderer.RENDER_DEADLINE_S", 6)
+    monkeypatch.setattr("actors.fetcher.rendering.renderer.RENDER_DEADLINE_S", 6)
     shop.routes |= {"/k": shell(), "/app.js": "for (;;);"}
     before = set(psutil.Process().children(recursive=True))
-    with pytest.raises(Mistake, match="took over 6 seconds"):
+    with pytest.raises(UserError, match="took over 6 seconds"):
         await read_once(f"{shop.url}/k", parse(settings_for(shop, rules="render = true")))
     await until(lambda: set(psutil.Process().children(recursive=True)) <= before)
 

@@ -4,8 +4,8 @@ import tracemalloc
 import pytest
 
 from lowtide.reading import Hints
-from lowtide.sitemaps import Entry, read_sitemap
-from lowtide.templates import endpoint_for, link_for
+from lowtide.sources.sitemaps import Entry, read_sitemap
+from lowtide.sources.templates import endpoint_for, link_for
 
 ONE = """<?xml version="1.0" encoding="UTF-8"?>
 <urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:image="i">

@@ -7,15 +7,15 @@ import brotli
 import pytest
 from aiohttp import web
 
-from actors.fetching.once import fetch_once
-from lowtide.errors import Mistake
+from actors.fetcher.once import fetch_once
+from lowtide.errors import UserError
 from lowtide.settings import Network, Settings, Shop
 from tests.support.fixtures import QUICK, shown, track, until
 from tests.support.site import Site, answer, product_page
 
 PAGE = product_page("1299.00").encode()
 TO_THE_PRICE = PAGE[: PAGE.rindex(b"99.00")]
-WRITES_A_PAGE = b"<script>frame.write('<body></body>')</script>" + b"<p>text</p>" * 1000
+WRITES_PER_PAGE = b"<script>frame.write('<body></body>')</script>" + b"<p>text</p>" * 1000
 
 
 async def get(shop, path="/k", **rules):
@@ -48,14 +48,14 @@ CUT = {
     "closed": raw(PAGE[: PAGE.index(b"</h1>") + 5]),
     "before a proxy": sized(TO_THE_PRICE),
     "after a comment": raw(b"<!-- node 7 -->\n" + TO_THE_PRICE),
-    "after a script's </body>": raw(TO_THE_PRICE.replace(b"<h1", WRITES_A_PAGE + b"<h1", 1)),
+    "after a script's </body>": raw(TO_THE_PRICE.replace(b"<h1", WRITES_PER_PAGE + b"<h1", 1)),
 }
 
 
 @pytest.mark.parametrize("how", CUT)
 async def test_a_page_that_is_cut_short_is_not_read(shop, how):
     shop.routes["/k"] = CUT[how]
-    with pytest.raises(Mistake, match="cut short"):
+    with pytest.raises(UserError, match="cut short"):
         await get(shop)
 
 
@@ -73,10 +73,10 @@ async def test_whole_pages_pass_however_they_end(shop):
 
 async def test_an_unknown_encoding_is_named_but_hides_no_status(shop):
     shop.routes["/k"] = sized(b"\x1f\x9d", "Content-Encoding: compress")
-    with pytest.raises(Mistake, match="not understood: 'compress'"):
+    with pytest.raises(UserError, match="not understood: 'compress'"):
         await get(shop)
     shop.routes["/k"] = sized(b"not packed", "Content-Encoding: gzip", status=429)
-    with pytest.raises(Mistake, match="HTTP 429"):
+    with pytest.raises(UserError, match="HTTP 429"):
         await get(shop)
 
 
@@ -90,7 +90,7 @@ RULES = gzip.compress(b"User-agent: *\n" + b"# note\n" * 50 + b"Disallow: /k\n")
 )
 async def test_a_robots_txt_that_did_not_arrive_allows_nothing(shop, route):
     shop.routes |= {"/robots.txt": route, "/k": PAGE}
-    with pytest.raises(Mistake):
+    with pytest.raises(UserError):
         await get(shop)
     assert not shop.hits("/k")
 

@@ -4,8 +4,8 @@ from contextlib import AsyncExitStack
 import pytest
 
 from lowtide.settings import Settings
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.formats import STAMPS
-from storage.memory import MemoryDatabase, MemoryLog
 from storage.stores import open_database, open_log
 from tests.storage.samples import SAMPLES
 

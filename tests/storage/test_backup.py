@@ -4,12 +4,12 @@ import tracemalloc
 
 import pytest
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from storage import formats
+from storage.adapters.memory import MemoryDatabase, MemoryLog
+from storage.adapters.sqlite import SqliteDatabase
 from storage.backup import back_up, restore
-from storage.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Unavailable
-from storage.sqlite import SqliteDatabase
 from tests.storage.samples import AWKWARD, NOTES, ODD, SAMPLES, Note, everything, put
 
 NOTES_SAVED = [Note(f"{n:02}", f"note {n}", f"{n % 3}") for n in range(25)]
@@ -69,7 +69,7 @@ async def test_data_is_replaced_only_on_request_and_the_log_goes_with_it(db, fil
     log = MemoryLog()
     await log.append({0: b"from after the backup"})
     await put(db, NOTES, [MINE])
-    with pytest.raises(Mistake, match="--replace"):
+    with pytest.raises(UserError, match="--replace"):
         await restore(db, log, SAMPLES, file)
     assert await everything(db, NOTES) == [MINE] and await log.backlog(0, None) == 1
 
@@ -86,9 +86,9 @@ async def test_an_interrupted_restore_is_never_served_and_can_be_run_again(conne
         await restore(await connect(), MemoryLog(), SAMPLES, file, progress=interrupt)
     db = await connect()
     assert len(await everything(db, NOTES)) == 10
-    with pytest.raises(Mistake, match="has not finished"):
+    with pytest.raises(UserError, match="has not finished"):
         await formats.expand(db, SAMPLES)
-    with pytest.raises(Mistake, match="has not finished"):
+    with pytest.raises(UserError, match="has not finished"):
         await back_up(db, SAMPLES, file, now=6)
 
     await restore(db, MemoryLog(), SAMPLES, file)
@@ -121,7 +121,7 @@ async def test_a_bad_file_is_refused_before_anything_is_touched(file):
     await log.append({0: b""})
     for content, reason in bad:
         file.write_bytes(content)
-        with pytest.raises(Mistake, match=reason):
+        with pytest.raises(UserError, match=reason):
             await restore(db, log, SAMPLES, file, replace=True)
     assert await everything(db, NOTES) == [MINE] and await log.backlog(0, None) == 1
     assert await formats.read_stamp(db) is None
@@ -140,7 +140,7 @@ async def test_a_failed_backup_leaves_the_last_one_as_it_was(file):
 async def test_a_backup_overwrites_nothing_but_a_backup(tmp_path):
     (path := tmp_path / "settings.toml").write_text("precious")
     for target in (path, tmp_path):
-        with pytest.raises(Mistake, match="is not a Lowtide backup"):
+        with pytest.raises(UserError, match="is not a Lowtide backup"):
             await back_up(await filled(MemoryDatabase()), SAMPLES, target, now=6)
     assert path.read_text() == "precious"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from actors.context import Context
-from actors.messages import Outcome, hand_offs
-from actors.owner import Owner
+from actors.core.context import Context
+from actors.core.messages import Outcome, hand_offs
+from actors.core.owner import Owner
+from actors.core.roster import Roster
 from actors.roles import cast
-from actors.roster import Roster
 from actors.runtime.in_process import InProcess
 from lowtide import settings
 from lowtide.observations import Observation

@@ -7,13 +7,13 @@ import sys
 import pytest
 from msgspec import Struct
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
 from lowtide.settings import Settings
 from storage import formats, stores
+from storage.adapters.memory import MemoryDatabase
+from storage.adapters.sqlite import SqliteDatabase
 from storage.formats import STAMPS, Format, Migration, Stamp, expand, is_migrated, migrate_page
-from storage.memory import MemoryDatabase
 from storage.ports import Commit, Span, Table, Unavailable, sortable
-from storage.sqlite import SqliteDatabase
 from storage.stores import DATABASE_FILE, open_database, open_stores
 from tests.storage.samples import everything, put
 
@@ -64,7 +64,7 @@ async def test_an_interrupted_migration_resumes_where_it_was(connect, monkeypatc
     await fill(await connect())
     db = await connect()
     await expand(db, [DURING], TWO)
-    with pytest.raises(Mistake, match="format 2, but this Lowtide knows only up to 1"):
+    with pytest.raises(UserError, match="format 2, but this Lowtide knows only up to 1"):
         await expand(db, [BEFORE], ONE)
     assert await migrate_page(db, TWO) and await migrate_page(db, TWO)
 
@@ -77,7 +77,7 @@ async def test_an_interrupted_migration_resumes_where_it_was(connect, monkeypatc
     assert not await is_migrated(db, 2)
     assert len(await everything(db, DURING, "cents")) == 24
     assert [till.cents for till in await everything(db, DURING)] == [100 * t.dollars for t in TILLS]
-    with pytest.raises(Mistake, match="format 1, too old"):
+    with pytest.raises(UserError, match="format 1, too old"):
         await expand(db, [AFTER], TWO_ONLY)
 
     db = await connect()
@@ -147,7 +147,7 @@ async def test_a_newer_format_is_refused_before_anything_is_written(tmp_path):
     async with open_database(Settings(), tmp_path) as db:
         await put(db, STAMPS, [Stamp(formats.CURRENT.number + 1, 1)])
     before = (tmp_path / DATABASE_FILE).read_bytes()
-    with pytest.raises(Mistake, match="upgrade Lowtide"):
+    with pytest.raises(UserError, match="upgrade Lowtide"):
         async with open_stores(Settings(), tmp_path):
             pass
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
@@ -156,14 +156,14 @@ async def test_a_newer_format_is_refused_before_anything_is_written(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "adapter", "driver"),
     [
-        (Settings(database="mongodb://127.0.0.1:1/x"), "storage.mongo", "pymongo"),
-        (Settings(log="redis://127.0.0.1:1"), "storage.redis", "redis"),
+        (Settings(database="mongodb://127.0.0.1:1/x"), "storage.adapters.mongo", "pymongo"),
+        (Settings(log="redis://127.0.0.1:1"), "storage.adapters.redis", "redis"),
     ],
 )
 async def test_a_missing_driver_names_the_extra(settings, adapter, driver, tmp_path, monkeypatch):
     for name in [name for name in sys.modules if name.startswith(adapter)]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, driver, None)
-    with pytest.raises(Mistake, match=f"{driver}: install Lowtide with its `cluster` extra"):
+    with pytest.raises(UserError, match=f"{driver}: install Lowtide with its `cluster` extra"):
         async with open_stores(settings, tmp_path):
             pass

@@ -12,9 +12,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from sim.load.receiver import Receiver
-from sim.processes import ACTORS, GATEWAY
-from sim.server import Server
+from sim.harness.processes import ACTORS, GATEWAY
+from sim.harness.server import Server
+from sim.scenarios.load.receiver import Receiver
 from sim.shop import Catalog, Shop
 
 WATCHED = 8

@@ -7,8 +7,8 @@ from copy import deepcopy
 
 import pytest
 
-from storage.memory import MemoryLog
-from storage.sqlite import SqliteLog
+from storage.adapters.memory import MemoryLog
+from storage.adapters.sqlite import SqliteLog
 from storage.stores import LOG_FILE
 
 

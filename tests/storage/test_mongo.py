@@ -6,10 +6,10 @@ import signal
 import pytest
 from pymongo import MongoClient
 
-from lowtide.errors import Mistake
-from sim.servers import MongoServer
-from storage.mongo import MongoDatabase
-from storage.mongo.documents import field_of, range_query
+from lowtide.errors import UserError
+from sim.harness.servers import MongoServer
+from storage.adapters.mongo import MongoDatabase
+from storage.adapters.mongo.documents import field_of, range_query
 from storage.ports import Commit, Span, Unavailable
 from storage.queries import find
 from storage.tables import TABLES
@@ -106,12 +106,12 @@ async def test_a_snapshot_past_the_window_says_what_to_change(db, raw):
 
 async def test_a_standalone_server_is_refused(mongo_server, tmp_path):
     async with MongoServer(tmp_path, standalone=True) as server:
-        with pytest.raises(Mistake, match="not a replica set"):
+        with pytest.raises(UserError, match="not a replica set"):
             await MongoDatabase.open(server.url, SAMPLES)
 
 
 async def test_a_malformed_url_is_a_mistake():
-    with pytest.raises(Mistake, match="`database`"):
+    with pytest.raises(UserError, match="`database`"):
         await MongoDatabase.open("mongodb://127.0.0.1:port/x", SAMPLES)
 
 

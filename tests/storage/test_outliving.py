@@ -3,9 +3,9 @@ import gc
 
 import pytest
 
-from gateway.batching import Batcher
-from storage.mongo.sharing import SharedGets
-from storage.outliving import outliving
+from gateway.server.batching import Batcher
+from storage.adapters.mongo.sharing import SharedGets
+from storage.adapters.outliving import outliving
 from storage.ports import Unavailable
 
 WAYS = {

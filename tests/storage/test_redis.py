@@ -4,9 +4,9 @@ import signal
 import pytest
 from redis.asyncio import Redis
 
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
+from storage.adapters.redis import RedisLog
 from storage.ports import Unavailable
-from storage.redis import RedisLog
 
 
 @pytest.fixture
@@ -75,5 +75,5 @@ async def test_counters_expire_and_clearing_spares_other_keys(log, redis_server)
 
 
 async def test_a_malformed_url_is_a_mistake():
-    with pytest.raises(Mistake, match="`log`"):
+    with pytest.raises(UserError, match="`log`"):
         await RedisLog.open("redis://127.0.0.1:port/0")

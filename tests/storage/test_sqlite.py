@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from storage.adapters.sqlite import SqliteDatabase, SqliteLog
 from storage.ports import Unavailable
-from storage.sqlite import SqliteDatabase, SqliteLog
 from tests.storage.samples import NOTES, SAMPLES, Note, everything, put
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from sim.server import Server
+from sim.harness.server import Server
 from tests.support.site import Site
 
 SHARED = Path(__file__).parents[2].parent / "shared"

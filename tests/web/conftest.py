@@ -1,6 +1,6 @@
 import pytest
 
-from sim.browser import open_browser
+from sim.harness.browser import open_browser
 from tests.web.visitor import Visitor
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from gateway.pictures import thumbnail
+from gateway.server.pictures import thumbnail
 from lowtide.deals import rate, sparkline
 from lowtide.history import Median, Segment
 from lowtide.times import DAY

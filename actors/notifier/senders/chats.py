@@ -2,10 +2,10 @@
 
 import msgspec
 
+from actors.core.web import Web
 from actors.notifier.senders.http import JSON, Meanings, post
-from actors.web import Web
 from lowtide.delivery.channels import Ntfy, Telegram
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, cut, in_full, one_line
 
 _TEXT_BYTES = 4000

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from actors.web import Busy, Web, WebError
-from lowtide.delivery.course import Fault, Refusal
+from actors.core.web import Busy, Web, WebError
+from lowtide.delivery.delivery_state import Fault, Refusal
 
 JSON = {"Content-Type": "application/json"}
 

@@ -7,7 +7,7 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime
 
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, cut, one_line
 from lowtide.settings.channels import Smtp
 from lowtide.times import to_datetime

@@ -7,7 +7,7 @@ import asyncio
 from typing import Any
 
 from lowtide.delivery.channels import Apprise
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, one_line
 
 _DEADLINE_S = 12

@@ -13,10 +13,10 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from yarl import URL
 
+from actors.core.web import Web
 from actors.notifier.senders.http import Meanings, post
-from actors.web import Web
 from lowtide.delivery.channels import Push
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, cut
 from lowtide.ids import digest
 from lowtide.signing import from_base64url, to_base64url

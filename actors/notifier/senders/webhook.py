@@ -6,11 +6,11 @@ from binascii import a2b_base64, b2a_base64
 import msgspec
 from msgspec import Struct
 
+from actors.core.web import Web
 from actors.notifier.senders.http import Meanings, post
-from actors.web import Web
 from lowtide.alerts.payload import Payload
 from lowtide.delivery.channels import Webhook
-from lowtide.delivery.course import Fault, Refusal
+from lowtide.delivery.delivery_state import Fault, Refusal
 
 _MEANINGS: Meanings = {410: ("it wants no more", Fault.GONE)}
 

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from actors.messages import Tallied
+from actors.core.messages import Tallied
+from actors.core.turn import Turn
 from actors.shard.memory import Memory
-from actors.turn import Turn
 from lowtide.products import Product, schedule
 from lowtide.products.product import Conditions
-from lowtide.scheduling.heat import Census
+from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker, Tally
 from storage.tables.breakers import BREAKERS
@@ -81,7 +81,7 @@ class ProductBatch:
             census = await self.turn.get(CENSUS, keys[host])
             counts.update(census.counts if census else {})
             kept = {key: count for key, count in counts.items() if count}
-            self.turn.put(CENSUS, Census(host, self.memory.shard, kept))
+            self.turn.put(CENSUS, ShopCounts(host, self.memory.shard, kept))
 
     async def _tell_breaker(self, shop: str, tally: Tally) -> None:
         """Good news alone is saved up, since at most times there is nothing else."""

@@ -4,16 +4,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from actors.messages import ToShard
+from actors.core.messages import ToShard
+from actors.core.turn import Turn
 from actors.shard.archive import last_segments, neighbour, rebuild_day, remove
 from actors.shard.products.batch import ProductBatch
-from actors.turn import Turn
 from lowtide.products import Product, price
 from lowtide.products.product import Conditions
 from storage.ports import Span, Table
 from storage.tables.products import EVIDENCE, ROLLUPS, SEGMENTS, segment_key
 
-_ERASED_A_TURN = 1000
+_ERASED_PER_TURN = 1000
 
 
 class Erase(ToShard, frozen=True):
@@ -26,8 +26,8 @@ async def erase(batch: ProductBatch, product: Product) -> None:
     own, left = Span.prefix(f"{product.id}|"), False
     tables: list[Table[Any]] = [SEGMENTS, ROLLUPS]
     for table in tables:
-        keys = await batch.turn.db.entries(table, own, limit=_ERASED_A_TURN)
-        left |= len(keys) == _ERASED_A_TURN
+        keys = await batch.turn.db.entries(table, own, limit=_ERASED_PER_TURN)
+        left |= len(keys) == _ERASED_PER_TURN
         for key in keys:
             batch.turn.delete(table, key)
     if left:

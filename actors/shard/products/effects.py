@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from actors import messages as m
-from actors.catalog.messages import Enlist, Offered
-from actors.notices import tell_admins
+from actors.core import messages as m
+from actors.core.notices import tell_admins
 from actors.shard import archive
+from actors.shard.catalogs.messages import Enlist, Offered
 from actors.shard.products import families, importing, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows

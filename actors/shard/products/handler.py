@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from actors import messages as m
-from actors.catalog.messages import Enlist, Unlist
+from actors.core import messages as m
 from actors.shard.archive import last_segments
+from actors.shard.catalogs.messages import Enlist, Unlist
 from actors.shard.products import corrections, importing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.effects import carry_out

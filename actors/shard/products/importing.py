@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from actors.messages import ToShard
-from actors.notices import tell
+from actors.core.messages import ToShard
+from actors.core.notices import tell
+from actors.core.turn import Turn
 from actors.shard.archive import neighbour, rebuild_day
-from actors.turn import Turn
 from lowtide.alerts.notification import Notice
 from lowtide.history import Segment, extend, lowest
 from lowtide.importing.entries import PastPrice

@@ -1,7 +1,7 @@
 """Derives the series that compare a product's new price with its earlier lows."""
 
+from actors.core.turn import Turn
 from actors.shard.archive import neighbour, with_staged
-from actors.turn import Turn
 from lowtide.changes import ALL_TIME_LOW, Values, low_days, percent_units
 from lowtide.history import clip, extremes, lowest
 from lowtide.products import Product

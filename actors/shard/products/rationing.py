@@ -13,7 +13,7 @@ _BUDGET_SHARES = {Want.VOUCHED: 0.02, Want.ALERTING: 0.01, Want.RUMOUR: 0.01, Wa
 _MAY_BORROW = {Want.VOUCHED: (Want.RUMOUR, Want.ALERTING), Want.ALERTING: (Want.RUMOUR,)}
 _BURST = 10
 _WITNESSES = 4
-_WITNESS_ROUNDS_A_SECOND = 1 / 600
+_WITNESS_ROUNDS_PER_SECOND = 1 / 600
 
 
 async def check_report(batch: ProductBatch, product: Product, want: Want) -> None:
@@ -36,7 +36,7 @@ async def check_report(batch: ProductBatch, product: Product, want: Want) -> Non
 
 async def call_witnesses(batch: ProductBatch, doubted: Product) -> None:
     shop, now = batch.shop(doubted).name, batch.turn.now
-    if not batch.memory.allows(shop, "witnesses", _WITNESS_ROUNDS_A_SECOND, 1, now):
+    if not batch.memory.allows(shop, "witnesses", _WITNESS_ROUNDS_PER_SECOND, 1, now):
         return
     keys = batch.context.roster.keys(batch.memory.shard)
     ids: list[str] = []

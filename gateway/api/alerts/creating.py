@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
-from actors.messages import Create, Delete, Derive
+from actors.core.messages import Create, Delete, Derive
 from gateway.api.alerts.terms import Terms
 from gateway.api.alerts.views import NO_PRICE_YET, AlertView, view_of, views
 from gateway.api.limits import check_quota
@@ -30,7 +30,7 @@ async def create(
     await check_alert_quota(call, 1)
     alert = await new_alert(call, subject, rule, terms)
     deadline = asyncio.get_running_loop().time() + FIRST_FETCH_WAIT_S
-    applied = await service.postbox.submit([Create(subject, alert, url)])
+    applied = await service.command_sender.submit([Create(subject, alert, url)])
 
     # The alert is stored now, so whatever else goes wrong the caller must learn its id.
     id, view = alert.id, view_of(alert, None)
@@ -39,7 +39,7 @@ async def create(
         async with asyncio.timeout_at(deadline):
             if kind_of(subject) == "s" and rule.derived:
                 # Ticks that follow the answer must find the shard computing the alert's series.
-                applied = applied and await service.postbox.submit([Derive(subject)])
+                applied = applied and await service.command_sender.submit([Derive(subject)])
             pause_s = 0.02
             while True:
                 alert = (await current_alerts(service.db, [id])).get(id, alert)
@@ -49,7 +49,7 @@ async def create(
                 await asyncio.sleep(pause_s)
                 pause_s = min(pause_s * 1.2, 0.25)
     if alert.failure is not None:
-        await service.postbox.submit([Delete(alert.subject, alert.id)])
+        await service.command_sender.submit([Delete(alert.subject, alert.id)])
         status = 422 if alert.failure.cause in (Cause.FORBIDDEN, Cause.SIGN_IN) else 404
         raise Problem(status, f"`product_url`: {alert.failure.reason}")
     settled = view.state is not State.PENDING if is_product else applied

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from actors.messages import Delete, Edit, Message, Rearm
+from actors.core.messages import Delete, Edit, Message, Rearm
 from gateway.api.alerts.creating import create, own_channels
 from gateway.api.alerts.terms import ShopTerms, Terms
 from gateway.api.alerts.views import AlertView, views
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation
 from gateway.api.paging import Paging, page
-from gateway.api.products import known_product
-from gateway.api.symbols import Number, known_symbol
+from gateway.api.products.operations import known_product
+from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Follow, Rule
 from lowtide.ids import kind_of
@@ -110,7 +110,7 @@ async def edit_alerts(call: Call, body: BulkEdit) -> Reply[None]:
                 commands.append(Rearm(alert.subject, alert.id, alert.arming))
             case "delete":
                 commands.append(Delete(alert.subject, alert.id))
-    return Reply(204 if await call.service.postbox.submit(commands) else 202, None)
+    return Reply(204 if await call.service.command_sender.submit(commands) else 202, None)
 
 
 @operation("GET", "/alerts/{id}")
@@ -128,7 +128,7 @@ async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
     rule = _shop_rule(body) if body.names_a_shop_rule else None
     channels = None if body.channels is None else await own_channels(call, body.channels)
     edit = Edit(alert.subject, alert.id, body.changes(), rule, channels)
-    applied = await call.service.postbox.submit([edit])
+    applied = await call.service.command_sender.submit([edit])
     return Reply(200 if applied else 202, await get_alert(call, id))
 
 
@@ -145,7 +145,7 @@ async def rearm_alert(call: Call, id: str, body: Rearming) -> Reply[AlertView]:
     if alert.failure is not None:
         raise Problem(409, f"this alert never started: {alert.failure.reason}")
     arming = alert.arming if body.arming is None else body.arming
-    applied = await call.service.postbox.submit([Rearm(alert.subject, alert.id, arming)])
+    applied = await call.service.command_sender.submit([Rearm(alert.subject, alert.id, arming)])
     return Reply(200 if applied else 202, await get_alert(call, id))
 
 

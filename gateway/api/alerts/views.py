@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from gateway.api.catalogs.alert_view import read_items, show_item
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State
 from lowtide.alerts.rules import Below, Compare, Low, Priced, Rise, Stock
 from lowtide.history import Segment

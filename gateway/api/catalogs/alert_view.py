@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
-from lowtide.catalog.board import UNDERCUT, Price, compare, ranked
+from lowtide.catalog.item_prices import UNDERCUT, Price, compare, ranked
 from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.changes import UNIT
 from lowtide.money import format_money

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from actors.catalog.messages import Revised, Tend
-from actors.messages import Message, hand_offs
+from actors.core.messages import Message, hand_offs
+from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.operation import Call, Problem
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Role, catalog_of
 from lowtide.ids import kind_of
 from storage.ports import Commit, Conflict, Reader, Span, sortable
@@ -80,7 +80,7 @@ class Edition:
             except Conflict:
                 continue
             if not self._bulk:  # this waits for the shard, so that the answer shows the effect
-                await self._call.service.postbox.submit([Tend(self.catalog.id)])
+                await self._call.service.command_sender.submit([Tend(self.catalog.id)])
             return
         raise Conflict(self.catalog.id)
 

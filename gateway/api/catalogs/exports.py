@@ -19,9 +19,9 @@ from lowtide.catalog.runs import Run, run_id
 from storage.catalogs import standing
 from storage.ports import Reader, Span, sortable
 from storage.queries import find, pages
-from storage.tables.catalogs import DESKS, ITEMS, OBSERVED, RUNS
+from storage.tables.catalogs import CATALOG_STATES, ITEMS, OBSERVED, RUNS
 
-_ROWS_A_PAGE = 2000
+_ROWS_PER_PAGE = 2000
 
 
 class ExportQuery(Input):
@@ -41,7 +41,7 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
         raise Problem(422, "`since` goes only with observations, and `date` only with the others")
     headers = {"Content-Disposition": f'attachment; filename="{query.table}.{query.format}"'}
     if query.table == "observations":
-        desk = await find(db, DESKS, id)
+        desk = await find(db, CATALOG_STATES, id)
         since, until = query.since or 0, desk.settled if desk else 0
         headers |= {"Lowtide-Cursor": str(until), "Lowtide-Rows": str(max(until - since, 0))}
         columns, found = rows.OBSERVATIONS, _observations(db, id, since, until)
@@ -65,7 +65,7 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
 async def _prices(
     db: Reader, catalog: Catalog, day: dt.date | None, now: int, shops: list[str] | None
 ) -> AsyncIterator[list[rows.Row]]:
-    size = catalog.items_holding(_ROWS_A_PAGE)
+    size = catalog.items_holding(_ROWS_PER_PAGE)
     async for items in pages(db, ITEMS, Span.prefix(items_prefix(catalog.id)), size=size):
         found = await standing(db, catalog, items, day)
         if shops is None:
@@ -78,7 +78,7 @@ async def _observations(
     db: Reader, catalog: str, since: int, until: int
 ) -> AsyncIterator[list[rows.Row]]:
     span = Span(f"{catalog}|{sortable(since + 1)}", f"{catalog}|{sortable(until + 1)}")
-    async for page in pages(db, OBSERVED, span, index="number", size=_ROWS_A_PAGE):
+    async for page in pages(db, OBSERVED, span, index="number", size=_ROWS_PER_PAGE):
         found = await db.get(RUNS, {run_id(catalog, each.run) for each in page if each.run})
         runs: dict[int | None, Run] = {run.number: run for run in found.values()}
         yield [rows.observation_row(each, runs.get(each.run)) for each in page]

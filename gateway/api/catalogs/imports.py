@@ -16,17 +16,17 @@ from gateway.api.operation import Call, Input, Label, Problem, operation
 from gateway.api.streams import json_lines, uploaded
 from lowtide.catalog.importing import CatalogFile, Entry, merged
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix
-from lowtide.errors import Mistake
+from lowtide.errors import UserError
+from lowtide.importing.sheets import FILE_BYTES_MAX
 from lowtide.reading.currencies import Market
 from lowtide.settings import Settings, Shop
-from lowtide.sheets import FILE_BYTES_MAX
 from lowtide.urls import normalise
 from storage.ports import Conflict, Span, Unavailable
 from storage.queries import pages
 from storage.tables.catalogs import ITEMS
 from storage.tables.shops import CONTROLS
 
-_LISTINGS_A_COMMIT = 4000
+_LISTINGS_PER_COMMIT = 4000
 _PROBLEMS_NAMED = 1000
 _ORIGINS_KEPT = 1000
 _ORIGIN = re.compile(r"[^/]*(?://[^/?#]*)?")
@@ -71,7 +71,7 @@ async def import_catalog(call: Call, id: str, query: CatalogImport) -> web.Strea
         job = _Import(call, catalog, query)
         try:
             await job.open(file)
-        except Mistake as error:
+        except UserError as error:
             raise Problem(422, str(error)) from None
         return await json_lines(call.request, job.lines())
 
@@ -106,7 +106,7 @@ class _Import:
             elif self._kept:
                 async for _ in self._remove_the_rest():
                     yield {"progress": {"rows": summary.rows, "line": None}}
-        except (Mistake, Problem, Conflict, Unavailable) as error:
+        except (UserError, Problem, Conflict, Unavailable) as error:
             taken = f"The first {summary.rows:,} rows were imported" if summary.rows else ""
             yield {"problem": f"{error}. {taken or 'Nothing was imported'}."}
             return
@@ -171,7 +171,7 @@ class _Import:
 def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
     batch, size = list[Entry](), 0
     for entry in entries:
-        if size >= _LISTINGS_A_COMMIT:
+        if size >= _LISTINGS_PER_COMMIT:
             yield batch
             batch, size = [], 0
         batch.append(entry)

@@ -16,11 +16,11 @@ from gateway.api.catalogs.views import ItemView, item_view
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation
 from gateway.api.paging import Paging
-from gateway.api.products import known_product
+from gateway.api.products.operations import known_product
 from lowtide.alerts.rules import Below, Compare, Rule
-from lowtide.catalog.board import UNDER_MAP, UNDERCUT
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.importing import merged
+from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sku_order
 from lowtide.catalog.offers import Identity
@@ -29,7 +29,7 @@ from lowtide.times import to_datetime
 from storage.catalogs import end_of, standing
 from storage.ports import Span
 from storage.queries import find
-from storage.tables.catalogs import BOARDS, DESKS, ITEMS, PAST_ITEMS, PAST_MAPPINGS
+from storage.tables.catalogs import BOARDS, CATALOG_STATES, ITEMS, PAST_ITEMS, PAST_MAPPINGS
 
 Cents = Annotated[int, Meta(ge=1, le=10**15)]
 Text = Label | UnsetType | None
@@ -126,7 +126,7 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
         items = sorted((await db.get(ITEMS, ids)).values(), key=lambda item: item.id)
     else:
         items = await db.scan(ITEMS, span, limit=query.limit)
-    now, desk = moment(call, catalog, query.date), await find(db, DESKS, id)
+    now, desk = moment(call, catalog, query.date), await find(db, CATALOG_STATES, id)
     return ItemPage(
         catalog.currency,
         catalog.shops(past=bool(query.date)),

@@ -16,7 +16,7 @@ from storage.tables.alerts import ALERTS
 from storage.tables.catalogs import ITEMS
 
 _NEIGHBOURS = 3
-_PRODUCTS_A_CALL = 100
+_PRODUCTS_PER_CALL = 100
 
 
 class Found(Struct):
@@ -37,7 +37,7 @@ class Matches(Struct):
 async def match_products(call: Call, id: str, query: Paging) -> Matches:
     """Link a page of your tracked products to their items. Look-alikes go to review."""
     catalog, service = await open_catalog(call, id, "editor"), call.service
-    paging = Paging(min(query.limit, _PRODUCTS_A_CALL), query.cursor)
+    paging = Paging(min(query.limit, _PRODUCTS_PER_CALL), query.cursor)
     alerts, next = await page(service.db, ALERTS, "user", f"{call.user.id}|", paging)
     products = await current_products(service.db, {alert.subject for alert in alerts})
     found: list[Found] = []

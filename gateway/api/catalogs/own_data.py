@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
-from actors.catalog.messages import Tend
-from actors.messages import Delete
+from actors.core.messages import Delete
+from actors.shard.catalogs.messages import Tend
 from gateway.api.catalogs.editing import catalogs_of, save
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.catalog.model import Catalog, Role, items_prefix
 from storage.ports import Commit, Span
 from storage.queries import pages
@@ -66,4 +66,4 @@ async def _delete_alerts(service: Service, catalog: Catalog, user: str) -> None:
     prefix = items_prefix(catalog.id)
     async for alerts in pages(service.db, ALERTS, Span.prefix(f"{user}|"), index="user"):
         if gone := [Delete(a.subject, a.id) for a in alerts if a.subject.startswith(prefix)]:
-            await service.postbox.submit(gone)
+            await service.command_sender.submit(gone)

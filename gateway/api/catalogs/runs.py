@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from actors.catalog.messages import StartRun
+from actors.shard.catalogs.messages import StartRun
 from gateway.api.catalogs.editing import open_catalog
 from gateway.api.catalogs.settings import Shops, duration, scope
 from gateway.api.operation import Call, Input, Label, Problem, operation
@@ -109,7 +109,7 @@ async def start_run(call: Call, id: str, body: NewRun) -> Started:
     shops, deadline = scope(catalog, body.shops), now + duration(body.within, "within", 7 * DAY)
     plan = await _plan(call, catalog, shops, now, deadline)
     plan.starts_at = to_datetime(now)
-    await call.service.postbox.submit([StartRun(id, now, deadline, shops)])
+    await call.service.command_sender.submit([StartRun(id, now, deadline, shops)])
     latest = await call.service.db.scan(RUNS, Span.prefix(id), reverse=True, limit=20)
     own = (run for run in latest if (run.scheduled_at, run.deadline) == (now, deadline))
     return Started(next((run_id(id, run.number) for run in own), None), plan)

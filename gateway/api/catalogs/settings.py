@@ -9,12 +9,12 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import replace
 
-from actors.catalog.messages import Revised, Tend
-from gateway.accounts import user_named
+from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.catalogs.editing import catalogs_of, open_catalog, save
 from gateway.api.catalogs.own_data import delete, set_member
 from gateway.api.operation import Call, Input, Label, Problem, operation
-from gateway.service import Service
+from gateway.server.accounts import user_named
+from gateway.server.service import Service
 from lowtide.catalog.model import (
     SHOPS_MAX,
     Catalog,
@@ -111,7 +111,7 @@ async def create_catalog(call: Call, body: NewCatalog) -> CatalogView:
     id, currency = catalog_id(secrets.token_hex()), _currency(body.currency, "currency")
     catalog = _changed(Catalog(id, user, body.name, currency, service.clock.now()), body)
     await service.db.commit(Commit().insert(CATALOGS, catalog).put(MEMBERS, Member(user, id)))
-    await service.postbox.submit([Tend(id)])
+    await service.command_sender.submit([Tend(id)])
     return await view(service, catalog, user)
 
 
@@ -168,7 +168,7 @@ async def share_catalog(call: Call, id: str, body: Sharing) -> CatalogView:
 async def rebuild_catalog(call: Call, id: str) -> None:
     """Take every link's price from the kept observations, and judge and rank it again."""
     await open_catalog(call, id, "editor")
-    await call.service.postbox.submit([Revised(id, rebuild=True)])
+    await call.service.command_sender.submit([Revised(id, rebuild=True)])
 
 
 async def view(service: Service, catalog: Catalog, user: str) -> CatalogView:

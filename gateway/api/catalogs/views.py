@@ -5,7 +5,15 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from lowtide.catalog.board import Board, Price, compare, position, quantity, ranked, under_map
+from lowtide.catalog.item_prices import (
+    ItemPrices,
+    Price,
+    compare,
+    position,
+    quantity,
+    ranked,
+    under_map,
+)
 from lowtide.catalog.mapping import Method, State
 from lowtide.catalog.model import Catalog, Condition, Decision, Item
 from lowtide.catalog.offers import Identity
@@ -77,7 +85,7 @@ class ItemView(Struct, kw_only=True):
 _AS_GIVEN = ("name", *(n for n in Item.__struct_fields__ if n in ItemView.__struct_fields__))
 
 
-def item_view(catalog: Catalog, item: Item, board: Board | None, now: int) -> ItemView:
+def item_view(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> ItemView:
     prices = compare(catalog, item, board, now)
     order = ranked(prices)
     ranks = {price.link.url: rank for rank, price in enumerate(order, 1)}

@@ -10,7 +10,7 @@ from aiohttp import web
 
 import gateway
 from gateway.api.operation import Access, Problem, operation
-from gateway.service import Service
+from gateway.server.service import Service
 
 # A wheel carries it inside this package; a checkout has it at the top.
 _PLACES = (

@@ -9,17 +9,24 @@ from typing import Annotated, Literal
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from actors.messages import Create, Delete, Message, Visited
+from actors.core.messages import Create, Delete, Message, Visited
 from gateway.api.alerts.operations import NewAlert, create_alert
 from gateway.api.alerts.views import view_of
-from gateway.api.crowd.desk import Sender, desk_of
+from gateway.api.crowd.intake import Sender, desk_of
 from gateway.api.crowd.observations import file
-from gateway.api.history import HistoryView, Period, get_history
 from gateway.api.limits import check_quota, limit_rate
 from gateway.api.links import product_url
 from gateway.api.operation import Access, Call, Id, Input, Label, Problem, operation
-from gateway.api.products import Link, NewProducts, ProductView, own_alerts_on, track_products, view
-from gateway.service import Service
+from gateway.api.products.history import HistoryView, Period, get_history
+from gateway.api.products.operations import (
+    Link,
+    NewProducts,
+    ProductView,
+    own_alerts_on,
+    track_products,
+    view,
+)
+from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State, follow_id
 from lowtide.alerts.rules import Follow
 from lowtide.crowd.guide import CLIPPING_CHARACTERS_MAX, Guide, Part, guide_for, product_marks
@@ -160,7 +167,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
     own = Span.prefix(user_prefix(user, follows=True))
     await check_quota(call, "products", ALERTS, own, index="user", adding=adding)
     now = service.clock.now()
-    await service.postbox.submit([Visited(id, url, user, now, seen)])
+    await service.command_sender.submit([Visited(id, url, user, now, seen)])
     if adding:
         arming = follow.arming + 1 if follow else 0
         commands: list[Message] = [
@@ -169,7 +176,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
         if known and known.owner is None and known.confirmed is None:
             # The public twin never had a price, and would only be asked for again in vain.
             commands.append(Delete(known.id, follow_id(known.id, user)))
-        await service.postbox.submit(commands)
+        await service.command_sender.submit(commands)
 
 
 async def _product_at(sender: Sender, url: str) -> Product | None:

@@ -7,11 +7,11 @@ from aiohttp import web
 from msgspec import Struct
 
 from gateway.api.app import admit
-from gateway.api.crowd.desk import desk_of
+from gateway.api.crowd.intake import desk_of
 from gateway.api.limits import limit_rate
 from gateway.api.operation import Access, Call, Input, Label, Problem, operation
 from gateway.api.paging import Paging, page
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.accounts import User
 from lowtide.ids import subject_id
 from lowtide.times import HOUR, to_datetime
@@ -24,7 +24,7 @@ class NewInstall(Input):
     label: Label = ""
 
 
-class Listing(Paging):
+class InstallQuery(Paging):
     open: bool = False  # for an admin: those that joined with no key
 
 
@@ -65,7 +65,7 @@ async def enrol(service: Service, request: web.Request, body: NewInstall) -> Enr
 
 
 @operation("GET", "/installs")
-async def list_installs(call: Call, query: Listing) -> InstallPage:
+async def list_installs(call: Call, query: InstallQuery) -> InstallPage:
     """Your installs, newest first."""
     if query.open and not call.user.admin:
         raise Problem(403, "`open`: only an admin may list the installs that have no user")

@@ -7,10 +7,10 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta
 
-from actors.messages import Reported
-from gateway.api.crowd.desk import Sender, desk_of
+from actors.core.messages import Reported
+from gateway.api.crowd.intake import Sender, desk_of
 from gateway.api.operation import Access, Input, Label, operation
-from gateway.service import Service
+from gateway.server.service import Service
 from lowtide.money import VALUE_MAX
 from lowtide.products.reports import is_timely
 from lowtide.reading.model import Availability

@@ -17,7 +17,7 @@ _BUYABLE = re.compile(
 
 
 @dataclass(slots=True)
-class Offer:
+class DeclaredOffer:
     """One declared amount, or a variant that has none."""
 
     amounts: list[Decimal]  # what the value may mean, likeliest first
@@ -41,11 +41,11 @@ class Claim:
     """What one signal says about the page's product."""
 
     signal: str
-    offers: list[Offer]
+    offers: list[DeclaredOffer]
     details: dict[str, str] = field(default_factory=dict)  # title, brand, sku and the like
 
     @property
-    def for_sale(self) -> list[Offer]:
+    def for_sale(self) -> list[DeclaredOffer]:
         """The public, new offers that the link may mean."""
         current = [offer for offer in self.offers if offer.label == "current"]
         return [offer for offer in current if offer.selected] or current

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from lowtide.reading.declared import open_graph, platforms
-from lowtide.reading.declared.claims import Claim, Offer
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.json_ld import JsonLd
 from lowtide.reading.declared.microdata import Microdata
 from lowtide.reading.declared.schema_org import claim_of, own_products
-from lowtide.reading.page import Page, path_of
+from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.words import words_of
 
 _PRODUCTS_MAX = 300
@@ -54,14 +54,14 @@ def gather(page: Page) -> Declared:
     return Declared(claims, names, is_product, is_listing, is_article, bool(_choices(page.url)))
 
 
-def _select(offers: list[Offer], url: str) -> None:
+def _select(offers: list[DeclaredOffer], url: str) -> None:
     if len(offers) < 2 or any(offer.selected for offer in offers):
         return
     asked, path = _choices(url), path_of(url)
     values = {value for _, value in asked}
     path_words = set(re.split(r"[/.]", path))
 
-    def fit(offer: Offer) -> int:
+    def fit(offer: DeclaredOffer) -> int:
         ids = {each.lower() for each in (offer.key, offer.sku, offer.gtin) if each}
         choices = _choices(offer.url) if offer.url else set()
         if (choices and choices <= asked) or ids & values:

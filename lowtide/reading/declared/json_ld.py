@@ -7,7 +7,7 @@ from typing import Any
 from lowtide.reading.declared import loose_json
 from lowtide.reading.declared.schema_org import Item, is_product, types_of
 from lowtide.reading.model import Landmark
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 
 _BLOCKS_MAX = 100
 _CHARACTERS_MAX = 1_500_000

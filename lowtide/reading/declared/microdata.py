@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborNode
 
 from lowtide.reading.declared.schema_org import Item, is_product
 from lowtide.reading.model import Landmark
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 
 _NODES_MAX = 2_000
 _PRICES = ("price", "lowPrice", "highPrice")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from lowtide.reading.amounts import declared_amounts
 from lowtide.reading.currencies import code_of
-from lowtide.reading.declared.claims import Claim, Offer, availability_of
+from lowtide.reading.declared.claims import Claim, DeclaredOffer, availability_of
 from lowtide.reading.model import Evidence, Landmark
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 
 SIGNAL = "open-graph"
 
@@ -42,10 +42,10 @@ def read(page: Page) -> Claim:
             if label == "current" and claim.offers:
                 label = "list" if amounts[0] > claim.offers[0].amounts[0] else "other"
             evidence = Evidence(SIGNAL, f"{prefix}:amount", raw)
-            claim.offers.append(Offer(amounts, currency, evidence, label, stock))
+            claim.offers.append(DeclaredOffer(amounts, currency, evidence, label, stock))
     if stock and not claim.offers:
         claim.offers.append(
-            Offer([], None, Evidence(SIGNAL, "availability", stock), "current", stock)
+            DeclaredOffer([], None, Evidence(SIGNAL, "availability", stock), "current", stock)
         )
     if claim.offers:
         needles = ("price:amount", "price:currency", "product:availability", "og:availability")

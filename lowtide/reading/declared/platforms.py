@@ -10,10 +10,10 @@ from selectolax.lexbor import LexborNode
 from lowtide.reading.amounts import declared_amounts
 from lowtide.reading.currencies import code_of
 from lowtide.reading.declared import loose_json
-from lowtide.reading.declared.claims import OFFERS_MAX, Claim, Offer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
-from lowtide.reading.page import Page, path_of
+from lowtide.reading.parsing.page import Page, path_of
 
 _SHOPIFY_CURRENCY = re.compile(rb'Shopify\.currency = \{"active":"([A-Z]{3})"')
 
@@ -111,8 +111,8 @@ def _magento(node: LexborNode, page: Page) -> Claim:
     return Claim("magento", [_offer(price, Evidence("magento", "finalPrice", raw), page)])
 
 
-def _offer(value: object, evidence: Evidence, page: Page) -> Offer:
-    return Offer(declared_amounts(value, page.market), None, evidence)
+def _offer(value: object, evidence: Evidence, page: Page) -> DeclaredOffer:
+    return DeclaredOffer(declared_amounts(value, page.market), None, evidence)
 
 
 def _records(value: object) -> list[dict[str, Any]]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of
-from lowtide.reading.declared.claims import OFFERS_MAX, Claim, Offer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
 from lowtide.reading.declared.loose_json import listed
 from lowtide.reading.model import Candidate, Condition, Evidence
-from lowtide.reading.page import Page, path_of
+from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.words import likeness, words_of
 
 Item = dict[str, Any]  # keys are in lower case, with no vocabulary prefix
@@ -97,12 +97,12 @@ def _gtin(item: Item) -> str | None:
     return next((text for key in _GTIN_KEYS if key in item and (text := text_of(item[key]))), None)
 
 
-def _offers(product: Item, source: Evidence, page: Page) -> Iterator[Offer]:
+def _offers(product: Item, source: Evidence, page: Page) -> Iterator[DeclaredOffer]:
     """The product's offers. Those that lack an identity of their own take the product's."""
     place = source.place + ".offers"
     items = listed(product.get("offers")) or ([product] if "price" in product else [])
     for item in _flattened(items):
-        template = Offer(
+        template = DeclaredOffer(
             [],
             code_of(text_of(item.get("pricecurrency")), page.market),
             Evidence(source.signal, place, ""),
@@ -125,7 +125,7 @@ def _condition(text: str) -> Condition | None:
     return "new" if "new" in text.lower() else None
 
 
-def _shipping(options: list[Any], offer: Offer, page: Page) -> Candidate | None:
+def _shipping(options: list[Any], offer: DeclaredOffer, page: Page) -> Candidate | None:
     """The cheapest way to the first destination, which is taken to be the shop's own market."""
     plain = [
         {key.lower(): v for key, v in each.items()} for each in options if isinstance(each, dict)
@@ -156,7 +156,7 @@ def _flattened(items: list[Any]) -> Iterator[Item]:
             yield from inner or [item]
 
 
-def _prices(item: Item, template: Offer, page: Page) -> Iterator[Offer]:
+def _prices(item: Item, template: DeclaredOffer, page: Page) -> Iterator[DeclaredOffer]:
     has_price = item.get("price") not in (None, "", [])
     fields = [(item, "price", "price", _label(item))] if has_price else []
     # WooCommerce has written its list as an object with the key "0".

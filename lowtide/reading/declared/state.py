@@ -15,10 +15,10 @@ from typing import Any
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of, digits_of
 from lowtide.reading.declared import loose_json
-from lowtide.reading.declared.claims import Claim, Offer, availability_of
+from lowtide.reading.declared.claims import Claim, DeclaredOffer, availability_of
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
-from lowtide.reading.page import Page, path_of
+from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.words import likeness, words_of
 
 SIGNAL = "embedded"
@@ -147,7 +147,9 @@ def _claim(record: Record, path: str, page: Page) -> Claim | None:
     return Claim(SIGNAL, [offer], {k: text for k, v in details.items() if (text := text_of(v))})
 
 
-def _offer(record: Record, path: str, currency: str | None, page: Page, depth: int) -> Offer | None:
+def _offer(
+    record: Record, path: str, currency: str | None, page: Page, depth: int
+) -> DeclaredOffer | None:
     currency = code_of(text_of(_first(record, _CURRENCIES), "code"), page.market) or currency
     for key in (*_PRICES, *_INNER) if depth else _PRICES:
         value = record.get(key)
@@ -165,7 +167,9 @@ def _offer(record: Record, path: str, currency: str | None, page: Page, depth: i
     return None
 
 
-def _scalar(value: object, evidence: Evidence, currency: str | None, page: Page) -> Offer | None:
+def _scalar(
+    value: object, evidence: Evidence, currency: str | None, page: Page
+) -> DeclaredOffer | None:
     if isinstance(value, str) and (written := read_price(value, page.market)) and written.mark:
         currency = currency or written.currency
     amounts = declared_amounts(value, replace(page.market, currency=currency))
@@ -174,7 +178,7 @@ def _scalar(value: object, evidence: Evidence, currency: str | None, page: Page)
     digits = digits_of(currency)
     in_cents = amounts[0].scaleb(-digits)
     if "cent" in evidence.place.rpartition(".")[2]:
-        return Offer([in_cents], currency, evidence)
+        return DeclaredOffer([in_cents], currency, evidence)
     if str(value).isdigit() and digits and amounts[0] >= Decimal(500):
-        return Offer([amounts[0], in_cents], currency, evidence, "unscaled")
-    return Offer(amounts, currency, evidence)
+        return DeclaredOffer([amounts[0], in_cents], currency, evidence, "unscaled")
+    return DeclaredOffer(amounts, currency, evidence)

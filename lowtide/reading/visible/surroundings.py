@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[a-z]+")

@@ -7,9 +7,9 @@ from operator import attrgetter
 
 from selectolax.lexbor import LexborNode
 
-from lowtide.reading.limits import within_depth
 from lowtide.reading.model import Landmark
-from lowtide.reading.page import UNSEEN_TAGS, Page
+from lowtide.reading.parsing.limits import within_depth
+from lowtide.reading.parsing.page import UNSEEN_TAGS, Page
 from lowtide.reading.words import likeness, words_of
 
 _NODES_MAX = 60_000

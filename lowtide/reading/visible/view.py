@@ -3,7 +3,7 @@
 import re
 
 from lowtide.reading.amounts import tidy
-from lowtide.reading.page import Page
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible.labels import label_mentions, states_cut
 from lowtide.reading.visible.mentions import Mention, find_mentions
 from lowtide.reading.visible.stock import Signs, find_signs

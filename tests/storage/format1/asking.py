@@ -4,10 +4,10 @@ import json
 
 from aiohttp.test_utils import TestClient, TestServer
 
-from actors.context import Clock
+from actors.core.context import Clock
 from actors.runtime.in_process import InProcess
 from gateway.api.app import make_app
-from gateway.service import Service
+from gateway.server.service import Service
 
 HOME = "127.0.0.1:8000"
 

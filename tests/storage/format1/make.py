@@ -14,12 +14,12 @@ from actors.shard.corrections import Erase
 from actors.shard.importing import Imported
 from asking import ask
 
-from actors import messages as m
-from actors.budget.polling import PollOnce
-from actors.catalog import messages as c
-from actors.context import Clock
+from actors.core import messages as m
+from actors.core.context import Clock
+from actors.core.roster import Roster
 from actors.notifier.protocol import Reconsider
-from actors.roster import Roster
+from actors.poller.schedule import PollOnce
+from actors.shard.catalogs import messages as c
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below
@@ -27,13 +27,13 @@ from lowtide.crowd.trust import Finding
 from lowtide.ids import product_id, subject_id
 from lowtide.importing.entries import PastPrice
 from lowtide.observations import Cause, Failure, Observation, Unchanged
-from lowtide.polls import Poll
-from lowtide.quotes.symbol import Bar, Listing, Split
+from lowtide.quotes.symbol import Bar, Split, SymbolProfile
 from lowtide.scheduling.shop_state import Controls
+from lowtide.sources.polls import Poll
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
 from lowtide.verification.quarantine import Verdict
-from sim.server import Server
+from sim.harness.server import Server
 from storage.ports import Commit, Span, sortable
 from storage.stores import open_stores
 from storage.tables.alerts import ALERTS
@@ -218,7 +218,7 @@ async def leave_input(db, log, shop):
             m.Watched(shirt.id, shirt.watch),
             Imported(stove.id, ada, (old,)),
             Erase(ids["erased"]),
-            m.Listed(symbol, "ACME", Listing("Acme Ltd", "USD")),
+            m.Listed(symbol, "ACME", SymbolProfile("Acme Ltd", "USD")),
             m.Backfill(symbol, "ACME", [Bar(day - 9, *[900_000_000] * 4)]),
             m.Derive(symbol),
             m.RecordSplit(symbol, Split(2, 1, day + 30)),

@@ -1,0 +1,156 @@
+"""A fetcher's side of the budget: the tokens it holds, and what it has to report."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from actors.budget.protocol import Ask, Grants, Purpose, Report, Token
+from actors.core.context import Clock
+from lowtide.observations import Failure
+from lowtide.scheduling.clock_gap import ClockGap
+
+# The shop counts a request when it arrives, a little after it was written. An answer proves that
+# it has arrived; failing a quick one, this much is allowed for the journey to vary.
+_JOURNEY_S = 0.015
+
+
+class Refused(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Permit(NamedTuple):
+    """A token, in the fetcher's own time."""
+
+    shop: str
+    number: int
+    not_before_s: float
+    expiry_s: float
+    call: int
+    headers: dict[str, str]
+
+
+class TokenClient:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.news = Report("")
+        self._used: dict[tuple[str, int], float] = {}
+        self._asks: dict[int, tuple[Ask, asyncio.Future[Permit | Failure]]] = {}
+        self._ask_ids = itertools.count()
+        self._call = 0
+        self._called_s = 0.0
+        self._receipt = 0
+        self._epoch = 0
+        self._gap = ClockGap()
+        self._void_through: dict[str, int] = {}  # by shop, the last call whose tokens are void
+
+    def report(self) -> Report:
+        """Begin a call to the budget."""
+        self._call += 1
+        self._called_s = self._clock.monotonic_s()
+        report, self.news = self.news, Report("")
+        ahead_s = self._gap.most_s
+        report.used = [(shop, token, at_s + ahead_s) for (shop, token), at_s in self._used.items()]
+        report.receipt = self._receipt
+        self._used = {}
+        return report
+
+    def lost(self, report: Report) -> None:
+        """The call failed. Unreported tokens and jobs expire by themselves; the rest is retold."""
+        self._receipt = 0
+        self.news.asks = [ask for ask, _ in self._asks.values()]
+        self.news.robots = report.robots | self.news.robots
+        self.news.polled = report.polled | self.news.polled
+        self.news.checked = report.checked | self.news.checked
+        self.news.pushed_back = report.pushed_back | self.news.pushed_back
+        self.news.shortcut_failed |= report.shortcut_failed
+        # A proof that was heard after all must not count twice.
+        self.news.findings += {each: None for each in report.findings if not each[1].right}
+
+    def receive(self, grants: Grants) -> None:
+        self._receipt = grants.receipt
+        if grants.epoch != self._epoch:  # another budget, perhaps on another machine
+            self._epoch, self._gap = grants.epoch, ClockGap()
+        back_s = self._clock.monotonic_s()
+        self._gap.measure(self._called_s, grants.called_s, grants.replied_s, back_s)
+        for shop in grants.halted:
+            self._void_through[shop] = max(self._void_through.get(shop, 0), self._call - 1)
+        for ask, answer in grants.answers.items():
+            permit = self.permit(answer)
+            if ask in self._asks and not self._asks[ask][1].done():
+                self._asks[ask][1].set_result(permit)
+            elif isinstance(permit, Permit):
+                self.spend(permit)
+
+    def permit(self, token: Token | Failure) -> Permit | Failure:
+        """Only for tokens of the call that has just been answered."""
+        if isinstance(token, Failure):
+            return token
+        not_before_s = token.not_before_s - self._gap.least_s
+        expiry_s = token.expiry_s - self._gap.most_s
+        return Permit(token.shop, token.number, not_before_s, expiry_s, self._call, token.headers)
+
+    def pushed_back(self, shop: str, retry_after: int | None) -> None:
+        self._void_through[shop] = self._call
+        self.news.pushed_back[shop] = max(retry_after or 0, self.news.pushed_back.get(shop, 0))
+
+    def spend(self, permit: Permit, journey_s: float = 0) -> None:
+        self._used[permit.shop, permit.number] = self._clock.monotonic_s() + journey_s
+
+    def arrived(self, permit: Permit) -> None:
+        key = permit.shop, permit.number
+        if key in self._used:
+            self._used[key] = min(self._used[key], self._clock.monotonic_s())
+
+    async def ready(self, permit: Permit | Failure | None, url: str, purpose: Purpose) -> Permit:
+        """A permit that is good at the moment of return: this one, or else a new one."""
+        while True:
+            if isinstance(permit, Failure):
+                raise Refused(permit)
+            if permit is not None:
+                while (early_s := permit.not_before_s - self._clock.monotonic_s()) > 0:
+                    await asyncio.sleep(max(early_s, 0.001))
+                void = permit.call <= self._void_through.get(permit.shop, 0)
+                if not void and self._clock.monotonic_s() < permit.expiry_s:
+                    return permit
+                self.spend(permit)
+            permit = await self._ask(Ask(next(self._ask_ids), url, purpose))
+
+    async def _ask(self, ask: Ask) -> Permit | Failure:
+        answer = asyncio.get_running_loop().create_future()
+        self._asks[ask.id] = ask, answer
+        self.news.asks.append(ask)
+        try:
+            return await self._asks[ask.id][1]
+        finally:
+            del self._asks[ask.id]
+
+
+class RequestGate:
+    """Pays for the sends of one request: aiohttp sends it again on a stale connection."""
+
+    def __init__(self, purse: TokenClient, url: str, purpose: Purpose) -> None:
+        self._purse, self._url, self._purpose = purse, url, purpose
+        self._unspent: Permit | None = None
+        self._spent: Permit | None = None
+
+    async def prepare(self, permit: Permit | Failure | None) -> Permit:
+        self._unspent = await self._purse.ready(permit, self._url, self._purpose)
+        return self._unspent
+
+    @asynccontextmanager
+    async def gate(self) -> AsyncIterator[None]:
+        held, self._unspent = self._unspent, None
+        self._spent = await self._purse.ready(held, self._url, self._purpose)
+        try:
+            yield
+        finally:
+            self._purse.spend(self._spent, _JOURNEY_S)
+
+    def settle(self, *, answered: bool) -> None:
+        if self._unspent is not None:
+            self._purse.spend(self._unspent)
+        if self._spent is not None and answered:
+            self._purse.arrived(self._spent)

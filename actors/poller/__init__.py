@@ -1,0 +1,1 @@
+"""Feeds, sitemaps and quote sources, which are read on a schedule."""

@@ -1,0 +1,160 @@
+"""The budget's schedule of polls. It lives in the database; memory holds only those under way."""
+
+from collections.abc import Callable
+from functools import partial
+
+from actors.budget.protocol import QUEUE_MIN, Order
+from actors.budget.shop_budget import ShopBudget
+from actors.core.context import Context
+from actors.core.messages import Message
+from actors.core.turn import Turn
+from actors.core.waiting import Agenda
+from lowtide.settings import Shop
+from lowtide.sources import polls
+from lowtide.sources.polls import LEFTOVER, Poll, Polled, PollState
+from storage.ports import Span
+from storage.queries import first_parts, pages
+from storage.shops import read_shops
+from storage.tables.shops import CONTROLS, POLLS
+
+_SENDER = "polls"  # takes a shard's place in an account's queues
+_NEW_PER_TURN = 1000
+_BUSY_REST_S = 0.02
+
+
+class PollOnce(Message, frozen=True):
+    """Asks for a poll that does not recur. The subject is any id."""
+
+    role = "budget"
+    poll: Poll
+
+
+class Reconcile(Message, frozen=True):
+    """A chore: make the stored recurring polls those that the settings call for."""
+
+
+class Settle(Message, frozen=True):
+    """A chore: store what came of the poll whose id is the subject."""
+
+
+class Forget(Message, frozen=True):
+    """A chore: delete the poll whose id is the subject."""
+
+
+PollMessage = PollOnce | Reconcile | Settle | Forget
+
+
+class Polling:
+    def __init__(self, context: Context, account: Callable[[Shop], ShopBudget]) -> None:
+        self._context, self._account = context, account
+        self._wanted: dict[str, Poll] | None = None  # the recurring ones; None when out of date
+        self._agenda: Agenda[str] = Agenda()  # of queues
+        self._out: dict[str, str] = {}  # poll: queue
+        self._results: dict[str, Polled] = {}
+
+    async def reload(self) -> None:
+        self.settings_changed()
+        async for queue in first_parts(self._context.db, POLLS, index="due"):
+            self._agenda.add(queue, 0)
+
+    def settings_changed(self) -> None:
+        self._wanted = None
+
+    def heard(self, results: dict[str, Polled]) -> None:
+        self._results = results | self._results
+
+    def rest_s(self, now: int) -> float:
+        if self._results or self._wanted is None:
+            return _BUSY_REST_S
+        return max(self._agenda.first() - now, 0) / 1000
+
+    async def chores(self, now: int) -> list[PollMessage]:
+        if self._wanted is None:
+            return [Reconcile("")]
+        chores: list[PollMessage] = [Settle(id) for id in list(self._results)[:100]]
+        for queue in self._agenda.take(now, limit=100):
+            chores += await self._issue(queue, now)
+        return chores
+
+    async def _issue(self, queue: str, now: int) -> list[PollMessage]:
+        assert self._wanted is not None
+        span = Span.prefix(f"{queue}|")
+        states = await self._context.db.scan(POLLS, span, index="due", limit=QUEUE_MIN)
+        room = 2 if queue.endswith(LEFTOVER) else QUEUE_MIN
+        room -= sum(each == queue for each in self._out.values())
+        stale: list[PollMessage] = []
+        for state in states:
+            poll, id = state.poll, state.poll.id
+            if state.due_at > now:
+                self._agenda.add(queue, state.due_at)
+                break
+            if id in self._out:
+                continue
+            if state.ended or (state.root and state.root not in self._wanted):
+                stale.append(Forget(id))
+                self._agenda.add(queue, now)
+            elif room > 0:
+                room -= 1
+                self._out[id] = queue
+                account = self._account(self._context.settings.shop_for(poll.url))
+                order = Order(id, 0, poll.url, state.since(account.shop), poll=poll)
+                account.enqueue((poll.lane, _SENDER), [order])
+        return stale
+
+    async def apply(self, turn: Turn, message: PollMessage) -> None:
+        match message:
+            case PollOnce():
+                await self._ask(turn, [message.poll], root="")
+            case Reconcile():
+                await self._reconcile(turn)
+            case Settle():
+                await self._settle(turn, message.subject)
+            case Forget():
+                turn.delete(POLLS, message.subject)
+
+    def _store(self, turn: Turn, state: PollState) -> None:
+        turn.put(POLLS, state)
+        turn.then(partial(self._agenda.add, state.poll.queue, state.due_at))
+
+    async def _ask(self, turn: Turn, asked: list[Poll], root: str) -> None:
+        await turn.load(POLLS, [poll.id for poll in asked])
+        for poll in asked:
+            if state := polls.asked(await turn.get(POLLS, poll.id), poll, root, turn.now):
+                self._store(turn, state)
+
+    async def _reconcile(self, turn: Turn) -> None:
+        db, settings = turn.db, self._context.settings
+        names = set(settings.shops)
+        async for controlled in pages(db, CONTROLS, Span()):
+            names.update(controls.shop for controls in controlled)
+        shops = [live.shop for live in (await read_shops(db, settings, sorted(names))).values()]
+        wanted = {poll.id: poll for poll in polls.polls_of(settings, shops)}
+        async for page in pages(db, POLLS, Span(), index="recurring"):
+            for id in {state.poll.id for state in page} - wanted.keys():
+                turn.delete(POLLS, id)
+        await turn.load(POLLS, wanted)
+        for id, poll in wanted.items():
+            known = await turn.get(POLLS, id)
+            if (state := polls.wanted(known, poll, turn.now)) != known:
+                self._store(turn, state)
+        turn.then(partial(setattr, self, "_wanted", wanted))
+
+    async def _settle(self, turn: Turn, id: str) -> None:
+        polled, state = self._results[id], await turn.get(POLLS, id)
+        # A result can be told twice, or outlive its poll.
+        if state and not state.ended and state.due_at <= turn.now:
+            await self._ask(turn, polled.more[-_NEW_PER_TURN:], state.root)
+            if len(polled.more) > _NEW_PER_TURN:
+                # It stays due until all that it leads to is stored.
+                turn.then(partial(polled.more.__delitem__, slice(-_NEW_PER_TURN, None)))
+                return
+            if following := polls.after(state, polled, turn.now):
+                self._store(turn, following)
+            else:
+                turn.delete(POLLS, id)
+        turn.then(partial(self._settled, id))
+
+    def _settled(self, id: str) -> None:
+        del self._results[id]
+        if queue := self._out.pop(id, None):
+            self._agenda.add(queue, 0)

@@ -1,0 +1,1 @@
+"""Joining a Ray cluster that somebody else started."""

@@ -1,0 +1,186 @@
+"""Keeps every actor in being on Ray. Each gateway runs a keeper, and they need not confer.
+
+Ray restarts an actor whose process or node has died. A keeper does the rest: it creates those
+that are missing, replaces one whose process is blocked or stopped, and evens out the nodes.
+Creation is by name and killing is by handle, so doing either twice changes nothing.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import ray
+from ray.exceptions import ActorDiedError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from actors.core.actor import STALL_S, STOP_WAIT_S
+from actors.core.context import Clock, Unreachable
+from actors.core.roster import Roster, role_of
+from actors.runtime.cluster import claim
+from actors.runtime.cluster.placement import next_move
+from actors.runtime.edition import edition, uses_folder
+from actors.runtime.host import Brief, Host, RayPeers, Whereabouts, end_process
+from actors.runtime.link import RayLost
+from actors.runtime.tasks import first_to_end, in_thread
+from lowtide.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_ROUND_S = 2
+_START_S = 90  # for a new process on a busy node
+_RAY_ANSWERS_S = 20
+
+
+class Supervisor:
+    def __init__(self, brief: Brief) -> None:
+        self.peers = RayPeers(Clock())
+        self._brief = brief
+        self._edition = edition(brief.settings, brief.data)
+        self._names = Roster(brief.settings.actors).names()
+        self._here = ray.get_runtime_context().get_node_id()
+        self._pinned = uses_folder(brief.settings)
+        self._where: dict[str, str] = {}
+        self._moves: dict[str, str] = {}
+
+    async def admit(self) -> None:
+        """Raises Mistake if this gateway cannot share the cluster as it is."""
+        if self._pinned and len(nodes := await _ask_ray(_live_nodes)) > 1:
+            raise UserError(
+                f"this Ray cluster has {len(nodes)} nodes, and SQLite is a file on one of them:"
+                " set both `database` (MongoDB) and `log` (Redis)"
+            )
+        await _ask_ray(partial(claim.stake, self._edition))
+
+    async def run(self) -> None:
+        """Ends only by raising RayLost, or Mistake when the actors were stopped."""
+        await first_to_end(self._watch_cluster(), *map(self._keep, self._names))
+
+    async def stop_actors(self) -> None:
+        await _stop(self.peers, self._names)
+
+    async def _watch_cluster(self) -> None:
+        known: set[str] = set()
+        moves_left = 0
+        while True:
+            await _ask_ray(partial(claim.verify, self._edition))
+            nodes = await _ask_ray(_live_nodes)
+            if self._here not in nodes:
+                raise RayLost("this machine's node has died")
+            if nodes != known:
+                # Bounded, or a node that cannot host an actor would be tried for ever.
+                known, moves_left = nodes, 0 if self._pinned else len(self._names)
+            settled = len(self._where) == len(self._names) and nodes >= {*self._where.values()}
+            move = next_move(self._where, nodes) if settled and not self._moves else None
+            if move and moves_left:
+                self._moves[move[0]] = move[1]
+                moves_left -= 1
+            await asyncio.sleep(_ROUND_S)
+
+    async def _keep(self, name: str) -> None:
+        while True:
+            handle = await _ask_ray(partial(self._get_or_create, name, self._moves.pop(name, None)))
+            self.peers.handles[name] = handle
+            try:
+                await self._attend(name, handle)
+                await _ask_ray(partial(ray.kill, handle))
+            except ActorDiedError:
+                await asyncio.sleep(_ROUND_S / 4)
+            self._where.pop(name, None)
+
+    async def _attend(self, name: str, handle: Any) -> None:
+        """Returns when this actor should make way for a new one."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + _START_S
+        found: Whereabouts | None = None
+        while name not in self._moves:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    found = await handle.whereabouts.remote()
+                self._where[name] = found.node
+                await asyncio.sleep(_ROUND_S)
+                deadline = loop.time() + STALL_S
+            except TimeoutError:
+                logger.error("%s does not answer and will be replaced", name)
+                if found:
+                    await _ask_ray(partial(_end, found))
+                return
+            except ActorDiedError:
+                raise
+            except RayError:  # Ray is restarting it
+                if self._where.pop(name, None):
+                    deadline = loop.time() + _START_S
+                await asyncio.sleep(_ROUND_S / 4)
+        self._where.pop(name, None)
+        with suppress(RayError, TimeoutError):
+            await asyncio.wait_for(handle.call.remote("stop", ()), STOP_WAIT_S)
+
+    def _get_or_create(self, name: str, node: str | None) -> Any:
+        claim.verify(self._edition)
+        node = self._here if self._pinned else node
+        where = NodeAffinitySchedulingStrategy(node, soft=not self._pinned) if node else "SPREAD"
+        options = _ray_class(role_of(name)).options(
+            name=name,
+            lifetime="detached",
+            get_if_exists=True,
+            scheduling_strategy=where,
+            num_cpus=0,
+            memory=1,  # Ray ignores `where` and picks at random for an actor that asks for nothing
+            max_restarts=-1,
+            enable_task_events=False,
+        )
+        return options.remote(name, self._brief)
+
+
+async def dismiss() -> list[str]:
+    """Stops and removes every actor, whichever edition it is of, and returns their names."""
+    await _ask_ray(claim.revoke)
+    await asyncio.sleep(_ROUND_S / 2)  # for a creation that had already checked the claim
+    names = sorted(await _ask_ray(ray.util.list_named_actors))
+    await _stop(RayPeers(Clock()), names)
+    for name in names:
+        await _ask_ray(partial(_kill, name))
+    await _ask_ray(claim.release)
+    return names
+
+
+async def _stop(peers: RayPeers, names: Iterable[str]) -> None:
+    async def stop(name: str) -> None:
+        with suppress(Unreachable):
+            await peers.call(name, "stop", timeout_s=STOP_WAIT_S)
+
+    await asyncio.gather(*map(stop, names))
+
+
+def _kill(name: str) -> None:
+    with suppress(ValueError):
+        ray.kill(ray.get_actor(name))
+
+
+def _end(found: Whereabouts) -> None:
+    """Ray's own kill gives up on a frozen process that it cannot connect to."""
+    there = NodeAffinitySchedulingStrategy(found.node, soft=False)
+    ray.remote(end_process).options(scheduling_strategy=there, num_cpus=0).remote(found)
+
+
+@cache
+def _ray_class(role: str) -> Any:
+    # The class's name is what the dashboard and `ps` show as the role.
+    return ray.remote(type(role.title(), (Host,), {}))
+
+
+def _live_nodes() -> set[str]:
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    return {node["NodeID"] for node in nodes if node["Alive"]}
+
+
+async def _ask_ray(question: Callable[[], T]) -> T:
+    try:
+        async with asyncio.timeout(_RAY_ANSWERS_S):
+            return await in_thread(question)
+    except (RayError, OSError) as error:
+        raise RayLost(f"it does not answer ({type(error).__name__})") from error

@@ -1,0 +1,241 @@
+"""The item's side: offers in; observations, mappings, boards and changes out."""
+
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from actors.core.messages import Changed, Check, Watched
+from actors.core.turn import Turn
+from actors.shard.catalogs.messages import Enlist, Offered, Unlist
+from lowtide.catalog.item_prices import ItemPrices, LinkPrice, compare, firing_level, series
+from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
+from lowtide.catalog.model import Catalog, Item, Link, catalog_of
+from lowtide.catalog.observed import NORMALISATION_VERSION, Observed
+from lowtide.catalog.offers import Listed, Offer
+from lowtide.catalog.runs import Run, run_id
+from lowtide.changes import Watch
+from lowtide.ids import digest
+from lowtide.times import to_datetime
+from storage.ports import Span
+from storage.products import current_products, ids_of_links
+from storage.tables.catalogs import (
+    BOARDS,
+    CATALOG_STATES,
+    CATALOGS,
+    ITEMS,
+    OBSERVED,
+    PAST_BOARDS,
+    PAST_MAPPINGS,
+    RUNS,
+    BoardOfDay,
+    CatalogState,
+    PastMapping,
+)
+
+
+async def desk_of(turn: Turn, catalog: str) -> CatalogState:
+    desk = await turn.get(CATALOG_STATES, catalog) or CatalogState(catalog)
+    turn.put(CATALOG_STATES, desk)
+    return desk
+
+
+async def current_run(turn: Turn, desk: CatalogState) -> Run | None:
+    run = await turn.get(RUNS, run_id(desk.catalog, desk.queue[0])) if desk.queue else None
+    if run is not None:
+        turn.put(RUNS, run)
+    return run
+
+
+async def take_offers(turn: Turn, messages: list[Offered]) -> None:
+    await turn.load(ITEMS, (each.subject for each in messages))
+    await turn.load(BOARDS, (each.subject for each in messages))
+    await turn.load(OBSERVED, (_id(each.subject, each.offer, each.run) for each in messages))
+    for message in messages:
+        catalog = await turn.get(CATALOGS, catalog_of(message.subject))
+        item = await turn.get(ITEMS, message.subject)
+        link = item.link(message.url) if item else None
+        if catalog is None or catalog.deleted or item is None or link is None:
+            turn.send(Unlist(message.offer.product, message.subject, message.url))
+        else:
+            await _take(turn, catalog, item, link, message)
+
+
+async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: Offered) -> None:
+    desk, offer = await desk_of(turn, catalog.id), message.offer
+    board = await turn.get(BOARDS, item.id) or ItemPrices(item.id)
+    listing = board.listings.setdefault(link.url, LinkPrice())
+    run = await current_run(turn, desk)
+    if run is not None and run.stage not in ("asking", "fetching", "publishing"):
+        run = None
+    counted = run if run and run.number == message.run and run.stage != "publishing" else None
+    number = counted.number if counted else None
+    last = listing.offer
+    if counted is None and last and (last.product, last.at) == (offer.product, offer.at):
+        return  # a product repeats its last offer to a link that is new to it
+    speaks = counted is None and _speaks_between_runs(catalog, desk, run, link.shop)
+
+    id = _id(item.id, offer, number)
+    duplicate = await turn.get(OBSERVED, id) is not None
+    if not duplicate:
+        desk.observations += 1
+        desk.settled = desk.settled if run else desk.observations
+        read = offer.quality != "rejected"
+        mapping = judge(item, offer.identity, link.decision) if read else listing.mapping
+        condition = link.condition or offer.identity.condition
+        where = item.id, item.sku, link.shop, condition
+        versions = catalog.edition, MAPPING_VERSION, NORMALISATION_VERSION
+        kept = Observed(id, desk.observations, number, *where, offer, mapping, *versions)
+        turn.put(OBSERVED, replace(kept, withheld=counted is None and not speaks))
+
+    if counted is not None and listing.run != number:
+        for coverage in counted.coverages(link.shop, item.category):
+            coverage.count(offer, duplicate=duplicate)
+        listing.waiting, listing.run = offer, number
+        turn.put(BOARDS, board)
+    elif speaks:
+        show(listing, offer)
+        await refresh(turn, catalog, item, board, offers=[link.url])
+
+
+def _speaks_between_runs(catalog: Catalog, desk: CatalogState, run: Run | None, shop: str) -> bool:
+    if shop in desk.quarantined or (run is not None and shop in run.shops):
+        return False
+    return catalog.continuous or shop in desk.rolling
+
+
+def _id(item: str, offer: Offer, run: int | None) -> str:
+    occasion = f"r{run:08d}" if run else f"t{offer.at:012x}"
+    return f"{catalog_of(item)}-{occasion}-{digest(offer.product)}"
+
+
+def show(listing: LinkPrice, offer: Offer) -> None:
+    """When a look gives no good price, the last good one stands and ages."""
+    if listing.offer is None or offer.at >= listing.offer.at:
+        listing.missed = offer.reason
+        if offer.quality == "accepted":
+            listing.offer = offer
+
+
+async def refresh(
+    turn: Turn,
+    catalog: Catalog,
+    item: Item,
+    board: ItemPrices,
+    *,
+    offers: list[str] | None = None,
+    announce: bool = False,
+) -> None:
+    """Judge the links with new `offers` (by default, all) and tell the matcher of what moved."""
+    for url, listing in list(board.listings.items()):
+        link, offer = item.link(url), listing.offer
+        if link is None:
+            _remap(turn, item, url, listing, UNSEEN)
+            del board.listings[url]
+            if offer is not None:
+                turn.send(Unlist(offer.product, item.id, url), bulk=True)
+        elif offer is not None and (offers is None or url in offers):
+            _remap(turn, item, url, listing, judge(item, offer.identity, link.decision))
+    if board.watch is not None or any(each.level for each in board.listings.values()):
+        _aim(turn, catalog, item, board)
+    if board.watch is not None:
+        values = series(item, compare(catalog, item, board, turn.now))
+        if announce or values != board.values:
+            board.change, board.at, board.values = board.change + 1, turn.now, values
+            turn.send(Changed(item.id, board.latest_change(catalog.currency)))
+    turn.put(BOARDS, board)
+    day = to_datetime(turn.now).astimezone(ZoneInfo(catalog.time_zone)).date()
+    turn.put(PAST_BOARDS, BoardOfDay(day.isoformat(), board))
+
+
+def _aim(turn: Turn, catalog: Catalog, item: Item, board: ItemPrices) -> None:
+    """Tell products where the item's alerts would fire, so that those near it are hot."""
+    watch = board.watch if catalog.continuous else None
+    for price in compare(catalog, item, board, turn.now):
+        listing = price.listing
+        level = None if watch is None else firing_level(catalog, item, watch, price)
+        if listing.offer is not None and level != listing.level:
+            listing.level = level
+            listed = as_listed(catalog, item, price.link, board)
+            turn.send(Enlist(listing.offer.product, listed, turn.now), bulk=True)
+
+
+def _remap(turn: Turn, item: Item, url: str, listing: LinkPrice, mapping: Mapping) -> None:
+    old = listing.mapping
+    if (old.state, old.method) != (mapping.state, mapping.method):
+        if old != UNSEEN:
+            turn.put(PAST_MAPPINGS, PastMapping(item.id, url, replace(listing), turn.now))
+        listing.since = turn.now
+    listing.mapping = mapping
+
+
+async def watch(turn: Turn, message: Check | Watched) -> None:
+    """Prices age, so an alert is always judged on values that were worked out for it."""
+    id = message.subject
+    catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
+    if catalog is None or item is None or catalog.deleted:
+        return
+    board = await turn.get(BOARDS, id) or ItemPrices(id)
+    announce = isinstance(message, Check) or board.watch is None
+    if isinstance(message, Check):
+        board.watch = board.watch or Watch()
+    else:
+        board.watch = message.watch if message.watch.watchers else None
+    await refresh(turn, catalog, item, board, offers=[], announce=announce)
+
+
+async def revise(
+    turn: Turn, catalog: Catalog, items: list[Item], *, bulk: bool, rebuild: bool = False
+) -> None:
+    """Bring boards into line with their items, and enlist the items' products."""
+    await turn.load(BOARDS, (item.id for item in items))
+    if (await desk_of(turn, catalog.id)).observations:
+        await _recall(turn, items, rebuild=rebuild)
+    wanted = []
+    for item in items:
+        board = await turn.get(BOARDS, item.id)
+        if board is not None:
+            await refresh(turn, catalog, item, board)
+        if catalog.continuous or board is not None:
+            rank = turn.now + item.priority
+            wanted += [(as_listed(catalog, item, link, board), rank) for link in item.links]
+    await enlist(turn, wanted, bulk=bulk)
+
+
+async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
+    """Give links their last good offers, whichever item those were observed for."""
+    links: list[tuple[ItemPrices, Link]] = []
+    for item in items:
+        board = await turn.get(BOARDS, item.id) or ItemPrices(item.id)
+        links += [(board, x) for x in item.links if rebuild or x.url not in board.listings]
+    ids = await ids_of_links(turn.db, [link.url for _, link in links])
+    products = await current_products(turn.db, ids)
+    for (board, link), id in zip(links, ids, strict=True):
+        if id in products and (offer := await _last_good(turn, board.item, products[id].id)):
+            listing = board.listings.setdefault(link.url, LinkPrice())
+            # A later one was taken in this turn, and is not in the index yet.
+            if listing.offer is None or offer.at >= listing.offer.at:
+                listing.offer = offer
+            turn.put(BOARDS, board)
+
+
+async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
+    catalog = catalog_of(item)
+    span = Span.prefix(f"{catalog}|{product}|")
+    while found := await turn.db.scan(OBSERVED, span, index="offer", reverse=True, limit=1):
+        (kept,) = found
+        run = await turn.get(RUNS, run_id(catalog, kept.run)) if kept.run else None
+        if run is None or run.accepts(kept.shop):
+            return kept.offer
+        span = span.before(OBSERVED.entry("offer", kept))
+    return None
+
+
+def as_listed(catalog: Catalog, item: Item, link: Link, board: ItemPrices | None) -> Listed:
+    listing = board.listings.get(link.url) if board else None
+    return Listed(item.id, link.url, catalog.continuous, level=listing.level if listing else None)
+
+
+async def enlist(turn: Turn, ranked: list[tuple[Listed, int]], *, bulk: bool = True) -> None:
+    products = await ids_of_links(turn.db, [listed.url for listed, _ in ranked])
+    for product, (listed, rank) in zip(products, ranked, strict=True):
+        turn.send(Enlist(product, listed, rank), bulk=bulk)

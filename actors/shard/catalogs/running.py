@@ -1,0 +1,150 @@
+"""Takes a run through its stages, a bounded step at a time.
+
+waiting ──► asking ──► fetching ──► publishing ──► over
+
+Asking walks the catalog, most important first, and enlists each product for the run. Offers wait
+on their boards until each shop has its verdict; publishing then shows those of accepted shops.
+"""
+
+from msgspec.structs import replace
+
+from actors.core.context import Context
+from actors.core.turn import Turn
+from actors.shard.catalogs import item_prices
+from actors.shard.catalogs.reports import report
+from lowtide.catalog import runs
+from lowtide.catalog.model import Catalog, Item, items_prefix
+from lowtide.catalog.runs import Coverage, Run
+from lowtide.times import HOUR, SECOND
+from storage.catalogs import plan_run
+from storage.ports import Span
+from storage.tables.catalogs import BOARDS, ITEMS, RUNS, CatalogState
+
+STEP = 250  # between the steps of a walk
+QUEUE_MAX = 10
+
+_LISTINGS_PER_STEP = runs.LISTINGS_PER_SECOND * STEP // SECOND
+_AGE_RANKS = 1000
+
+
+async def walk(
+    turn: Turn, catalog: Catalog, cursor: str | None, *, by_priority: bool = False
+) -> tuple[list[Item], str | None]:
+    """The next step's items, and the cursor to go on from unless they are the last."""
+    index = "priority" if by_priority else None
+    span = Span.prefix(f"{catalog.id}|" if by_priority else items_prefix(catalog.id))
+    limit = catalog.items_holding(_LISTINGS_PER_STEP)
+    items = await turn.db.scan(ITEMS, span.after(cursor or None), index=index, limit=limit)
+    return items, ITEMS.entry(index, items[-1]) if len(items) == limit else None
+
+
+async def queue(
+    turn: Turn, catalog: Catalog, desk: CatalogState, at: int, deadline: int, scope: tuple[str, ...]
+) -> None:
+    desk.runs += 1
+    run = Run(catalog.id, desk.runs, at, deadline, scope)
+    turn.put(RUNS, run)
+    if len(desk.queue) < QUEUE_MAX:
+        desk.queue.append(run.number)
+    else:
+        await _end(turn, catalog, run, f"{QUEUE_MAX} other runs were waiting")
+
+
+async def advance(turn: Turn, context: Context, catalog: Catalog, desk: CatalogState) -> int | None:
+    """Returns when it should be called again."""
+    for number in desk.queue[1:]:
+        late = await turn.get(RUNS, runs.run_id(catalog.id, number))
+        if late is not None and late.deadline <= turn.now:
+            desk.queue.remove(number)
+            await _end(turn, catalog, late, "an earlier run was still under way at its deadline")
+    run = await item_prices.current_run(turn, desk)
+    if run is None:
+        return None
+    if run.stage == "waiting":
+        await _start(turn, context, catalog, run)
+    if run.stage == "asking":
+        await _ask(turn, catalog, run)
+    elif run.stage == "publishing":
+        await _publish(turn, catalog, run)
+    if run.stage == "fetching":
+        expected = sum(shop.expected for shop in run.shops.values())
+        cutoff = runs.cutoff(expected, run.started_at or 0, run.deadline)
+        if turn.now < cutoff and any(shop.unanswered > 0 for shop in run.shops.values()):
+            return min(cutoff, turn.now + SECOND)
+        _decide(turn, catalog, desk, run)
+    if run.stage == "over":
+        desk.queue.pop(0)
+        desk.settled = desk.observations
+    return turn.now + STEP
+
+
+async def _start(turn: Turn, context: Context, catalog: Catalog, run: Run) -> None:
+    plan = await plan_run(turn.db, context.settings, catalog, run.scope, turn.now, run.deadline)
+    if run.deadline <= turn.now:
+        await _end(turn, catalog, run, "Lowtide was not running, or was busy, until its deadline")
+    elif not plan.shops:
+        await _end(turn, catalog, run, "the catalog has no links in its scope")
+    else:
+        run.stage, run.started_at, run.edition = "asking", turn.now, catalog.edition
+        run.shops = {s.shop: Coverage(capacity=None if s.fits else s.capacity) for s in plan.shops}
+
+
+async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
+    items, run.cursor = await walk(turn, catalog, run.cursor, by_priority=True)
+    await turn.load(BOARDS, (item.id for item in items))
+    start, ranked = run.started_at or 0, []
+    for item in items:
+        board = await turn.get(BOARDS, item.id)
+        for link in item.links:
+            if link.shop not in run.shops or link.decision == "rejected":
+                continue
+            for coverage in run.coverages(link.shop, item.category):
+                coverage.expected += 1
+            # Within a priority the oldest price goes first, so that short runs roll through all.
+            listing = board.listings.get(link.url) if board else None
+            hours = (start - (listing.offer.at if listing and listing.offer else 0)) // HOUR
+            rank = start + item.priority * _AGE_RANKS - min(max(hours, 0), _AGE_RANKS - 1)
+            listed = item_prices.as_listed(catalog, item, link, board)
+            ranked.append((replace(listed, run=run.number, since=start), rank))
+    await item_prices.enlist(turn, ranked)
+    if run.cursor is None:
+        run.stage = "fetching"
+
+
+def _decide(turn: Turn, catalog: Catalog, desk: CatalogState, run: Run) -> None:
+    run.stage, run.finished_at = "publishing", turn.now
+    run.shops = {name: shop for name, shop in run.shops.items() if shop.expected}
+    for name, shop in run.shops.items():
+        runs.decide(shop, catalog.thresholds)
+        desk.quarantined.pop(name, None)
+        desk.rolling.discard(name)
+        if shop.reason:
+            desk.quarantined[name] = shop.reason
+        elif shop.capacity is not None:
+            desk.rolling.add(name)
+
+
+async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
+    span = Span.prefix(items_prefix(catalog.id)).after(run.cursor)
+    limit = catalog.items_holding(_LISTINGS_PER_STEP)
+    ids = await turn.db.entries(BOARDS, span, index="waiting", limit=limit)
+    run.cursor = ids[-1] if len(ids) == limit else None
+    await turn.load(BOARDS, ids)
+    for item in (await turn.db.get(ITEMS, ids)).values():
+        board = await turn.get(BOARDS, item.id)
+        assert board is not None
+        for url, listing in board.listings.items():
+            offer, listing.waiting, link = listing.waiting, None, item.link(url)
+            if offer and link and listing.run == run.number and run.accepts(link.shop):
+                item_prices.show(listing, offer)
+        await item_prices.refresh(turn, catalog, item, board)
+    if run.cursor is None:
+        accepted = any(map(run.accepts, run.shops))
+        await _end(turn, catalog, run, None if accepted else "every shop was quarantined")
+
+
+async def _end(turn: Turn, catalog: Catalog, run: Run, problem: str | None) -> None:
+    run.stage, run.problem = "over", problem
+    run.accepted_at = None if problem else turn.now
+    turn.put(RUNS, run)
+    await report(turn, catalog, run)

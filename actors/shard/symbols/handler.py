@@ -1,0 +1,103 @@
+"""What a shard does with each message about a symbol."""
+
+from msgspec.structs import replace
+
+from actors.core import messages as m
+from actors.core.turn import Turn
+from actors.shard.symbols.batch import Cache, SymbolBatch
+from lowtide.quotes.symbol import Bar, Tick
+from lowtide.settings import Settings
+from storage.tables.alerts import INTERESTS
+
+
+async def apply_to_symbols(
+    turn: Turn, settings: Settings, cache: Cache, messages: list[m.SymbolMessage]
+) -> None:
+    batch = SymbolBatch(turn, settings, cache)
+    await batch.load({message.subject: None for message in messages})
+    for message in messages:
+        id = message.subject
+        if id not in batch.quotes:
+            if not isinstance(message, m.Ticked | m.Listed | m.Backfill):
+                continue
+            batch.add(id, message.name)
+        if type(message) is m.Ticked:  # nearly all of them, and `match` is slow
+            await batch.take(id, Tick(message.at, message.price))
+            continue
+        match message:
+            case m.Listed():
+                _list(batch, message)
+            case m.Backfill():
+                await _backfill(batch, id, message.bars)
+            case m.Derive():
+                await _derive(batch, id)
+            case m.RecordSplit():
+                await _record_split(batch, message)
+            case m.CancelSplits():
+                splits = batch.symbols[id].splits
+                batch.revise(id, splits=tuple(each for each in splits if each.through is not None))
+            case m.Release():
+                await _release(batch, message)
+    batch.close()
+
+
+def _list(batch: SymbolBatch, message: m.Listed) -> None:
+    id, quote = message.subject, batch.quotes[message.subject]
+    if message.listing.hours != batch.symbols[id].listing.hours:
+        quote.until = 0
+    batch.revise(id, listing=message.listing)
+
+
+async def _derive(batch: SymbolBatch, id: str) -> None:
+    """It reads the matcher's own record, so that an overtaken message can do no harm."""
+    interest, quote = await batch.turn.get(INTERESTS, id), batch.quotes[id]
+    wanted, known = set(interest.watch.series if interest else ()), batch.symbols[id].past.series
+    if wanted != set(known):
+        await batch.rebuild(id, wanted)
+        if wanted.difference(known) and quote.is_fresh(batch.turn.now):
+            quote.number += 1
+            batch.announce(id)
+
+
+async def _backfill(batch: SymbolBatch, id: str, bars: list[Bar]) -> None:
+    """It emits no change, so it fires nothing; and it never replaces the price of a real tick."""
+    quote, symbol, now = batch.quotes[id], batch.symbols[id], batch.turn.now
+    hours, formed = symbol.listing.hours, quote.bar
+    today = hours.day_at(now)
+    by_day = {b.day: b for b in bars if b.day < today or hours.session_of(b.day).start <= now}
+    if formed is not None:
+        given = by_day.setdefault(formed.day, formed)
+        if quote.heard_at and now < quote.until:  # the ticks are newer than any file
+            high, low = max(given.high, formed.high), min(given.low, formed.low)
+            by_day[formed.day] = Bar(formed.day, given.open, high, low, formed.close)
+    if not by_day:
+        return
+    quote.bar = replace(by_day.pop(max(by_day)))  # a copy, since ticks will change it
+    for bar in by_day.values():
+        batch.store_bar(id, bar)
+    _, quote.start, quote.until = hours.session_of(quote.bar.day)
+    if not quote.heard_at:
+        quote.price, quote.at = (
+            quote.bar.close,
+            quote.until - 1 if quote.until <= now else quote.start,
+        )
+    await batch.rebuild(id, symbol.past.series)
+
+
+async def _record_split(batch: SymbolBatch, message: m.RecordSplit) -> None:
+    id, split = message.subject, message.split
+    symbol, quote = batch.symbols[id], batch.quotes[id]
+    if any(each.day == split.day and each.through is not None for each in symbol.splits):
+        return
+    if split.day > symbol.listing.hours.day_at(batch.turn.now):
+        batch.revise(id, splits=(*(each for each in symbol.splits if each.day != split.day), split))
+    else:
+        await batch.split(id, split, everything=message.from_now or quote.suspected is not None)
+
+
+async def _release(batch: SymbolBatch, message: m.Release) -> None:
+    quote = batch.quotes[message.subject]
+    if quote.suspected and quote.doubted[0].at == message.held_at:
+        doubted, quote.doubted, quote.suspected = quote.doubted, (), None
+        for tick in doubted:
+            await batch.accept(quote.id, tick)

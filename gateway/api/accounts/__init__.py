@@ -1,0 +1,1 @@
+"""The calls on users, keys and sign-ins."""

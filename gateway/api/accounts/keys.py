@@ -1,0 +1,86 @@
+"""API keys. A user manages their own; an admin manages anyone's, and so makes new users."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from gateway.api.limits import check_quota
+from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.server.accounts import add_key, add_user, key_with_id, user_named
+from lowtide.accounts import ApiKey, User
+from lowtide.times import to_datetime
+from storage.ports import Commit, Span
+from storage.tables.accounts import KEYS
+
+_LISTED_MAX = 1000
+
+UserName = Annotated[str, Meta(pattern=r"^[\w.@+-]+( [\w.@+-]+)*(?!\n)$", max_length=254)]
+
+
+class Whose(Input):
+    user: UserName | None = None  # by default, the caller
+
+
+class NewKey(Whose):
+    label: Label = ""
+
+
+class KeyView(Struct, omit_defaults=True):
+    key_id: str
+    user: str
+    label: str
+    created_at: datetime
+    key: str | None = None  # shown once
+
+
+class KeyPage(Struct):
+    keys: list[KeyView]
+    next: None = None
+
+
+@operation("POST", "/keys", 201)
+async def create_key(call: Call, body: NewKey) -> KeyView:
+    """Make a key. When an admin names a user who does not exist, that user is made too."""
+    commit, now = Commit(), call.service.clock.now()
+    user = await _user(call, body) or add_user(commit, body.user or "", now)
+    await check_quota(call, "keys", KEYS, Span.prefix(f"{user.id}|"), index="user")
+    key, secret = add_key(commit, user, body.label, now)
+    await call.service.db.commit(commit)
+    return _view(key, user, secret)
+
+
+@operation("GET", "/keys")
+async def list_keys(call: Call, query: Whose) -> KeyPage:
+    user = await _existing_user(call, query)
+    own = Span.prefix(f"{user.id}|")
+    keys = await call.service.db.scan(KEYS, own, index="user", limit=_LISTED_MAX)
+    return KeyPage([_view(key, user) for key in sorted(keys, key=lambda key: key.created_at)])
+
+
+@operation("DELETE", "/keys/{id}", 204)
+async def revoke_key(call: Call, id: str, query: Whose) -> None:
+    user = await _existing_user(call, query)
+    key = await key_with_id(call.service.db, user.id, id)
+    if key is None:
+        raise Problem(404, f"{user.name} has no key {id}")
+    await call.service.db.commit(Commit().delete(KEYS, key.digest))
+
+
+async def _user(call: Call, whose: Whose) -> User | None:
+    if whose.user in (None, call.user.name):
+        return call.user
+    if not call.user.admin:
+        raise Problem(403, "`user`: only an admin may manage another user's keys")
+    return await user_named(call.service.db, whose.user or "")
+
+
+async def _existing_user(call: Call, whose: Whose) -> User:
+    user = await _user(call, whose)
+    if user is None:
+        raise Problem(404, f"there is no user {whose.user}")
+    return user
+
+
+def _view(key: ApiKey, user: User, secret: str | None = None) -> KeyView:
+    return KeyView(key.id, user.name, key.label, to_datetime(key.created_at), secret)

@@ -1,0 +1,148 @@
+"""An admin's review of doubtful readings, false history and shops' breakers."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from actors.core.messages import Decide, Strike, Tallied
+from gateway.api.admin.shops import shop_name
+from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
+from gateway.api.paging import Paging, page
+from gateway.api.products.operations import known_product
+from lowtide.money import VALUE_MAX, to_cents
+from lowtide.products import Product, verification
+from lowtide.settings import Settings
+from lowtide.times import from_datetime, to_datetime
+from lowtide.verification.quarantine import REASONS, Doubt, Verdict
+from storage.queries import find
+from storage.tables.products import PRODUCTS, SEGMENTS, segment_key
+
+
+class Held(Struct):
+    product_id: str
+    title: str
+    url: str
+    shop: str
+    currency: str | None
+    confirmed_cents: int | None
+    held_currency: str | None
+    held_cents: int | None
+    held_at: datetime
+    doubt: Doubt
+    reason: str
+    repeats: int
+    needs_decision: bool  # it will not be released by repeating
+    verdict: Verdict
+
+
+class HeldPage(Struct):
+    quarantine: list[Held]
+    next: str | None
+
+
+class Seen(Input):
+    """The price that is being decided. Needed if the page has shown several in quarantine."""
+
+    cents: int | None = None
+    price: Decimal | None = None  # instead of `cents`, in whole units
+
+
+class Which(Input):
+    """A segment, by its `from` in the product's history at the resolution `segment`."""
+
+    start: Annotated[datetime, Meta(tz=True)]
+
+
+@operation("GET", "/quarantine", access=Access.ADMIN)
+async def list_quarantine(call: Call, query: Paging) -> HeldPage:
+    """Products whose latest reading is in doubt, newest first."""
+    products, next = await page(call.service.db, PRODUCTS, "held", "", query)
+    return HeldPage([_view(product, call.service.settings) for product in products], next)
+
+
+@operation("POST", "/quarantine/{id}/release", 204, 202, access=Access.ADMIN)
+async def release(call: Call, id: str, body: Seen) -> Reply[None]:
+    """Order a fetch, and accept the doubted price if that fetch gives it again."""
+    return await _decide(call, id, Verdict.RELEASED, body)
+
+
+@operation("POST", "/quarantine/{id}/reject", 204, 202, access=Access.ADMIN)
+async def reject(call: Call, id: str, body: Seen) -> Reply[None]:
+    """Never accept the doubted price, however often it repeats."""
+    return await _decide(call, id, Verdict.REJECTED, body)
+
+
+@operation("POST", "/products/{id}/strike", 204, 202, access=Access.ADMIN)
+async def strike_segment(call: Call, id: str, body: Which) -> Reply[None]:
+    """Remove a false segment from history. Lows and roll-ups follow."""
+    product, first_seen = await known_product(call, id), from_datetime(body.start)
+    is_open = product.shown is not None and product.shown.first_seen == first_seen
+    if not is_open and not await find(
+        call.service.db, SEGMENTS, segment_key(product.id, first_seen)
+    ):
+        raise Problem(404, "`start`: no segment of this product begins then")
+    return Reply(
+        204 if await call.service.command_sender.submit([Strike(product.id, first_seen)]) else 202,
+        None,
+    )
+
+
+@operation("DELETE", "/shops/{shop}/breaker", 204, 202, access=Access.ADMIN)
+async def reset_breaker(call: Call, shop: str) -> Reply[None]:
+    """Let the shop's price changes through again. What is in quarantine is judged as before."""
+    reset = Tallied(call.user.id, shop_name(call.service.settings, shop), None)
+    return Reply(204 if await call.service.command_sender.submit([reset]) else 202, None)
+
+
+async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[None]:
+    product = await known_product(call, id)
+    hold = product.hold
+    if hold is None:
+        raise Problem(404, f"product {id} has nothing in quarantine")
+    cents = seen.cents
+    if seen.price is not None and seen.price.is_finite() and hold.currency:
+        cents = to_cents(max(min(seen.price, Decimal(VALUE_MAX)), Decimal(0)), hold.currency)
+    if cents is None and not verification.shows_one_price(product, call.service.clock.now()):
+        raise Problem(409, "its page has shown several doubtful prices: name the one that you mean")
+    if verdict is Verdict.RELEASED and cents not in (None, hold.cents):
+        raise Problem(409, "another price is in quarantine now: look at it before releasing it")
+    if verdict is Verdict.RELEASED and hold.doubt is Doubt.ZERO:
+        raise Problem(409, "zero is never a price")
+    if (
+        verdict is Verdict.RELEASED
+        and hold.doubt is Doubt.CURRENCY
+        and hold.cents != product.last_price
+    ):
+        raise Problem(
+            409,
+            f"a product has one currency, and this one's is {product.currency}: set the shop's"
+            f" `headers` or `cookies` to keep to that market, or track a link that selects"
+            f" {hold.currency}",
+        )
+    applied = await call.service.command_sender.submit(
+        [Decide(product.id, verdict, hold.cents if cents is None else cents)]
+    )
+    return Reply(204 if applied else 202, None)
+
+
+def _view(product: Product, settings: Settings) -> Held:
+    hold = product.hold
+    assert hold is not None
+    return Held(
+        product.id,
+        product.name,
+        product.url,
+        settings.shop_at(product.host).name,
+        product.currency,
+        product.last_price,
+        hold.currency,
+        hold.cents,
+        to_datetime(hold.at),
+        hold.doubt,
+        REASONS[hold.doubt],
+        hold.repeats,
+        hold.needs_decision,
+        hold.verdict,
+    )

@@ -1,0 +1,132 @@
+"""An admin's controls over a shop, which take effect while Lowtide runs."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict, replace
+
+from actors.core.messages import Control
+from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
+from lowtide.reading import Hints
+from lowtide.scheduling.lanes import TIERS, Lane
+from lowtide.scheduling.shop_counts import demand_per_second
+from lowtide.scheduling.shop_state import Controls
+from lowtide.settings import PathPrefix, Rate, Settings
+from lowtide.settings.shop import Link, Links, Pairs
+from lowtide.sources.polls import Polled
+from lowtide.times import to_datetime
+from lowtide.urls import host_of
+from storage.polls import polls_at
+from storage.ports import Span
+from storage.queries import find, pages
+from storage.shops import read_shop
+from storage.tables.products import CENSUS
+from storage.tables.shops import CONTROLS
+
+
+class NewControls(Input):
+    """A field that is left out stays as it is, and null hands it back to the settings file."""
+
+    paused: bool | UnsetType | None = UNSET
+    requests_per_second: Rate | UnsetType | None = UNSET
+    paths: Annotated[tuple[PathPrefix, ...], Meta(max_length=100)] | UnsetType | None = UNSET
+    hints: Hints | UnsetType | None = UNSET
+    headers: Pairs | UnsetType | None = UNSET
+    cookies: Pairs | UnsetType | None = UNSET
+    endpoint: Link | UnsetType | None = UNSET
+    render: bool | UnsetType | None = UNSET
+    feed: Link | UnsetType | None = UNSET
+    feed_link: Link | UnsetType | None = UNSET
+    feed_interval: str | UnsetType | None = UNSET
+    discover: bool | UnsetType | None = UNSET
+    sitemaps: Links | UnsetType | None = UNSET
+    discover_interval: str | UnsetType | None = UNSET
+
+
+class Allowance(Struct):
+    requests_per_second: float  # the slowest of the setting, robots.txt and the back-off
+    promised_per_second: float
+    products: int
+
+
+class PollView(Struct):
+    kind: str
+    url: str
+    polled_at: datetime | None
+    due_at: datetime | None
+    records: int
+    skipped: int
+    reasons: list[str]  # for the first few that were skipped
+    problem: str | None
+
+
+class Polls(Struct):
+    polls: list[PollView]
+
+
+@operation("GET", "/shops/{shop}", access=Access.ADMIN)
+async def get_controls(call: Call, shop: str) -> Controls:
+    """What an admin has set for a shop, given by name or host."""
+    name = shop_name(call.service.settings, shop)
+    return await find(call.service.db, CONTROLS, name) or Controls(name)
+
+
+@operation("PATCH", "/shops/{shop}", 200, 202, access=Access.ADMIN)
+async def set_controls(call: Call, shop: str, body: NewControls) -> Reply[Controls]:
+    """Pause a shop, or change its limit, allowed paths, hints, market or sources of prices."""
+    given = {name: value for name, value in asdict(body).items() if value is not UNSET}
+    controls = replace(await get_controls(call, shop), **given)
+    try:
+        controls.over(call.service.settings.shop_named(controls.shop)).__post_init__()
+    except ValueError as error:
+        raise Problem(422, str(error)) from None
+    applied = await call.service.command_sender.submit([Control(call.user.id, controls)])
+    return Reply(200 if applied else 202, controls)
+
+
+@operation("GET", "/shops/{shop}/polls", access=Access.ADMIN)
+async def list_polls(call: Call, shop: str) -> Polls:
+    """How a shop's feed and sitemaps were last read, with what was left out and why."""
+    views = []
+    for state in await polls_at(call.service.db, shop_name(call.service.settings, shop)):
+        last = state.last or Polled()
+        view = PollView(
+            state.poll.kind,
+            state.poll.shown_url,
+            to_datetime(state.polled_at) if state.polled_at else None,
+            None if state.ended else to_datetime(state.due_at),
+            last.records,
+            last.skipped,
+            last.reasons,
+            last.problem,
+        )
+        views.append(view)
+    return Polls(views)
+
+
+@operation("GET", "/shops/{shop}/limit", access=Access.ADMIN)
+async def get_limit(call: Call, shop: str) -> Allowance:
+    """What a shop allows, and how much of that is promised already."""
+    db, settings = call.service.db, call.service.settings
+    live = await read_shop(db, settings, shop_name(settings, shop))
+    counts: Counter[str] = Counter()
+    async for page in pages(db, CENSUS, Span()):
+        for each in page:
+            if settings.shop_at(each.host).name == live.shop.name:
+                counts.update(each.counts)
+    promised = demand_per_second(counts[Lane.HOT], counts[Lane.TRACKED], live.shop)
+    return Allowance(live.state.rate(live.shop), promised, sum(counts[tier] for tier in TIERS))
+
+
+def shop_name(settings: Settings, given: str) -> str:
+    if given in settings.shops:
+        return given
+    try:
+        host = host_of(f"https://{given}")
+    except ValueError:
+        host = ""
+    if not any(mark in host for mark in ".:"):
+        raise Problem(404, f"{given} is neither a shop in the settings nor a host")
+    return settings.shop_at(host).name

@@ -1,0 +1,25 @@
+"""Whether Lowtide can do its job, and how well it is keeping its promises."""
+
+from msgspec import Struct
+
+from gateway.api.operation import Access, Call, Problem, operation
+from gateway.server.figures import Status, gather_status
+from gateway.server.service import Service
+
+
+class Healthy(Struct):
+    status: str = "ok"
+
+
+@operation("GET", "/healthz", access=Access.ANYONE)
+async def healthz(service: Service) -> Healthy:
+    """200 while every actor is at work, else 503."""
+    if ailing := [health.name for health in await service.health() if health.problem]:
+        raise Problem(503, f"not at work: {', '.join(ailing)}")
+    return Healthy()
+
+
+@operation("GET", "/status", access=Access.ADMIN)
+async def get_status(call: Call) -> Status:
+    """Actors, lag, and each shop's freshness, budget and failures."""
+    return await gather_status(call.service)

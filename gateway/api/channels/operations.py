@@ -1,0 +1,217 @@
+"""Channels: where a user's notifications go."""
+
+import secrets
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict, replace
+
+from actors.core.context import Unreachable
+from actors.notifier.protocol import Reconsider
+from gateway.api.channels.email_links import ask_to_confirm
+from gateway.api.channels.kinds import NewChannel, target_of
+from gateway.api.limits import check_quota, limit_rate
+from gateway.api.operation import Call, Id, Input, Label, Problem, operation
+from lowtide.delivery.channel_health import ChannelHealth, current
+from lowtide.delivery.channels import Channel, Email, Push, Webhook, describe, fallbacks, kind_of
+from lowtide.times import MINUTE, to_datetime
+from storage.channels import CHANNELS_A_USER, channels_of
+from storage.ports import Commit, Span
+from storage.queries import find
+from storage.server import note_home, server_secret
+from storage.tables.accounts import CHANNELS
+from storage.tables.deliveries import TROUBLES
+
+_TESTS_PER_MINUTE = 10
+_TEST_WAIT_S = 20
+
+State = Literal["working", "failing", "disabled", "unconfirmed", "off"]
+
+
+class ChannelChange(Input):
+    enabled: bool | UnsetType = UNSET
+    label: Label | UnsetType = UNSET
+    fallback: Id | UnsetType | None = UNSET
+    digest: bool | UnsetType = UNSET
+    ignore_quiet_hours: bool | UnsetType = UNSET
+
+
+class ChannelView(Struct):
+    channel_id: str
+    type: str
+    address: str
+    label: str
+    state: State
+    problem: str | None
+    fallback: str | None
+    digest: bool
+    ignore_quiet_hours: bool
+    created_at: datetime
+    secret: str | UnsetType = UNSET  # a webhook's, shown once
+
+
+class ChannelPage(Struct):
+    channels: list[ChannelView]
+    next: None = None
+
+
+class Trial(Struct):
+    delivered: bool
+    problem: str | None
+
+
+class PushKey(Struct):
+    public_key: str
+
+
+@operation("POST", "/channels", 201)
+async def create_channel(call: Call, body: NewChannel) -> ChannelView:
+    """Add a channel. A webhook's `secret` is shown only now; an email address must confirm."""
+    service, user = call.service, call.user
+    target, own = await target_of(call, body), await channels_of(service.db, user.id)
+    for other in own:
+        # A browser offers its subscription again at each visit.
+        if isinstance(target, Push) and other.target == target:
+            return await _view_of(call, other)
+        if isinstance(target, Email) and describe(other.target).lower() == target.address.lower():
+            raise Problem(409, f"that address is already your channel {other.id}")
+    await check_quota(call, "channels", CHANNELS, Span.prefix(f"{user.id}-"))
+    if len(own) >= CHANNELS_A_USER:
+        raise Problem(403, f"nobody can have over {CHANNELS_A_USER:,} channels")
+    channel = Channel(
+        f"{user.id}-{secrets.token_hex(4)}",
+        user.id,
+        service.clock.now(),
+        target,
+        label=body.label,
+        fallback=body.fallback,
+        digest=body.digest,
+        ignore_quiet_hours=body.ignore_quiet_hours,
+    )
+    _check_fallback(channel, own)
+    if isinstance(target, Email | Push):
+        await note_home(service.db, service.url)
+    if isinstance(target, Email):
+        await ask_to_confirm(call, channel.id, target.address)
+    await service.db.commit(Commit().insert(CHANNELS, channel))
+    shown = _view(channel, None)
+    if isinstance(target, Webhook):
+        shown.secret = target.secret
+    return shown
+
+
+@operation("GET", "/channels")
+async def list_channels(call: Call) -> ChannelPage:
+    """Your channels and how each is doing. Nothing secret is listed."""
+    own = await channels_of(call.service.db, call.user.id)
+    troubles = await call.service.db.get(TROUBLES, [channel.id for channel in own])
+    own.sort(key=lambda channel: channel.created_at)
+    return ChannelPage([_view(channel, troubles.get(channel.id)) for channel in own])
+
+
+@operation("PATCH", "/channels/{id}")
+async def change_channel(call: Call, id: str, body: ChannelChange) -> ChannelView:
+    """Change a channel's options. `enabled: true` also brings back one that was disabled."""
+    service, old = call.service, await _own(call, id)
+    changes: dict[str, Any] = {k: value for k, value in asdict(body).items() if value is not UNSET}
+    if (enabled := changes.pop("enabled", None)) is not None:
+        changes |= {"off": not enabled, "revival": old.revival + enabled}
+    new = replace(old, version=old.version + 1, **changes)
+    if "fallback" in changes:
+        _check_fallback(new, await channels_of(service.db, call.user.id))
+    await service.db.commit(Commit().swap(CHANNELS, id, old.version, new))
+    await service.command_sender.submit([Reconsider(call.user.id)])
+    return await _view_of(call, new)
+
+
+@operation("DELETE", "/channels/{id}", 204)
+async def delete_channel(call: Call, id: str) -> None:
+    """Delete a channel, and cancel its deliveries that have not been sent."""
+    service, channel = call.service, await _own(call, id)
+    commit = Commit().swap(CHANNELS, id, channel.version, None)
+    for other in await channels_of(service.db, call.user.id):
+        if other.fallback == id:  # the line closes up
+            behind = None if channel.fallback == other.id else channel.fallback
+            closed = replace(other, fallback=behind, version=other.version + 1)
+            commit.swap(CHANNELS, other.id, other.version, closed)
+    await service.db.commit(commit)
+    await service.command_sender.submit([Reconsider(call.user.id, deleted=id)])
+
+
+@operation("POST", "/channels/{id}/test")
+async def send_test(call: Call, id: str) -> Trial:
+    """Send a test message now, whatever the hour, and say how it went."""
+    service, channel = call.service, await _own(call, id)
+    if isinstance(channel.target, Email) and not channel.target.confirmed:
+        raise Problem(409, "the address is not confirmed: follow the link that was sent to it")
+    if not call.user.admin:
+        await limit_rate(service, f"tests:{call.user.id}", _TESTS_PER_MINUTE, MINUTE)
+    notifier = service.roster.owner("notifier", id)
+    try:
+        problem = await service.peers.call(notifier, "send_test", channel, timeout_s=_TEST_WAIT_S)
+    except Unreachable:
+        raise Problem(503, "the notifier does not answer; try again shortly") from None
+    return Trial(problem is None, problem)
+
+
+@operation("POST", "/channels/{id}/confirmation", 204)
+async def resend_confirmation(call: Call, id: str) -> None:
+    """Send an email address its link to confirm again."""
+    target = (await _own(call, id)).target
+    if not isinstance(target, Email) or target.confirmed:
+        raise Problem(409, "this channel has no address that waits to be confirmed")
+    await ask_to_confirm(call, id, target.address)
+
+
+@operation("GET", "/push-key")
+async def push_key(call: Call) -> PushKey:
+    """The server's VAPID key, which a browser subscribes with as `applicationServerKey`."""
+    from actors.notifier.senders.push import SECRET, public_key
+
+    return PushKey(public_key(await server_secret(call.service.db, SECRET)))
+
+
+async def _own(call: Call, id: str) -> Channel:
+    channel = await find(call.service.db, CHANNELS, id)
+    if channel is None or channel.user != call.user.id:
+        raise Problem(404, f"you have no channel {id}")
+    return channel
+
+
+def _check_fallback(channel: Channel, own: list[Channel]) -> None:
+    by_id = {each.id: each for each in own}
+    if channel.fallback and channel.fallback not in by_id:
+        raise Problem(422, f"`fallback`: you have no channel {channel.fallback}")
+    if any(each.fallback == channel.id for each in (channel, *fallbacks(channel, by_id))):
+        raise Problem(422, "`fallback`: that would lead back to this channel")
+
+
+async def _view_of(call: Call, channel: Channel) -> ChannelView:
+    return _view(channel, await find(call.service.db, TROUBLES, channel.id))
+
+
+def _view(channel: Channel, stored: ChannelHealth | None) -> ChannelView:
+    trouble = current(channel, stored)
+    return ChannelView(
+        channel.id,
+        kind_of(channel.target),
+        describe(channel.target),
+        channel.label,
+        _state(channel, trouble),
+        trouble.problem if trouble else None,
+        channel.fallback,
+        channel.digest,
+        channel.ignore_quiet_hours,
+        to_datetime(channel.created_at),
+    )
+
+
+def _state(channel: Channel, trouble: ChannelHealth | None) -> State:
+    if channel.off:
+        return "off"
+    if isinstance(channel.target, Email) and not channel.target.confirmed:
+        return "unconfirmed"
+    if trouble:
+        return "disabled" if trouble.dead else "failing"
+    return "working"

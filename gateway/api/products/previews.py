@@ -1,0 +1,65 @@
+"""Reads a link before anyone decides to track it."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec import Struct
+
+from actors.core.messages import Add, Check
+from gateway.api.limits import limit_fetches
+from gateway.api.links import product_url
+from gateway.api.operation import Call, Problem, operation
+from gateway.api.products.operations import (
+    Link,
+    ProductView,
+    get_product,
+    id_of_link,
+    known_product,
+)
+from lowtide.observations import Cause
+from lowtide.scheduling.lanes import Lane
+from storage.products import current_products
+
+_WAIT_S = 3
+_POLL_S = 0.1
+
+
+class Preview(Struct):
+    pending: bool  # ask again, by the product's id
+    product: ProductView | None = None
+    cause: Cause | None = None  # why the latest try gave no price
+    problem: str | None = None
+
+
+@operation("POST", "/previews")
+async def preview_link(call: Call, body: Link) -> Preview:
+    """Fetch a link now, unless its price is fresh, and say what was read. Nothing is tracked."""
+    service = call.service
+    try:
+        url = await product_url(service, body.url, "url")
+    except Problem as refusal:
+        return Preview(False, None, Cause.FORBIDDEN, refusal.detail.removeprefix("`url`: "))
+    id, now = await id_of_link(call, url), service.clock.now()
+    known = (await current_products(service.db, [id])).get(id)
+    if known is not None:
+        id = known.id
+    if known is None or (known.fetched and not known.is_fresh(service.settings.shop_for(url), now)):
+        await limit_fetches(call)
+        if not await service.command_sender.submit([Add(id, url, now), Check(id)]):
+            raise Problem(503, "Lowtide is too busy to read a page now; try again shortly")
+    return await get_preview(call, id)
+
+
+@operation("GET", "/previews/{id}")
+async def get_preview(call: Call, id: str) -> Preview:
+    """What came of reading a product's page. It waits a few seconds for a fetch under way."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_WAIT_S):
+            while (await known_product(call, id)).schedule.lane is Lane.PRIORITY:
+                await asyncio.sleep(_POLL_S)
+    product = await known_product(call, id)
+    shown = await get_product(call, id)
+    if product.schedule.lane is Lane.PRIORITY and product.fetched:
+        return Preview(True, shown)
+    cause = product.failure.cause if product.failure else None
+    return Preview(False, shown, cause, product.problem)

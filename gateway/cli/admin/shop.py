@@ -1,0 +1,82 @@
+"""`lowtide shop`: an admin's controls over one shop."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gateway.cli.client import Client
+from gateway.cli.options import data_option, json_option
+from gateway.cli.output import local_time, plain, print_json
+from lowtide.errors import UserError
+
+_PAIRS = ("hints", "headers", "cookies")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--pause/--resume", "paused", default=None, help="Stop or go on fetching.")
+@click.option("--limit", "requests_per_second", type=float, help="Requests a second.")
+@click.option("--path", "paths", multiple=True, help="Fetch only under this path. Repeatable.")
+@click.option("--hint", "hints", multiple=True, metavar="NAME=VALUE", help="A reading hint.")
+@click.option("--header", "headers", multiple=True, metavar="NAME=VALUE", help="Sent to the shop.")
+@click.option("--cookie", "cookies", multiple=True, metavar="NAME=VALUE", help="Sent to the shop.")
+@click.option("--endpoint", metavar="TEMPLATE", help="JSON to read, such as /api/{slug}.json.")
+@click.option("--render/--no-render", default=None, help="Use a browser on pages with no price.")
+@click.option("--feed", metavar="URL", help="A price feed, CSV or JSON.")
+@click.option("--feed-link", metavar="TEMPLATE", help="For rows with no link, such as /p/{sku}.")
+@click.option("--feed-interval", metavar="TIME", help="Such as 1h.")
+@click.option("--discover/--no-discover", default=None, help="Find products in its sitemaps.")
+@click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Repeatable.")
+@click.option("--discover-interval", metavar="TIME", help="Such as 1d.")
+@click.option("--reset", is_flag=True, help="Go back to the settings file.")
+@data_option
+@json_option
+def shop(name: str, reset: bool, data: Path | None, as_json: bool, **options: Any) -> None:
+    """Show or change how a shop is fetched and read. NAME is its name or host.
+
+    An empty value takes back a hint, header or cookie, and turns off an endpoint or feed.
+    """
+    client = Client(data)
+    given: dict[str, Any] = {
+        field: None if value == () else value for field, value in options.items()
+    }
+    for field in _PAIRS:
+        if given[field]:
+            kept = {} if reset else client.call("GET", "shops", name).get(field, {})
+            pairs = kept | dict(_pair(text, typed=field == "hints") for text in given[field])
+            given[field] = {key: value for key, value in pairs.items() if value != ""}
+    if body := {field: value for field, value in given.items() if reset or value is not None}:
+        controls = client.call("PATCH", "shops", name, body=body)
+    else:
+        controls = client.call("GET", "shops", name)
+    polls = client.call("GET", "shops", name, "polls")["polls"]
+    if as_json:
+        print_json(controls | {"polls": polls})
+        return
+    changes = [f"{field} = {value}" for field, value in controls.items() if field != "shop"]
+    click.echo(plain(f"{controls['shop']}: {'; '.join(changes) or 'as in the settings file'}"))
+    for poll in polls:
+        click.echo(plain(f"{poll['kind']} {poll['url']}: {_state(poll)}"))
+        for reason in poll["reasons"]:
+            click.echo(f"  {plain(reason)}")
+
+
+def _state(poll: dict[str, Any]) -> str:
+    if not poll["polled_at"]:
+        return "not read yet"
+    counts = f"{poll['records']:,} taken, {poll['skipped']:,} left out"
+    return f"{poll['problem'] or counts} ({local_time(poll['polled_at'])})"
+
+
+def _pair(text: str, *, typed: bool) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UserError(f"{text!r} must have the form NAME=VALUE")
+    if not (typed and (value in ("true", "false", "[]") or value.startswith('["'))):
+        return name, value
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        raise UserError(f'{name} must be a list such as ["a", "b"]') from None

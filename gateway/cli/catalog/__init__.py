@@ -1,0 +1,1 @@
+"""The `lowtide catalog` commands."""

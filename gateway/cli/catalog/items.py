@@ -1,0 +1,196 @@
+"""The `lowtide catalog` commands on items: the matrix, the review queue and alerts."""
+
+import time
+from typing import Any
+
+import click
+
+from gateway.cli.catalog.client import Catalogs, catalog_command, day
+from gateway.cli.output import money, plain, print_json, print_table
+from gateway.cli.user.terms import number, term_options, terms_body
+from lowtide.errors import UserError
+from lowtide.times import SECOND, in_words
+
+_LOOKS = 20
+
+_limit_option = click.option(
+    "--limit", type=click.IntRange(1, 1000), default=100, help="Items to show. Default: 100."
+)
+
+
+@catalog_command("matrix")
+@click.option("--date", help="As it stood at the end of this day, as YYYY-MM-DD.")
+@click.option("--sku", help="Only SKUs that start so.")
+@_limit_option
+def matrix(own: Catalogs, date: str | None, **query: Any) -> None:
+    """Each item's price at each shop, with its age. Prices in brackets are not ranked."""
+    page = own.call("GET", "items", date=day(date), **query)
+    if own.as_json:
+        print_json(page)
+        return
+    currency = page["currency"]
+    rows = [
+        (
+            item["sku"],
+            *(money(item[name], currency) for name in ("own_cents", "cheapest_cents", "gap_cents")),
+            item["position"],
+            *(_cell(item, shop, currency) for shop in page["shops"]),
+        )
+        for item in page["items"]
+    ]
+    print_table(("SKU", "OWN", "CHEAPEST", "GAP", "POSITION", *page["shops"]), rows)
+    for shop, reason in page["quarantined"].items():
+        click.echo(plain(f"{shop} is quarantined, and its last good prices stand: {reason}"))
+    if page["next"]:
+        click.echo("There may be more: use --sku, or `lowtide catalog export --table matrix`.")
+
+
+def _cell(item: dict[str, Any], shop: str, currency: str) -> str | None:
+    own = (listing for listing in item["listings"] if listing["shop"] == shop)
+    best = min(own, key=lambda x: (not x["rank"], x["rank"], x["cents"] is None), default=None)
+    if best is None or best["cents"] is None:
+        return best and best["excluded"]
+    text = f"{_price(best, currency)} {_age(best)}"
+    return f"({text}, {best['excluded']})" if best["excluded"] else text
+
+
+def _price(listing: dict[str, Any], currency: str) -> str | None:
+    if listing["compared_cents"] is None:
+        return money(listing["cents"], listing["currency"])
+    note = f" converted from {listing['currency']}" if listing["converted"] else ""
+    return f"{money(listing['compared_cents'], currency)}{note}"
+
+
+def _age(listing: dict[str, Any]) -> str | None:
+    age = listing["age_seconds"]
+    return None if age is None else f"{in_words(age * SECOND)} old"
+
+
+@catalog_command("item")
+@click.argument("sku")
+def show_item(own: Catalogs, sku: str) -> None:
+    """One item: every listing with its price, unit price and mapping."""
+    _show(own, own.client.call("GET", "items", own.item(sku)))
+
+
+def _show(own: Catalogs, detail: dict[str, Any]) -> None:
+    if own.as_json:
+        print_json(detail)
+        return
+    item, currency = detail["item"], detail["currency"]
+    click.echo(plain(f"{item['sku']}: {item['name']}"))
+    header = (
+        "RANK",
+        "SHOP",
+        "PRICE",
+        f"PER {item['unit'].upper()}",
+        "AGE",
+        "MATCH",
+        "NOTE",
+        "LINK",
+    )
+    rows = (
+        (
+            *(x["rank"], x["shop"], _price(x, currency), money(x["unit_cents"], currency), _age(x)),
+            *(f"{x['state']}: {x['reason']}", x["missed"] or x["excluded"], x["url"]),
+        )
+        for x in item["listings"]
+    )
+    print_table(header, rows)
+
+
+@catalog_command("group")
+@click.argument("sku")
+@click.argument("products", nargs=-1, required=True)
+def group_products(own: Catalogs, sku: str, products: tuple[str, ...]) -> None:
+    """Make an item of products that you track, given by id or link."""
+    ids = [
+        own.client.call("GET", "products", "lookup", url=each)["product_id"]
+        if "/" in each
+        else each
+        for each in products
+    ]
+    detail = own.call("POST", "items", body={"sku": sku, "product_ids": ids})
+    for _ in range(_LOOKS if own.view["continuous"] else 0):  # its prices follow in a moment
+        if all(listing["observed_at"] for listing in detail["item"]["listings"]):
+            break
+        time.sleep(0.1)
+        detail = own.client.call("GET", "items", detail["item"]["item_id"])
+    _show(own, detail)
+
+
+@catalog_command("review")
+@_limit_option
+def review(own: Catalogs, limit: int) -> None:
+    """Listings that look like their item, and wait for `lowtide catalog decide`."""
+    page = own.call("GET", "items", review=True, limit=limit)
+    if own.as_json:
+        print_json(page)
+        return
+    rows = (
+        (item["sku"], item["name"], x["evidence"]["title"], f"{x['confidence']:.0%}", x["url"])
+        for item in page["items"]
+        for x in item["listings"]
+        if x["state"] == "review"
+    )
+    print_table(("SKU", "ITEM", "PAGE", "LIKENESS", "LINK"), rows)
+
+
+@catalog_command("decide")
+@click.argument("sku")
+@click.argument("url")
+@click.argument("decision", type=click.Choice(["confirmed", "rejected", "open", "removed"]))
+def decide(own: Catalogs, sku: str, **body: str) -> None:
+    """Say whether a link sells an item. A link that the item lacks is added."""
+    _show(own, own.client.call("PUT", "items", own.item(sku), "listings", body=body))
+
+
+@catalog_command("match")
+def match(own: Catalogs) -> None:
+    """Link the products that you track to the items that they sell."""
+    found, count = list[Any](), 0
+    for page in own.pages("POST", "matches"):
+        found += page["matches"]
+        count += page["looked_at"]
+        if page["next"]:
+            click.echo(f"Looked at {count:,} products", err=True)
+    if own.as_json:
+        print_json(found)
+        return
+    rows = ((x["sku"], x["mapping"]["state"], x["mapping"]["reason"], x["url"]) for x in found)
+    print_table(("SKU", "STATE", "REASON", "LINK"), rows)
+
+
+@catalog_command("rebuild")
+def rebuild(own: Catalogs) -> None:
+    """Take every link's price from the kept observations, and judge and rank it again."""
+    own.call("POST", "rebuild")
+    click.echo("The rebuild has begun, and goes on in the background.", err=True)
+
+
+@catalog_command("alert")
+@click.argument("sku")
+@click.option("--below", metavar="AMOUNT", help="The cheapest anywhere is at or below this.")
+@click.option("--undercut", metavar="PERCENT", help="A rival is this far below your own price.")
+@click.option("--under-map", is_flag=True, help="A shop is below your minimum advertised price.")
+@term_options
+def alert(
+    own: Catalogs, sku: str, below: str | None, undercut: str | None, under_map: bool, **terms: Any
+) -> None:
+    """Set an alert on an item."""
+    if bool(below) + bool(undercut) + under_map != 1:
+        raise UserError("give one of --below, --undercut and --under-map")
+    rule: dict[str, object] = {"rule": "under_map"}
+    if below:
+        rule = {"rule": "cheapest", "target_cents": own.cents(below, "below")}
+    elif undercut:
+        percent = float(number(undercut.removesuffix("%"), "undercut", "5%"))
+        rule = {"rule": "undercut", "percent": percent}
+    made = own.client.call("POST", "items", own.item(sku), "alerts", body=rule | terms_body(terms))
+    if own.as_json:
+        print_json(made)
+    else:
+        click.echo(plain(f"Alert {made['alert_id']} is set on {made['title']}."))
+
+
+COMMANDS = (matrix, show_item, group_products, review, decide, match, rebuild, alert)

@@ -1,0 +1,186 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gateway.cli.client import Client
+from gateway.cli.options import ListingGroup, data_option, json_option
+from gateway.cli.output import plain, print_json, print_table
+from lowtide.errors import UserError
+
+# A browser makes a push channel, since only it has the keys.
+_ADDRESS_FIELDS = {
+    "email": "address",
+    "ntfy": "url",
+    "telegram": "chat_id",
+    "webhook": "url",
+    "apprise": "url",
+}
+_TOKEN_FIELDS = {"ntfy": "token", "telegram": "bot_token"}
+
+
+def _channel_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--ignore-quiet-hours/--keep-quiet-hours", default=None, help="Send at any hour."
+        ),
+        click.option("--digest/--no-digest", default=None, help="Send one message a day."),
+        click.option(
+            "--fallback", metavar="CHANNEL", help='Gets what this cannot deliver; or "none".'
+        ),
+        click.option("--label", help="Your own name for it."),
+    ):
+        command = option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    return given | {"fallback": None} if given.get("fallback") == "none" else given
+
+
+@click.group(cls=ListingGroup, invoke_without_command=True)
+@data_option
+@json_option
+@click.pass_context
+def channels(context: click.Context, data: Path | None, as_json: bool) -> None:
+    """List where your notifications go, or add, test, change or delete a channel."""
+    if context.invoked_subcommand:
+        return
+    page = Client(data).call("GET", "channels")
+    if as_json:
+        print_json(page)
+    elif not page["channels"]:
+        click.echo("No channels, so only your inbox is told. See `lowtide channels add --help`.")
+    else:
+        _print(page["channels"])
+
+
+def _print(listed: list[dict[str, Any]]) -> None:
+    rows = [
+        (each["channel_id"], each["type"], each["address"], each["state"], _notes(each))
+        for each in listed
+    ]
+    print_table(("CHANNEL", "TYPE", "ADDRESS", "STATE", "NOTES"), rows)
+
+
+def _notes(channel: dict[str, Any]) -> str | None:
+    notes = (
+        channel["label"],
+        channel["digest"] and "daily digest",
+        channel["ignore_quiet_hours"] and "at any hour",
+        channel["fallback"] and f"falls back to {channel['fallback']}",
+        channel["problem"],
+    )
+    return "; ".join(filter(None, notes)) or None
+
+
+@channels.command()
+@click.argument("kind", metavar="TYPE", type=click.Choice(list(_ADDRESS_FIELDS)))
+@click.argument("address")
+@click.option(
+    "--token",
+    envvar="LOWTIDE_CHANNEL_TOKEN",
+    show_envvar=True,
+    help="Your Telegram bot's token, or an ntfy access token.",
+)
+@_channel_options
+@data_option
+@json_option
+def add(
+    kind: str, address: str, token: str | None, data: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Add a channel.
+
+    \b
+      email ada@example.org
+      ntfy https://ntfy.sh/TOPIC [--token TOKEN]
+      telegram --token BOT_TOKEN -- CHAT_ID
+      webhook https://example.org/hook
+      apprise APPRISE_URL            (admins only)
+    """
+    body = {"type": kind, _ADDRESS_FIELDS[kind]: address, **_given(options)}
+    if kind == "telegram" and not token:
+        raise UserError("a Telegram channel needs your bot's token, as --token")
+    if token:
+        if kind not in _TOKEN_FIELDS:
+            raise UserError("only ntfy and Telegram channels take a token")
+        body[_TOKEN_FIELDS[kind]] = token
+    made = Client(data).call("POST", "channels", body=body)
+    if as_json:
+        print_json(made)
+        return
+    click.echo(f"Channel {made['channel_id']}")
+    if "secret" in made:
+        click.echo(f"Signing secret, shown once: {made['secret']}")
+    if made["state"] == "unconfirmed":
+        click.echo(f"To start it, follow the link that was sent to {made['address']}.")
+
+
+@channels.command()
+@click.argument("channel")
+@data_option
+@json_option
+def test(channel: str, data: Path | None, as_json: bool) -> None:
+    """Send a test message now."""
+    trial = Client(data).call("POST", "channels", channel, "test")
+    if as_json:
+        print_json(trial)
+    if not trial["delivered"]:
+        raise UserError(f"the test was not delivered: {plain(trial['problem'])}")
+    if not as_json:
+        click.echo("The test was delivered.")
+
+
+@channels.command("set")
+@click.argument("channel")
+@_channel_options
+@data_option
+@json_option
+def change(channel: str, data: Path | None, as_json: bool, **options: Any) -> None:
+    """Change a channel's label, fallback or hours."""
+    _change(channel, _given(options), data, as_json)
+
+
+@channels.command()
+@click.argument("channel")
+@data_option
+@json_option
+def enable(channel: str, data: Path | None, as_json: bool) -> None:
+    """Bring back a channel that is switched off or was disabled."""
+    _change(channel, {"enabled": True}, data, as_json)
+
+
+@channels.command()
+@click.argument("channel")
+@data_option
+@json_option
+def disable(channel: str, data: Path | None, as_json: bool) -> None:
+    """Switch a channel off."""
+    _change(channel, {"enabled": False}, data, as_json)
+
+
+def _change(channel: str, body: dict[str, Any], data: Path | None, as_json: bool) -> None:
+    changed = Client(data).call("PATCH", "channels", channel, body=body)
+    if as_json:
+        print_json(changed)
+    else:
+        _print([changed])
+
+
+@channels.command()
+@click.argument("channel")
+@data_option
+def resend(channel: str, data: Path | None) -> None:
+    """Send an email address its link to confirm again."""
+    Client(data).call("POST", "channels", channel, "confirmation")
+    click.echo("The link was sent.")
+
+
+@channels.command()
+@click.argument("channel")
+@data_option
+def delete(channel: str, data: Path | None) -> None:
+    """Delete a channel."""
+    Client(data).call("DELETE", "channels", channel)

@@ -1,0 +1,73 @@
+"""`lowtide plan`: how long a shop's pages take at its limit."""
+
+import math
+from pathlib import Path
+
+import click
+
+from gateway.cli.client import Client
+from gateway.cli.options import data_option, json_option
+from gateway.cli.output import print_json
+from lowtide.errors import UserError
+from lowtide.times import SECOND, Duration, in_words
+
+
+@click.command()
+@click.argument("shop", required=False)
+@click.option("--pages", type=click.IntRange(0, 10**12), help="Default: the shop's products.")
+@click.option("--limit", type=click.FloatRange(1e-5, 1e9), help="Requests a second.")
+@click.option("--crawl-delay", type=click.FloatRange(1e-3, 86_400), help="Seconds a request.")
+@click.option("--deadline", type=Duration.parse, metavar="TIME", help='Such as "24h" or "7d".')
+@data_option
+@json_option
+def plan(
+    shop: str | None,
+    pages: int | None,
+    limit: float | None,
+    crawl_delay: float | None,
+    deadline: int | None,
+    data: Path | None,
+    as_json: bool,
+) -> None:
+    """Tell how long pages take to fetch, and whether a deadline can be met.
+
+    Give numbers, or a SHOP whose limit and promised checks the running server knows. Exits with 1
+    if the deadline cannot be met.
+    """
+    import msgspec
+
+    from lowtide.scheduling.coverage import plan as work_out
+
+    rates = [rate for rate in (limit, crawl_delay and 1 / crawl_delay) if rate]
+    promised = 0.0
+    if shop:
+        known = Client(data).call("GET", "shops", shop, "limit")
+        rates, promised = rates or [known["requests_per_second"]], known["promised_per_second"]
+        pages = known["products"] or None if pages is None else pages
+    if pages is None:
+        raise UserError("give --pages, or a shop that has products")
+    if not rates or any(map(math.isnan, rates)):
+        raise UserError("give --limit or --crawl-delay as a number, or a shop")
+    if deadline == 0:
+        raise UserError("the deadline must be longer than zero")
+    found = work_out(pages, min(rates), promised=promised, deadline=deadline)
+    if as_json:
+        print_json(msgspec.to_builtins(found))
+    else:
+        click.echo(f"{pages:,} pages at {min(rates):.4g} a second {_takes(found.takes_s)}.")
+        if promised:
+            click.echo(f"Promised checks use {promised:.4g} a second of that.")
+        if found.feasible:
+            click.echo("The deadline can be met.")
+    if found.feasible is False:
+        raise UserError(
+            f"the deadline cannot be met: {found.pages_by_deadline:,} pages fit in it,"
+            f" and all would need {found.needed_per_second:.4g} requests a second"
+        )
+
+
+def _takes(seconds: float | None) -> str:
+    if seconds is None:
+        return "never finish, since nothing is spare"
+    rough, hours = in_words(int(seconds * SECOND)), round(seconds / 3600, 1)
+    return f"take {hours:,.12g} hours (about {rough})" if hours >= 48 else f"take {rough}"

@@ -1,0 +1,95 @@
+"""Everything that is stored about one user: to hand it over, and to erase it."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from actors.core.messages import Delete
+from actors.shard.products.corrections import Erase
+from gateway.api.accounts.keys import Whose, list_keys
+from gateway.api.alerts.views import views
+from gateway.api.catalogs.own_data import erase_catalogs, export_catalogs
+from gateway.api.channels.operations import list_channels
+from gateway.api.operation import Call
+from gateway.api.products.operations import view
+from gateway.server.accounts import name_alias
+from gateway.server.service import Service
+from lowtide.accounts import User
+from lowtide.alerts.payload import payload
+from lowtide.alerts.rules import Follow
+from lowtide.ids import kind_of
+from lowtide.times import to_datetime
+from storage.ports import Commit, Span, Table
+from storage.queries import pages
+from storage.tables.accounts import ALIASES, CHANNELS, KEYS, USERS
+from storage.tables.alerts import ALERTS, NOTIFICATIONS
+from storage.tables.deliveries import TROUBLES
+from storage.tables.installs import INSTALLS
+from storage.tables.preferences import PREFERENCES
+from storage.tables.products import PRODUCTS, SEGMENTS
+from storage.tables.sessions import TICKETS
+
+# Records whose key, or entry in that index, starts with their user's id.
+_OWN: list[tuple[Table[Any], str | None]] = [
+    (KEYS, "user"),
+    (TICKETS, "user"),
+    (INSTALLS, "user"),
+    (CHANNELS, None),
+    (TROUBLES, None),
+    (PREFERENCES, None),
+    (NOTIFICATIONS, "user"),
+]
+
+
+def _line(kind: str, record: object) -> dict[str, Any]:
+    return {"kind": kind, "data": record}
+
+
+async def export(call: Call) -> AsyncIterator[object]:
+    service, user = call.service, call.user
+    db, own = service.db, Span.prefix(user.id)
+    yield _line("user", {"name": user.name, "created_at": to_datetime(user.created_at)})
+    subjects: set[str] = set()
+    async for alerts in pages(db, ALERTS, own, index="user"):
+        subjects.update(alert.subject for alert in alerts if kind_of(alert.subject) == "p")
+        for shown in await views(service, [a for a in alerts if not isinstance(a.rule, Follow)]):
+            yield _line("alert", shown)
+    async for private in pages(db, PRODUCTS, own, index="owner"):
+        subjects.update(product.id for product in private)
+    for subject in sorted(subjects):
+        for product in (await db.get(PRODUCTS, [subject])).values():
+            yield _line("product", view(product, service.settings))
+            async for segments in pages(db, SEGMENTS, Span.prefix(f"{subject}|")):
+                yield _line("segments", segments)
+            yield _line("segments", [product.shown] if product.shown else [])
+    async for notifications in pages(db, NOTIFICATIONS, own, index="user"):
+        for notification in notifications:
+            yield _line("notification", payload(notification))
+    for channel in (await list_channels(call)).channels:
+        yield _line("channel", channel)
+    for key in (await list_keys(call, Whose())).keys:
+        yield _line("key", key)
+    for preferences in (await db.get(PREFERENCES, [user.id])).values():
+        yield _line("preferences", preferences)
+    async for installs in pages(db, INSTALLS, own, index="user"):
+        for install in installs:
+            yield _line("install", install)
+    async for kind, content in export_catalogs(service, user.id):
+        yield _line(kind, content)
+    yield {"end": True}
+
+
+async def erase(service: Service, user: User) -> None:
+    """If it is interrupted the user's record is still there, so an admin can ask again."""
+    db, own = service.db, Span.prefix(user.id)
+    await erase_catalogs(service, user.id)
+    async for alerts in pages(db, ALERTS, own, index="user"):
+        await service.command_sender.submit([Delete(alert.subject, alert.id) for alert in alerts])
+    async for private in pages(db, PRODUCTS, own, index="owner"):
+        await service.command_sender.submit([Erase(product.id) for product in private])
+    for table, index in _OWN:
+        async for records in pages(db, table, own, index=index):
+            commit = Commit()
+            for record in records:
+                commit.delete(table, table.key(record))
+            await db.commit(commit)
+    await db.commit(Commit().delete(USERS, user.id).delete(ALIASES, name_alias(user.name)))

@@ -1,0 +1,44 @@
+"""What every operation may use."""
+
+import asyncio
+import secrets
+from functools import partial
+
+from actors.core.actor import Health
+from actors.core.context import Clock, Peers, Unreachable
+from actors.core.roster import Roster
+from gateway.server.commands import CommandSender
+from lowtide.settings import Settings
+from storage.stores import Stores
+
+_HEALTH_TIMEOUT_S = 2
+_HEALTH_KEPT_S = 0.2
+
+
+class Service:
+    def __init__(self, settings: Settings, stores: Stores, peers: Peers, url: str) -> None:
+        self.settings = settings
+        self.db, self.log = stores
+        self.peers = peers
+        self.url = (settings.public_url or url).rstrip("/")
+        self.clock = Clock()
+        self.roster = Roster(settings.actors)
+        self.command_sender = CommandSender(self.db, peers, self.roster, self.clock)
+        self.local_key = secrets.token_urlsafe(32)  # for client commands; never stored
+        self._health: asyncio.Future[list[Health]] | None = None
+
+    async def health(self) -> list[Health]:
+        """Callers share one round of calls, since anyone may ask and Ray calls are dear."""
+        if self._health is None:
+            self._health = asyncio.gather(*map(self._ask, self.roster.names()))
+            forget = partial(setattr, self, "_health", None)
+            loop = asyncio.get_running_loop()
+            self._health.add_done_callback(lambda _: loop.call_later(_HEALTH_KEPT_S, forget))
+        return await asyncio.shield(self._health)
+
+    async def _ask(self, name: str) -> Health:
+        try:
+            health: Health = await self.peers.call(name, "health", timeout_s=_HEALTH_TIMEOUT_S)
+        except Unreachable as error:
+            return Health(name, f"does not answer ({error})", 0, {})
+        return health

@@ -1,0 +1,173 @@
+"""An item's board: the last good offer and the mapping of each of its links, and their ranking."""
+
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from lowtide.catalog.likeness.traits import fold, measures_in, pack_in
+from lowtide.catalog.mapping import UNSEEN, Mapping
+from lowtide.catalog.model import Catalog, Condition, Item, Link, Rate
+from lowtide.catalog.offers import Offer
+from lowtide.changes import PRICE, TIME, UNIT, Change, Values, Watch, percent_units
+from lowtide.money import VALUE_MAX, from_cents, to_cents
+from lowtide.times import to_datetime
+
+UNDERCUT = "undercut"  # how far the cheapest rival is below the own price, in percent
+UNDER_MAP = "under_map"  # how many shops are below the minimum advertised price; -1 for none
+
+
+class LinkPrice(Struct, omit_defaults=True):
+    mapping: Mapping = UNSEEN
+    since: int = 0  # when the mapping took effect
+    offer: Offer | None = None
+    missed: str | None = None  # why a later look gave no price
+    waiting: Offer | None = None  # for its shop's part of `run` to be accepted
+    run: int | None = None  # the last that it was counted in
+    level: int | None = None  # as its product was last told
+
+
+class ItemPrices(Struct, omit_defaults=True):
+    item: str
+    listings: dict[str, LinkPrice] = field(default_factory=dict)  # by link
+    watch: Watch | None = None  # while it has alerts
+    change: int = 0
+    at: int = 0
+    values: Values = field(default_factory=dict)
+
+    def latest_change(self, currency: str | None) -> Change:
+        values = self.values | {TIME: self.at}
+        return Change(self.item, self.change, self.at, values, currency, values.get(PRICE))
+
+
+class Price(NamedTuple):
+    """One link's place in the comparison."""
+
+    link: Link
+    listing: LinkPrice
+    condition: Condition | None = None
+    advertised: int | None = None  # in the catalog's currency
+    total: int | None = None  # with shipping, if that counts
+    rate: Rate | None = None
+    excluded: str | None = None  # why it is not ranked
+
+
+_UNLISTED = LinkPrice()
+
+
+def compare(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> list[Price]:
+    listings, prices = board.listings if board else {}, []
+    offers: set[str] = set()
+    for link in item.links:
+        listing = listings.get(link.url, _UNLISTED)
+        price = _price(catalog, link, listing, now)
+        if listing.offer is not None and price.excluded is None:
+            if listing.offer.product in offers:
+                price = price._replace(excluded="duplicate link")
+            offers.add(listing.offer.product)
+        prices.append(price)
+    return prices
+
+
+def ranked(prices: list[Price]) -> list[Price]:
+    """Cheapest first."""
+    return sorted((p for p in prices if p.excluded is None), key=lambda p: p.total or 0)
+
+
+def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
+    offer, rule = listing.offer, catalog.comparison
+    if offer is None:
+        return Price(link, listing, link.condition, excluded="not observed")
+    condition = link.condition or offer.identity.condition
+    rate = None if offer.currency == catalog.currency else _rate(catalog, offer)
+    advertised = _converted(offer.cents, offer, rate, catalog.currency)
+    shipping: int | None = 0
+    if rule.with_shipping and offer.terms.shipping:
+        shipping = _converted(offer.terms.shipping.cents, offer, rate, catalog.currency)
+    elif rule.with_shipping:
+        shipping = rule.shipping_fees.get(link.shop)
+    total = (
+        None if advertised is None or shipping is None else min(advertised + shipping, VALUE_MAX)
+    )
+    objections = (
+        ("not matched", not listing.mapping.matched),
+        ("out of stock", offer.availability == "out_of_stock" or offer.cents is None),
+        ("too old", now - offer.at > rule.max_age),
+        ("other condition", condition not in rule.conditions),
+        ("no exchange rate", advertised is None),
+        ("shipping unknown", shipping is None),
+    )
+    excluded = next((reason for reason, holds in objections if holds), None)
+    return Price(link, listing, condition, advertised, total, rate, excluded)
+
+
+def _rate(catalog: Catalog, offer: Offer) -> Rate | None:
+    day: date = to_datetime(offer.at).date()
+    known = (r for r in reversed(catalog.rates) if r.currency == offer.currency and r.date <= day)
+    return next(known, None)
+
+
+def _converted(cents: int | None, offer: Offer, rate: Rate | None, currency: str) -> int | None:
+    if cents is None or offer.currency == currency:
+        return cents
+    if rate is None:
+        return None
+    return min(to_cents(from_cents(cents, rate.currency) * rate.rate, currency), VALUE_MAX)
+
+
+def position(item: Item, order: list[Price]) -> tuple[int | None, int | None]:
+    """The own price's place among the shops, where 1 is the cheapest, and its gap to the best."""
+    if not (order and (own := item.own_cents)):
+        return None, None
+    cheaper = {price.link.shop for price in order if (price.total or 0) < own}
+    return len(cheaper) + 1, own - (order[0].total or 0)
+
+
+def under_map(item: Item, prices: list[Price]) -> list[Price]:
+    """The minimum is on the advertised price, so shipping is left out."""
+    floor = item.map_cents or 0
+    return [price for price in ranked(prices) if (price.advertised or 0) < floor]
+
+
+def series(item: Item, prices: list[Price]) -> Values:
+    """With no price that qualifies there is no value, which neither fires nor re-arms."""
+    order = ranked(prices)
+    if not order:
+        return {}
+    values = {PRICE: order[0].total or 0}
+    if item.own_cents:
+        values[UNDERCUT] = percent_units(item.own_cents - values[PRICE], item.own_cents)
+    if item.map_cents:
+        values[UNDER_MAP] = len({price.link.shop for price in under_map(item, prices)}) or -1
+    return values
+
+
+def firing_level(catalog: Catalog, item: Item, watch: Watch, price: Price) -> int | None:
+    """The highest price on this link's page, in its own currency, that would fire an alert."""
+    if price.excluded not in (None, "too old") or price.total is None or price.advertised is None:
+        return None
+    shipping = price.total - price.advertised
+    levels = [watch.falls.get(PRICE, 0) - shipping]
+    if item.own_cents and UNDERCUT in watch.rises:
+        levels.append(
+            item.own_cents * (100 * UNIT - watch.rises[UNDERCUT]) // (100 * UNIT) - shipping
+        )
+    if item.map_cents and UNDER_MAP in watch.rises:
+        levels.append(item.map_cents - 1)
+    level = max(levels)
+    if rate := price.rate:
+        level = to_cents(from_cents(level, catalog.currency) / rate.rate, rate.currency)
+    return min(level, VALUE_MAX) if level > 0 else None
+
+
+def quantity(item: Item) -> tuple[Decimal, str]:
+    """How much the item holds, in the unit that a unit price is given for."""
+    text = fold(f"{item.size or ''} {item.title or ''}")
+    pack = item.pack or pack_in(fold(item.size or "")) or pack_in(text) or 1
+    measures = measures_in(fold(item.size)) if item.size else measures_in(text)
+    for dimension, unit in (("g", "kg"), ("ml", "l")):
+        sizes = measures.get(dimension, set())
+        if len(sizes) == 1 and (size := min(sizes)):
+            return size * pack / 1000, unit
+    return Decimal(pack), "piece"

@@ -1,0 +1,1 @@
+"""Tells cheaply that a page still says what it said."""

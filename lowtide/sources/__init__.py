@@ -1,0 +1,1 @@
+"""What shops send besides product pages, and what their answers mean."""

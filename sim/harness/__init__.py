@@ -1,0 +1,1 @@
+"""Starts and drives the real parts that scenarios and tests run against."""

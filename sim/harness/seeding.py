@@ -1,0 +1,48 @@
+"""Sets very many alerts in a stopped server's data folder, through the real shard and matcher."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from lowtide import settings
+from sim.harness.rig import Rig
+from sim.harness.server import Server
+from sim.scenarios.load.receiver import Receiver
+from storage.ports import Span
+from storage.queries import pages
+from storage.stores import open_stores
+from storage.tables.accounts import USERS
+
+Progress = Callable[[str], None]
+
+LOOPBACK = '[network]\nallow_private = ["127.0.0.0/8"]\n'
+
+_USERS_AT_ONCE = 20
+
+
+async def enrol(server: Server, receiver: Receiver, users: int) -> None:
+    """Makes users through the API, each with a webhook."""
+
+    async def enrol_some(first: int) -> None:
+        for name in (f"user{number}" for number in range(first, users, _USERS_AT_ONCE)):
+            client = await server.admin.new_user(name)
+            channel = await client.post("/channels", {"type": "webhook", "url": receiver.url(name)})
+            receiver.secrets[name] = channel["secret"]
+
+    await asyncio.gather(*map(enrol_some, range(_USERS_AT_ONCE)))
+
+
+@asynccontextmanager
+async def stopped(
+    server: Server, now: int, *, then_in_process: bool
+) -> AsyncIterator[tuple[Rig, list[str]]]:
+    """A rig on its stores and the ids of the enrolled users. The server starts again afterwards."""
+    await server.stop()
+    parsed = settings.parse(server.settings)
+    gc.set_threshold(50_000)  # as in a server
+    async with open_stores(parsed, server.data) as (db, log):
+        users = [u.id async for page in pages(db, USERS, Span()) for u in page if not u.admin]
+        yield Rig(db, log, now, parsed), users
+    server.in_process = then_in_process
+    await server.start()

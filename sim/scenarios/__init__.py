@@ -1,0 +1,1 @@
+"""Each runs Lowtide in a simulated world and checks what it did."""

@@ -1,0 +1,1 @@
+"""The Database and Log ports on SQLite, MongoDB, Redis and memory."""

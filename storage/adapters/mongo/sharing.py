@@ -1,0 +1,34 @@
+"""Lets gets that come together share one round trip, as a gateway's many requests do."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+
+from storage.adapters.mongo.documents import Document
+from storage.adapters.outliving import outliving
+
+_KEYS_MAX = 5000
+
+Found = dict[str, Document]
+
+
+class SharedGets:
+    """For one table. A caller joins only a query that has yet to leave, so nothing is stale."""
+
+    def __init__(self, fetch: Callable[[list[str]], Awaitable[Found]]) -> None:
+        self._fetch = fetch
+        self._turn = asyncio.Lock()
+        self._boarding: tuple[set[str], asyncio.Future[Found]] | None = None
+
+    async def get(self, keys: Iterable[str]) -> Found:
+        if self._boarding is None or len(self._boarding[0]) > _KEYS_MAX:
+            wanted: set[str] = set()
+            self._boarding = wanted, outliving(self._query(wanted))
+        wanted, query = self._boarding
+        wanted.update(keys)
+        return await asyncio.shield(query)
+
+    async def _query(self, wanted: set[str]) -> Found:
+        async with self._turn:
+            if self._boarding is not None and self._boarding[0] is wanted:
+                self._boarding = None
+            return await self._fetch(list(wanted))

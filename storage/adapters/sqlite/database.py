@@ -1,0 +1,204 @@
+"""A table is a key, the record as JSON, and one column for each index."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from storage.adapters.records import decoder, encode
+from storage.adapters.sqlite.file import SqliteFile, connect, query
+from storage.ports import Commit, R, Reader, Span, Swap, Table
+
+
+class SqliteReader:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
+        rows = query(
+            self._connection,
+            f'SELECT t.key, CAST(record AS BLOB) FROM json_each(?) j CROSS JOIN "{table.name}" t'
+            " ON t.key = j.value",
+            (encode(list(keys)).decode(),),
+        )
+        decode = decoder(table)
+        return {key: decode(record) for key, record in rows}
+
+    async def scan(
+        self,
+        table: Table[R],
+        span: Span,
+        *,
+        limit: int,
+        index: str | None = None,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[R]:
+        sql = _select("CAST(record AS BLOB)", table, index, reverse, keys is not None)
+        decode = decoder(table)
+        return [
+            decode(row[0]) for row in query(self._connection, sql, (*span, *(keys or ()), limit))
+        ]
+
+    async def entries(
+        self,
+        table: Table[R],
+        span: Span,
+        *,
+        limit: int,
+        index: str | None = None,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[str]:
+        sql = _select(_column(index), table, index, reverse, keys is not None)
+        return [row[0] for row in query(self._connection, sql, (*span, *(keys or ()), limit))]
+
+
+class SqliteDatabase(SqliteReader):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = SqliteFile(path)
+        super().__init__(self._file.reader)
+
+    @classmethod
+    async def open(cls, path: Path, tables: Sequence[Table[Any]]) -> "SqliteDatabase":
+        database = cls(path)
+        await database.prepare(tables)
+        return database
+
+    async def prepare(self, tables: Sequence[Table[Any]]) -> None:
+        async with self._file.transaction() as connection:
+            for table in tables:
+                _create(connection, table)
+
+    async def commit(self, commit: Commit) -> None:
+        # Rows are made first, to hold the write lock no longer than need be.
+        work = [
+            (
+                table,
+                [_row(table, key, record) for key, record in writes.items() if record is not None],
+                [(key,) for key, record in writes.items() if record is None],
+            )
+            for table, writes in commit.writes.items()
+        ]
+        async with self._file.transaction() as connection:
+            for swap in commit.swaps:
+                _swap(connection, swap)
+            for table, rows, deleted in work:
+                _store(connection, table, rows)
+                connection.executemany(_delete(table), deleted)
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Reader]:
+        with closing(connect(self._path)) as connection:
+            query(connection, "BEGIN")
+            query(connection, "SELECT count(*) FROM sqlite_schema")  # the first read fixes the view
+            yield SqliteReader(connection)
+
+    async def rewrite(self, table: Table[Any], span: Span, limit: int) -> list[str]:
+        async with self._file.transaction() as connection:
+            records = await SqliteReader(connection).scan(table, span, limit=limit)
+            keys = [table.key(record) for record in records]
+            rows = [_row(table, key, record) for key, record in zip(keys, records, strict=True)]
+            connection.executemany(_upsert(table), rows)
+        return keys
+
+    async def drop_unused_indexes(self, table: Table[Any]) -> None:
+        # The column stays, since dropping it would copy the whole table under the write lock.
+        async with self._file.transaction() as connection:
+            for column in _columns(connection, table) - set(map(_column, table.indexes)):
+                connection.execute(f'DROP INDEX IF EXISTS "{table.name}_{column}"')
+
+    async def clear(self, table: Table[Any]) -> None:
+        async with self._file.transaction() as connection:
+            connection.execute(f'DELETE FROM "{table.name}"')
+
+    async def other_clients(self) -> list[str]:
+        return []  # the data folder's lock keeps them out
+
+    async def close(self) -> None:
+        await self._file.close()
+
+
+def _create(connection: sqlite3.Connection, table: Table[Any]) -> None:
+    columns = "".join(f", {_column(index)} TEXT" for index in table.indexes)
+    connection.execute(
+        f'CREATE TABLE IF NOT EXISTS "{table.name}"'
+        f" (key TEXT PRIMARY KEY{columns}, record TEXT NOT NULL) WITHOUT ROWID"
+    )
+    present = _columns(connection, table)
+    for column in map(_column, table.indexes):
+        if column not in present:
+            connection.execute(f'ALTER TABLE "{table.name}" ADD COLUMN {column} TEXT')
+        connection.execute(
+            f'CREATE INDEX IF NOT EXISTS "{table.name}_{column}" ON "{table.name}" ({column})'
+            f" WHERE {column} IS NOT NULL"
+        )
+
+
+def _columns(connection: sqlite3.Connection, table: Table[Any]) -> set[str]:
+    rows = connection.execute("SELECT name FROM pragma_table_info(?)", (table.name,))
+    return {name for (name,) in rows}
+
+
+def _swap(connection: sqlite3.Connection, swap: Swap) -> None:
+    stored = connection.execute(
+        f"SELECT ifnull(json_extract(record, '$.version'), 0) FROM \"{swap.table.name}\""
+        " WHERE key = ?",
+        (swap.key,),
+    ).fetchone()
+    if (stored[0] if stored else None) != swap.version:
+        raise swap.conflict()
+    if swap.record is None:
+        connection.execute(_delete(swap.table), (swap.key,))
+    else:
+        connection.execute(_upsert(swap.table), _row(swap.table, swap.key, swap.record))
+
+
+def _store(connection: sqlite3.Connection, table: Table[Any], rows: list[list[str | None]]) -> None:
+    """SQLite rewrites the entry of every index that an update names, changed or not.
+
+    So where there are several, the last is named only in a second statement, for the rows in which
+    it changed. A table puts its steadiest index last.
+    """
+    several = len(table.indexes) > 1
+    connection.executemany(_upsert(table, skip_last=several), rows)
+    if several:
+        column = _column(list(table.indexes)[-1])
+        sql = f'UPDATE "{table.name}" SET {column} = ?2 WHERE key = ?1 AND {column} IS NOT ?2'
+        connection.executemany(sql, [(row[0], row[-1]) for row in rows])
+
+
+def _row(table: Table[R], key: str, record: R) -> list[str | None]:
+    return [key, encode(record).decode(), *[entry(record) for entry in table.indexes.values()]]
+
+
+def _column(index: str | None) -> str:
+    return f"by_{index}" if index else "key"
+
+
+@cache
+def _select(what: str, table: Table[Any], index: str | None, reverse: bool, keys: bool) -> str:
+    column = _column(index)
+    # The "+" keeps the planner on the index that gives the order.
+    within = "AND +key >= ? AND +key < ?" if keys else ""
+    return (
+        f'SELECT {what} FROM "{table.name}" WHERE {column} >= ? AND {column} < ? {within}'
+        f" ORDER BY {column} {'DESC' if reverse else ''} LIMIT ?"
+    )
+
+
+@cache
+def _upsert(table: Table[Any], *, skip_last: bool = False) -> str:
+    columns = ["record", *map(_column, table.indexes)]
+    updated = columns[:-1] if skip_last else columns
+    return (
+        f'INSERT INTO "{table.name}" (key, {", ".join(columns)}) VALUES (?{", ?" * len(columns)})'
+        f" ON CONFLICT (key) DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in updated)}"
+    )
+
+
+def _delete(table: Table[Any]) -> str:
+    return f'DELETE FROM "{table.name}" WHERE key = ?'
