@@ -1,6 +1,11 @@
+import os
+
 from hypothesis import settings
 
 pytest_plugins = ["tests.stacks", "tests.support.fixtures"]
+
+# Tests start hundreds of processes, and without cached bytecode each compiles Lowtide again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -6,38 +6,39 @@ from importlib import import_module
 import click
 
 from lowtide.errors import UserError
+from lowtide.terminal import plain
 
-# Each command, and the module of this package that holds it.
+# Each command, and the module that holds it.
 _COMMANDS = {
-    "serve": "admin.serve",
-    "demo": "demo",
-    "track": "user.alerts",
-    "alerts": "user.alerts",
-    "symbols": "user.symbols",
-    "history": "user.history",
-    "catalog": "catalog.commands",
-    "inbox": "user.inbox",
-    "channels": "user.channels",
-    "preferences": "user.preferences",
-    "status": "admin.status",
-    "shop": "admin.shop",
-    "quarantine": "admin.quarantine",
-    "strike": "admin.quarantine",
-    "set-aside": "admin.set_aside",
-    "import": "user.transfer",
-    "export": "user.transfer",
-    "users": "admin.users",
-    "keys": "admin.keys",
-    "installs": "admin.installs",
-    "login": "user.login",
-    "check": "user.check",
-    "plan": "user.plan",
-    "backup": "admin.backup",
-    "restore": "admin.backup",
-    "ray": "admin.cluster",
-    "stop-actors": "admin.cluster",
-    "sim": "sim",
-    "bench": "bench",
+    "serve": "gateway.cli.admin.serve",
+    "demo": "sim.cli.demo",
+    "track": "gateway.cli.user.alerts",
+    "alerts": "gateway.cli.user.alerts",
+    "symbols": "gateway.cli.user.symbols",
+    "history": "gateway.cli.user.history",
+    "catalog": "gateway.cli.catalog.commands",
+    "inbox": "gateway.cli.user.inbox",
+    "channels": "gateway.cli.user.channels",
+    "preferences": "gateway.cli.user.preferences",
+    "status": "gateway.cli.admin.status",
+    "shop": "gateway.cli.admin.shop",
+    "quarantine": "gateway.cli.admin.quarantine",
+    "strike": "gateway.cli.admin.quarantine",
+    "set-aside": "gateway.cli.admin.set_aside",
+    "import": "gateway.cli.user.transfer",
+    "export": "gateway.cli.user.transfer",
+    "users": "gateway.cli.admin.users",
+    "keys": "gateway.cli.admin.keys",
+    "installs": "gateway.cli.admin.installs",
+    "login": "gateway.cli.user.login",
+    "check": "gateway.cli.user.check",
+    "plan": "gateway.cli.user.plan",
+    "backup": "gateway.cli.admin.backup",
+    "restore": "gateway.cli.admin.backup",
+    "ray": "gateway.cli.admin.cluster",
+    "stop-actors": "gateway.cli.admin.cluster",
+    "sim": "sim.cli.group",
+    "bench": "sim.cli.bench",
 }
 
 
@@ -48,7 +49,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        module = import_module(_COMMANDS[cmd_name])
         commands = (each for each in vars(module).values() if isinstance(each, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 
@@ -74,7 +75,5 @@ def main() -> None:
 
 
 def _fail(reason: str, status: int) -> None:
-    from gateway.cli.output import plain
-
     click.echo(f"lowtide: {plain(reason)}", err=True)
     sys.exit(status)

@@ -11,7 +11,6 @@ data_option = click.option(
     envvar="LOWTIDE_DATA",
     help="The data folder. Default: the platform's folder for user data.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 class ListingGroup(click.Group):

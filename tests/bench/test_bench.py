@@ -5,13 +5,13 @@ import gzip
 import pytest
 from click.testing import CliRunner
 
-from gateway.cli.bench import bench
 from lowtide.errors import UserError
 from lowtide.reading import extract
 from sim.bench.plan import Plan, Size
 from sim.bench.results import Figure, Report, Result
 from sim.bench.run import PARTS, run
 from sim.bench.saved_pages import SavedShop
+from sim.cli.bench import bench
 from sim.shop import Catalog, splice
 from sim.shop.pages import Pages
 

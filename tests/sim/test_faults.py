@@ -10,8 +10,8 @@ from unittest.mock import patch
 import pytest
 from click.testing import CliRunner
 
-from gateway.cli.sim_faults import faults
 from lowtide.errors import UserError
+from sim.cli.faults import faults
 from sim.scenarios.faults.model import CHECKERS
 from sim.scenarios.faults.mutations import MUTATIONS, Mutation
 from sim.scenarios.faults.plan import CHANCES
@@ -77,7 +77,7 @@ def test_promises_are_kept_in_a_storm(storm):
 
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
 def test_a_seed_replays_in_another_process(hash_seed):
-    program = "from gateway.cli.sim_faults import faults; faults()"
+    program = "from sim.cli.faults import faults; faults()"
     printed = subprocess.run(
         [sys.executable, "-c", program, "--seed", "3", "--seeds", "4", "--json"],
         env=os.environ | {"PYTHONHASHSEED": hash_seed},

@@ -5,8 +5,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from gateway.cli.sim import sim
 from lowtide.errors import UserError
+from sim.cli.group import sim
 from sim.scenarios.load.plan import Plan
 from sim.scenarios.load.run import run
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import print_json
+from gateway.cli.options import data_option
 from gateway.server.folder import DataFolder, default_path
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, print_json
 
 if TYPE_CHECKING:
     from lowtide.settings import Settings

@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option, json_option
-from gateway.cli.output import local_time, print_json, print_table
+from gateway.cli.options import ListingGroup, data_option
+from gateway.cli.output import local_time
+from lowtide.terminal import json_option, print_json, print_table
 
 _user_option = click.option("--user", help="Whose keys; only an admin may name someone else.")
 

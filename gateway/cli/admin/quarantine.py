@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option, json_option
-from gateway.cli.output import local_time, money, print_json, print_table
+from gateway.cli.options import ListingGroup, data_option
+from gateway.cli.output import local_time, money
+from lowtide.terminal import json_option, print_json, print_table
 
 _price_option = click.option(
     "--price", help="The doubted price that you mean, if the page has shown several."

@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import local_time, plain, print_json
+from gateway.cli.options import data_option
+from gateway.cli.output import local_time
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, plain, print_json
 
 _PAIRS = ("hints", "headers", "cookies")
 

@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import plain, print_json, print_table
+from gateway.cli.options import data_option
+from lowtide.terminal import json_option, plain, print_json, print_table
 from lowtide.times import SECOND, in_words
 
 _CHORES_SHOWN = 5

@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
+from gateway.cli.options import data_option
 from gateway.cli.user.terms import number
 from lowtide.errors import UserError
+from lowtide.terminal import json_option
 
 
 class Catalogs:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,10 +12,10 @@ import click
 from gateway.cli.catalog import items, runs
 from gateway.cli.catalog.client import Catalogs, catalog_command, day
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import Progress, plain, print_json, print_table
+from gateway.cli.options import data_option
 from gateway.cli.user.transfer import follow_import
 from lowtide.errors import UserError
+from lowtide.terminal import Progress, json_option, plain, print_json, print_table
 
 _FLAWS_SHOWN = 50
 _FORMATS = {"": "csv", ".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
@@ -175,7 +176,7 @@ def export(own: Catalogs, file: str, format: str | None, **query: Any) -> None:
         raise UserError(f"{file} does not end in .csv, .jsonl or .parquet; give --format")
     # A file that was cut short must not pass for a whole one.
     part = None if file == "-" else Path(f"{file}.part")
-    size, progress = 0, Progress()
+    size, progress = 0, Progress(time.monotonic)
     try:
         with (
             own.client.open("GET", "catalogs", own.id, "export", format=format, **query) as answer,

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from gateway.cli.catalog.client import Catalogs, catalog_command, day
-from gateway.cli.output import money, plain, print_json, print_table
+from gateway.cli.output import money
 from gateway.cli.user.terms import number, term_options, terms_body
 from lowtide.errors import UserError
+from lowtide.terminal import plain, print_json, print_table
 from lowtide.times import SECOND, in_words
 
 _LOOKS = 20

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from gateway.cli.catalog.client import Catalogs, catalog_command
-from gateway.cli.output import local_time, plain, print_json, print_table
+from gateway.cli.output import local_time
 from lowtide.errors import UserError
+from lowtide.terminal import plain, print_json, print_table
 from lowtide.times import SECOND, in_words
 
 _POLL_S = 1

@@ -4,10 +4,11 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option, json_option
-from gateway.cli.output import local_time, money, plain, print_json, print_table
+from gateway.cli.options import ListingGroup, data_option
+from gateway.cli.output import local_time, money
 from gateway.cli.user.terms import rule_body, rule_options, term_options, terms_body
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, plain, print_json, print_table
 
 
 @click.command()

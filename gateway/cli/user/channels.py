@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option, json_option
-from gateway.cli.output import plain, print_json, print_table
+from gateway.cli.options import ListingGroup, data_option
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, plain, print_json, print_table
 
 # A browser makes a push channel, since only it has the keys.
 _ADDRESS_FIELDS = {

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import plain, print_json, print_table
+from gateway.cli.options import data_option
 from gateway.server.folder import NoServer
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, plain, print_json, print_table
 
 if TYPE_CHECKING:
     from lowtide.reading import Reading

@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import local_time, money, print_json, print_table
+from gateway.cli.options import data_option
+from gateway.cli.output import local_time, money
+from lowtide.terminal import json_option, print_json, print_table
 
 
 @click.command()

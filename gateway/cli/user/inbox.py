@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import local_time, plain, print_json, print_table
+from gateway.cli.options import data_option
+from gateway.cli.output import local_time
+from lowtide.terminal import json_option, plain, print_json, print_table
 
 
 @click.command()

@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import print_json
+from gateway.cli.options import data_option
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, print_json
 
 
 @click.command()

@@ -6,11 +6,12 @@ from typing import IO, Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option, json_option
-from gateway.cli.output import local_time, print_json, print_table
+from gateway.cli.options import ListingGroup, data_option
+from gateway.cli.output import local_time
 from gateway.cli.user.alerts import print_alert
 from gateway.cli.user.terms import term_options, terms_body
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, print_json, print_table
 
 _SYMBOLS_PER_CALL = 1000
 _BARS_PER_CALL = 10_000

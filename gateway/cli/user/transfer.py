@@ -1,5 +1,6 @@
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -7,9 +8,9 @@ from typing import IO, Any
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option, json_option
-from gateway.cli.output import Progress, plain, print_json, print_table
+from gateway.cli.options import data_option
 from lowtide.errors import UserError
+from lowtide.terminal import Progress, json_option, plain, print_json, print_table
 
 
 @click.command("import")
@@ -43,7 +44,7 @@ def _step(step: dict[str, Any]) -> str:
 
 def follow_import(lines: Iterable[bytes], words: Callable[[dict[str, Any]], str]) -> Any:
     """Shows its progress, and returns its summary."""
-    progress = Progress()
+    progress = Progress(time.monotonic)
     for line in map(json.loads, lines):
         if "problem" in line:
             raise UserError(line["problem"])

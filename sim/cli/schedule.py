@@ -1,12 +1,13 @@
+"""`lowtide sim schedule`: the scheduler against fixed intervals."""
+
 import sys
 from functools import partial
 from typing import IO
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.output import print_json, print_table
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, print_json, print_table
 
 _HEADER = (
     "WORLD",

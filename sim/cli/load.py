@@ -1,12 +1,13 @@
 """`lowtide sim load`: a real server under load, checked against what the shop did."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.sim_running import finish, play, progress
 from lowtide.errors import UserError
+from lowtide.terminal import json_option
+from sim.cli.running import finish, in_process_option, play, progress
 
 
 @click.command(context_settings={"show_default": True})
@@ -43,7 +44,7 @@ from lowtide.errors import UserError
     default=1.0,
     help="Multiplies the chance of each misbehaviour of the shop. With 0 it is tidy.",
 )
-@click.option("--in-process", is_flag=True, help="Run the server without Ray.")
+@in_process_option
 @click.option(
     "--stack",
     type=click.Choice(["sqlite", "cluster"]),
@@ -61,46 +62,35 @@ from lowtide.errors import UserError
 @json_option
 def load(
     limit: int,
-    seconds: int,
     products: int | None,
     alerts: int | None,
-    reports: int,
-    charts: int,
-    untidiness: float,
-    in_process: bool,
     stack: str,
     chaos: bool,
     kills: int | None,
     config: Path | None,
-    seed: int,
     as_json: bool,
+    **given: Any,
 ) -> None:
     """Load a real server, and check what it says against what the shop did.
 
     Exits with 1 if a check fails.
     """
-
     from lowtide import settings
     from sim.scenarios.load.plan import Plan
     from sim.scenarios.load.run import run
 
     if kills and not chaos:
         raise UserError("--kills needs --chaos")
-    settings.load(config)  # Names the file, if the mistake is its own.
+    settings.load(config)  # Checked alone first, so that an error in it names this file.
     products = products or 10 * limit
     plan = Plan(
         limit=limit,
-        seconds=seconds,
         products=products,
         alerts=alerts or products,
-        reports=reports,
-        charts=charts,
-        in_process=in_process,
         kills=(kills or 50) if chaos else 0,
         cluster=stack == "cluster",
         more_settings=config.read_text(encoding="utf-8-sig") if config else "",
-        seed=seed,
-        untidiness=untidiness,
+        **given,
     )
 
     report = play(run(plan, progress()))

@@ -6,11 +6,8 @@ from collections import Counter
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.output import print_json, print_table
 from lowtide.errors import UserError
-
-_PROGRESS_S = 2
+from lowtide.terminal import Progress, json_option, print_json, print_table
 
 
 @click.command(context_settings={"show_default": True})
@@ -46,7 +43,7 @@ def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bo
     struck: Counter[str] = Counter()
     checked: Counter[str] = Counter()
     runs, failed = [], 0
-    began_s, shown_s = time.process_time(), time.monotonic()
+    began_s, progress = time.process_time(), Progress(time.monotonic)
     for done, each in enumerate(range(seed, seed + seeds), 1):
         verdict = run_seed(each, MUTATIONS[mutation] if mutation else None, tracer)
         struck.update(verdict.faults)
@@ -58,9 +55,8 @@ def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bo
         else:
             for found in verdict.violations:
                 click.echo(f"seed {each}, {found.check}, at {found.at_s} s: {found.text}")
-        if time.monotonic() - shown_s >= _PROGRESS_S and not trace:
-            shown_s = time.monotonic()
-            click.echo(f"{done} of {seeds} seeds, {failed} failed", err=True)
+        if not trace:
+            progress.show(f"{done} of {seeds} seeds, {failed} failed")
     cpu_s = round(time.process_time() - began_s, 2)
 
     if as_json:

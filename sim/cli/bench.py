@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.sim_running import finish, play, progress
+from lowtide.terminal import json_option
+from sim.cli.running import finish, play, progress
 
 
 @click.command(context_settings={"show_default": True})

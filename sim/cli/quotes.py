@@ -4,11 +4,9 @@ from typing import IO, Any
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.sim_running import finish, play, progress
 from lowtide.errors import UserError
-
-_in_process = click.option("--in-process", is_flag=True, help="Run the server without Ray.")
+from lowtide.terminal import json_option
+from sim.cli.running import finish, in_process_option, play, progress
 
 
 @click.command(context_settings={"show_default": True})
@@ -16,7 +14,7 @@ _in_process = click.option("--in-process", is_flag=True, help="Run the server wi
 @click.option("--symbols", type=click.IntRange(1, 100_000), default=5000)
 @click.option("--rate", type=click.IntRange(20, 100_000), default=10_000, help="Quotes a second.")
 @click.option("--seconds", type=click.IntRange(1, 600), default=60)
-@_in_process
+@in_process_option
 @click.option("--seed", default=0)
 @json_option
 def quotes(as_json: bool, **given: Any) -> None:
@@ -57,7 +55,7 @@ def replay(file: IO[bytes], rules: int, bars: int | None, seed: int, as_json: bo
 @click.command(context_settings={"show_default": True})
 @click.option("--alerts", type=click.IntRange(1, 5_000_000), default=200_000)
 @click.option("--users", type=click.IntRange(1, 200_000), default=1000, help="Each has a webhook.")
-@_in_process
+@in_process_option
 @json_option
 def fanout(as_json: bool, **given: Any) -> None:
     """Drop one price that very many alerts watch, and time them to inboxes and webhooks.

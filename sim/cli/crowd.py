@@ -4,9 +4,8 @@ import sys
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.output import print_json
 from lowtide.errors import UserError
+from lowtide.terminal import json_option, print_json
 
 
 @click.command()

@@ -1,19 +1,14 @@
 """`lowtide sim catalog`: measures catalogs against simulated shops and labelled pairs."""
 
 import sys
-from collections.abc import Coroutine
+import time
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from gateway.cli.options import json_option
-from gateway.cli.output import Progress, print_json, print_table
-from lowtide.errors import UserError
-
-T = TypeVar("T")
-
-_in_process_option = click.option("--in-process", is_flag=True, help="Run the server without Ray.")
+from lowtide.terminal import Progress, json_option, print_json, print_table
+from sim.cli.running import in_process_option, play
 
 
 @click.group(context_settings={"show_default": True})
@@ -24,13 +19,15 @@ def catalog() -> None:
 @catalog.command()
 @click.option("--items", type=click.IntRange(20, 100_000), default=100, help="At each shop.")
 @click.option("--seed", type=int, default=0)
-@_in_process_option
+@in_process_option
 @json_option
 def run(items: int, seed: int, in_process: bool, as_json: bool) -> None:
     """Run a catalog over 14 shops, two of them faulty. Exits with 1 if a check fails."""
     from sim.scenarios.catalog.run import simulate
 
-    report = _run(simulate(items, seed, in_process=in_process, progress=Progress().show))
+    report = play(
+        simulate(items, seed, in_process=in_process, progress=Progress(time.monotonic).show)
+    )
     _print(report if as_json else report.shops, as_json)
     for check, passed in () if as_json else report.checks.items():
         click.echo(f"{'ok' if passed else 'FAILED':6} {check}")
@@ -40,13 +37,13 @@ def run(items: int, seed: int, in_process: bool, as_json: bool) -> None:
 @catalog.command()
 @click.option("--listings", type=click.IntRange(1, 5_000_000), default=1_200_000)
 @click.option("--shops", type=click.IntRange(1, 200), default=14, help="Listings for each item.")
-@_in_process_option
+@in_process_option
 @json_option
 def size(listings: int, shops: int, in_process: bool, as_json: bool) -> None:
     """Time the import and the exports of a large catalog, and watch their memory."""
     from sim.scenarios.catalog.size import measure
 
-    _print(_run(measure(listings, shops, in_process=in_process)), as_json)
+    _print(play(measure(listings, shops, in_process=in_process)), as_json)
 
 
 @catalog.command()
@@ -63,18 +60,6 @@ def matching(folder: Path, split: str, fit: bool, as_json: bool) -> None:
         print_json({"bias": bias, "weights": weights})
     else:
         _print([matching.score(*each) for each in matching.sets(folder, split)], as_json)
-
-
-def _run(work: Coroutine[Any, Any, T]) -> T:
-    import asyncio
-
-    from sim.harness.client import Refused
-    from sim.harness.server import ServerFault
-
-    try:
-        return asyncio.run(work)
-    except (ServerFault, Refused) as error:
-        raise UserError(f"The test could not go on: {error}") from None
 
 
 def _print(result: Any, as_json: bool) -> None:

@@ -7,12 +7,12 @@ from typing import Any, NoReturn, Protocol, TypeVar
 
 import click
 
-from gateway.cli.output import print_json
 from lowtide.errors import UserError
+from lowtide.terminal import Progress, print_json
 
 R = TypeVar("R")
 
-PROGRESS_S = 2
+in_process_option = click.option("--in-process", is_flag=True, help="Run the server without Ray.")
 
 
 class Report(Protocol):
@@ -63,14 +63,12 @@ def finish(report: Report, as_json: bool, **more: object) -> NoReturn:
 
 
 def progress() -> Callable[[str], None]:
-    """Prints to stderr, dropping a line that only updates the numbers of a very recent one."""
-    stage, shown_at = "", 0.0
+    """A line that starts another stage, named before its colon, is always shown."""
+    lines, stage = Progress(time.monotonic), ""
 
     def show(line: str) -> None:
-        nonlocal stage, shown_at
-        its_stage = line.partition(":")[0]
-        if its_stage != stage or time.monotonic() - shown_at >= PROGRESS_S:
-            stage, shown_at = its_stage, time.monotonic()
-            click.echo(line, err=True)
+        nonlocal stage
+        previous, stage = stage, line.partition(":")[0]
+        lines.show(line, at_once=stage != previous)
 
     return show

@@ -1,3 +1,5 @@
+"""`lowtide demo`: a scratch server with simulated shops, to try the app on."""
+
 import click
 
 from lowtide.errors import UserError

@@ -1,0 +1,1 @@
+"""`lowtide sim`, `bench` and `demo`. Each imports its scenario only when it is run."""

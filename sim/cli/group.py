@@ -1,0 +1,15 @@
+"""`lowtide sim`: runs against simulated shops, on loopback only."""
+
+import click
+
+from sim.cli.catalog import catalog
+from sim.cli.crowd import crowd
+from sim.cli.faults import faults
+from sim.cli.load import load
+from sim.cli.quotes import fanout, quotes, replay
+from sim.cli.schedule import schedule
+
+
+@click.group(commands=[catalog, crowd, fanout, faults, load, quotes, replay, schedule])
+def sim() -> None:
+    """Test Lowtide against simulated shops and users."""
