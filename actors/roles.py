@@ -18,5 +18,5 @@ ROLES: dict[str, type[Actor]] = {
 }
 
 
-def cast(name: str, context: Context) -> Actor:
+def make_actor(name: str, context: Context) -> Actor:
     return ROLES[role_of(name)](name, context)

@@ -24,7 +24,7 @@ from actors.core.context import Context, Unreachable
 from actors.core.messages import BudgetMessage, Control, Message, Tallied
 from actors.core.owner import Owner
 from actors.core.turn import Turn
-from actors.core.waiting import Agenda, Bell
+from actors.core.waiting import Agenda, Wakeup
 from actors.poller.schedule import Polling, PollMessage, PollOnce
 from lowtide.carts import without_cart_action
 from lowtide.observations import Failure
@@ -63,30 +63,30 @@ class Budget(Owner[Input]):
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        self._accounts: dict[str, ShopBudget] = {}
+        self._shops: dict[str, ShopBudget] = {}
         self._domains = Domains(context.settings)
-        self._lines: dict[str, FetcherState] = {}
+        self._fetchers: dict[str, FetcherState] = {}
         self._agenda: Agenda[str] = Agenda()
-        self._work = Bell()
+        self._work = Wakeup()
         self._numbers: Iterator[int] | None = None
-        self._era = 0
+        self._fetch_generation = 0
         self._started_s = 0.0
         self._lease_until_s = float("-inf")
         self._wants_lease: dict[str, ShopBudget] = {}
-        self._polling = Polling(context, self._account)
-        self._checks = Checks(context, self._account)
+        self._polling = Polling(context, self.budget_for)
+        self._checks = Checks(context, self.budget_for)
 
     async def offer(self, offer: DueOrders) -> Room:
         self._require_started()
-        room = Room(self.tenure.epoch, {}, {})
+        room = Room(self.epoch_record.epoch, {}, {})
         for (host, lane), orders in offer.orders.items():
-            account = self._account(self.context.settings.shop_at(host))
+            shop_budget = self.budget_for(self.context.settings.shop_at(host))
             # Links that an earlier version stored may still add to a cart.
             safe = (replace(order, url=without_cart_action(order.url)) for order in orders)
-            account.enqueue((lane, offer.shard), safe)
-            rate = account.state.rate(account.shop) / self.context.settings.actors.shards
+            shop_budget.enqueue((lane, offer.shard), safe)
+            rate = shop_budget.state.rate(shop_budget.shop) / self.context.settings.actors.shards
             depth = int(min(max(rate * _QUEUE_S, QUEUE_MIN), _QUEUE_MAX))
-            room.free[host, lane] = max(depth - account.queued((lane, offer.shard)), 0)
+            room.free[host, lane] = max(depth - shop_budget.queued((lane, offer.shard)), 0)
             room.full_for_s[host, lane] = min(depth / rate / 8, 5)
         return room
 
@@ -95,24 +95,24 @@ class Budget(Owner[Input]):
         self._require_started()
         monotonic_s = self.context.clock.monotonic_s
         called_s = now_s = monotonic_s()
-        line = self._lines.setdefault(report.fetcher, FetcherState(called_s))
+        fetcher_state = self._fetchers.setdefault(report.fetcher, FetcherState(called_s))
         # A repeated call, or a line that was lost: what it was given may never have arrived.
-        if report.receipt != line.receipt:
+        if report.receipt != fetcher_state.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
         assert self._numbers is not None
-        line.receipt = receipt = next(self._numbers)
-        self._take_report(report, line, called_s)
+        fetcher_state.receipt = receipt = next(self._numbers)
+        self._take_report(report, fetcher_state, called_s)
         until_s = called_s + report.wait_s
-        line.heard_s = until_s
-        while not (jobs := self._grant(line, report.room, now_s)):
+        fetcher_state.last_call_s = until_s
+        while not (jobs := self._grant(fetcher_state, report.room, now_s)):
             if now_s >= until_s or self.stopping:
                 break
             await self._work.wait(min(self._agenda.first(), until_s) - now_s)
             now_s = monotonic_s()
-        line.heard_s = now_s
-        halted, epoch = sorted(line.halted), self.tenure.epoch
-        grants = Grants(jobs, line.answers, halted, receipt, epoch, called_s, now_s)
-        line.answers, line.halted = {}, set()
+        fetcher_state.last_call_s = now_s
+        halted, epoch = sorted(fetcher_state.halted), self.epoch_record.epoch
+        grants = Grants(jobs, fetcher_state.answers, halted, receipt, epoch, called_s, now_s)
+        fetcher_state.answers, fetcher_state.halted = {}, set()
         return grants
 
     async def check(self, url: str, hints: Hints) -> Reading | Failure:
@@ -122,79 +122,88 @@ class Budget(Owner[Input]):
 
     async def stop(self) -> None:
         await super().stop()
-        self._work.ring()
+        self._work.set()
 
     def _require_started(self) -> None:
         if self._numbers is None:
             raise Unreachable("the budget is starting")
 
-    def _account(self, shop: Shop) -> ShopBudget:
+    def budget_for(self, shop: Shop) -> ShopBudget:
         """The shop's account, which will be looked at soon."""
-        if shop.name not in self._accounts:
-            self._accounts[shop.name] = ShopBudget(shop, self._domains.join(shop))
-            self.bell.ring()
-        self._look_at(shop.name)
-        return self._accounts[shop.name]
+        if shop.name not in self._shops:
+            self._shops[shop.name] = ShopBudget(shop, self._domains.join(shop))
+            self.wakeup.set()
+        self._schedule(shop.name)
+        return self._shops[shop.name]
 
-    def _look_at(self, shop: str) -> None:
+    def _schedule(self, shop: str) -> None:
         self._agenda.add(shop, self.context.clock.monotonic_s())
-        self._work.ring()
+        self._work.set()
 
-    def _take_report(self, report: Report, line: FetcherState, called_s: float) -> None:
+    def _take_report(self, report: Report, fetcher_state: FetcherState, called_s: float) -> None:
         now, settings = self.context.clock.now(), self.context.settings
         for shop, token, used_s in report.used:
-            if shop in self._accounts:
-                self._accounts[shop].used(token, used_s)
+            if shop in self._shops:
+                self._shops[shop].used(token, used_s)
         for shop, used in Counter(shop for shop, _, _ in report.used).items():
             self.counts[f"tokens|{shop}"] += used
             self._agenda.add(shop, called_s)
         for url, result in report.robots.items():
-            account = self._account(settings.shop_for(url))
-            account.robots_fetched(origin_of(url), result, now, called_s)
+            shop_budget = self.budget_for(settings.shop_for(url))
+            shop_budget.robots_fetched(origin_of(url), result, now, called_s)
         for job in report.finished:
-            if (held := line.release(job, done=True)) and held.account.has_work:
-                self._agenda.add(held.account.shop.name, called_s)
+            if (held := fetcher_state.release(job, done=True)) and held.shop_budget.has_work:
+                self._agenda.add(held.shop_budget.shop.name, called_s)
         for ask in report.asks:
-            self._account(settings.shop_for(ask.url)).asks.append((report.fetcher, ask))
+            self.budget_for(settings.shop_for(ask.url)).asks.append((report.fetcher, ask))
         for shop, retry_after in report.pushed_back.items():
-            account = self._account(settings.shop_named(shop))
-            account.pushed_back(retry_after, now, called_s)
-            self._halt(shops_under(account.domains) if retry_after else {shop})
-        for shop in report.answered & self._accounts.keys():
-            self._accounts[shop].answered(now)
+            shop_budget = self.budget_for(settings.shop_named(shop))
+            shop_budget.pushed_back(retry_after, now, called_s)
+            self._halt(shops_under(shop_budget.domains) if retry_after else {shop})
+        for shop in report.answered & self._shops.keys():
+            self._shops[shop].answered(now)
         for shop in sorted(report.shortcut_failed):
-            account = self._account(settings.shop_named(shop))
-            account.state = replace(account.state, shortcut=False)
+            shop_budget = self.budget_for(settings.shop_named(shop))
+            shop_budget.state = replace(shop_budget.state, shortcut=False)
         for shop, finding in report.findings:
-            self._account(settings.shop_named(shop)).weigh(finding)
+            self.budget_for(settings.shop_named(shop)).weigh(finding)
         self._polling.heard(report.polled)
-        self._checks.heard(report.checked)
+        self._checks.receive(report.checked)
         if report.robots or report.polled or report.pushed_back or report.shortcut_failed:
-            self.bell.ring()
+            self.wakeup.set()
 
     def _halt(self, shops: set[str]) -> None:
-        for line in self._lines.values():
-            line.halted |= shops
+        for fetcher_state in self._fetchers.values():
+            fetcher_state.halted |= shops
 
-    def _grant(self, line: FetcherState, room: int, now_s: float) -> list[Job]:
+    def _grant(self, fetcher_state: FetcherState, room: int, now_s: float) -> list[Job]:
         assert self._numbers is not None
         now, settings = self.context.clock.now(), self.context.settings
-        round = Round(line, self._lines, self._numbers, self._era, room, now, now_s, settings)
+        round = Round(
+            fetcher_state,
+            self._fetchers,
+            self._numbers,
+            self._fetch_generation,
+            room,
+            now,
+            now_s,
+            settings,
+        )
         lease_left_s = self._lease_until_s - (now_s + LOOK_AHEAD_S + TOKEN_LIFE_S)
-        due = (self._accounts.get(shop) for shop in self._agenda.take(now_s, limit=1000))
+        due = (self._shops.get(shop) for shop in self._agenda.take(now_s, limit=1000))
         # The longest unserved goes first, so that shops under one domain take turns.
-        for account in sorted(filter(None, due), key=lambda each: each.expiry_s):
-            if not account.has_work or account.shop.paused:
+        for shop_budget in sorted(filter(None, due), key=lambda each: each.expiry_s):
+            if not shop_budget.has_work or shop_budget.shop.paused:
                 continue
-            shop = account.shop.name
-            if account.next_send_s(now_s) <= now_s + LOOK_AHEAD_S:
-                account.active_s = now_s
-                if not account.lease_held or lease_left_s < _RENEW_MARGIN_S:
-                    self._wants_lease[shop] = account
-                    self.bell.ring()
-                if account.lease_held and lease_left_s >= 0:
-                    round.serve(account)
-            next_s = account.next_send_s(now_s) - LOOK_AHEAD_S
+            shop = shop_budget.shop.name
+            if shop_budget.next_send_s(now_s) <= now_s + LOOK_AHEAD_S:
+                shop_budget.active_s = now_s
+                if not shop_budget.lease_held or lease_left_s < _RENEW_MARGIN_S:
+                    self._wants_lease[shop] = shop_budget
+                    self.wakeup.set()
+                if shop_budget.lease_held and lease_left_s >= 0:
+                    round.serve(shop_budget)
+            next_s = shop_budget.next_send_s(now_s) - LOOK_AHEAD_S
             self._agenda.add(shop, max(next_s, now_s + 0.03))
         return round.jobs
 
@@ -202,20 +211,20 @@ class Budget(Owner[Input]):
         # Accounts are kept: only memory knows which tokens are out.
         if self._numbers is None:
             self._started_s = self.context.clock.monotonic_s()
-            self._numbers = itertools.count(self.tenure.epoch << 40)
-            self._era = next(self._numbers)
+            self._numbers = itertools.count(self.epoch_record.epoch << 40)
+            self._fetch_generation = next(self._numbers)
         db, now = self.context.db, self.context.clock.now()
         # A shop with no work still bears on its domain, by its limit, lease and Retry-After.
         async for controlled in pages(db, CONTROLS, Span()):
             for controls in controlled:
-                self._controlled(controls)
+                self._apply_controls(controls)
         async for states in pages(db, SHOPS, Span()):
             for state in states:
                 if state.leased or state.retry_at > now:
-                    self._account(self.context.settings.shop_named(state.name))
-        for account in self._accounts.values():
-            if account.saved is not None:
-                account.saved = ShopState("")  # unlike any state, so it is saved again
+                    self.budget_for(self.context.settings.shop_named(state.name))
+        for shop_budget in self._shops.values():
+            if shop_budget.saved is not None:
+                shop_budget.saved = ShopState("")  # unlike any state, so it is saved again
         await self._polling.reload()
 
     async def after_turn(self) -> float:
@@ -226,52 +235,54 @@ class Budget(Owner[Input]):
         now_s = self.context.clock.monotonic_s()
         self._recall_jobs_of_silent_fetchers(now_s)
         save = Save(self.name, [], [])
-        for name, account in list(self._accounts.items()):
-            if account.saved is None:
-                await self._load(account)
-            account.state = account.state.as_of(now)
-            idle_s = now_s - account.active_s
+        for name, shop_budget in list(self._shops.items()):
+            if shop_budget.saved is None:
+                await self._load(shop_budget)
+            shop_budget.state = shop_budget.state.as_of(now)
+            idle_s = now_s - shop_budget.active_s
             # A shop that waits for its domain keeps its lease, or it would miss its turn.
-            waits = account.has_work and not account.shop.paused
-            resting = idle_s > _RELEASE_AFTER_S and not waits and account.at_rest(now_s)
+            waits = shop_budget.has_work and not shop_budget.shop.paused
+            resting = idle_s > _RELEASE_AFTER_S and not waits and shop_budget.at_rest(now_s)
             if name in self._wants_lease:
-                account.state = replace(account.state, leased=True)
+                shop_budget.state = replace(shop_budget.state, leased=True)
             elif resting:
-                account.lease_held = False
-                account.state = replace(account.state, leased=False)
-            save.robots.extend(account.permission.unsaved.values())
-            if account.state != account.saved:
-                save.states.append(account.state)
-            elif idle_s > _FORGET_AFTER_S and resting and account.unused:
-                self._domains.leave(account.shop)
-                del self._accounts[name]
+                shop_budget.lease_held = False
+                shop_budget.state = replace(shop_budget.state, leased=False)
+            save.robots.extend(shop_budget.permission.unsaved.values())
+            if shop_budget.state != shop_budget.saved:
+                save.states.append(shop_budget.state)
+            elif idle_s > _FORGET_AFTER_S and resting and shop_budget.unused:
+                self._domains.leave(shop_budget.shop)
+                del self._shops[name]
         return [*polls, save] if save.states or save.robots or self._wants_lease else [*polls]
 
-    async def _load(self, account: ShopBudget) -> None:
-        name, db, clock = account.shop.name, self.context.db, self.context.clock
+    async def _load(self, shop_budget: ShopBudget) -> None:
+        name, db, clock = shop_budget.shop.name, self.context.db, self.context.clock
         shop, stored = await read_shop(db, self.context.settings, name)
-        account.configure(shop)
+        shop_budget.configure(shop)
         robots = await db.scan(ROBOTS, Span.prefix(f"{name}|"), limit=100)
-        account.load(stored, robots, clock.now(), clock.monotonic_s())
+        shop_budget.load(stored, robots, clock.now(), clock.monotonic_s())
         if stored.leased:
-            account.wait_for_predecessor(self._started_s + LEASE_S)
+            shop_budget.wait_for_predecessor(self._started_s + LEASE_S)
 
     def _recall_jobs_of_silent_fetchers(self, now_s: float) -> None:
-        for fetcher, line in list(self._lines.items()):
-            if now_s - line.heard_s > _SILENT_FETCHER_S:
-                del self._lines[fetcher]
-                for job in reversed(list(line.jobs)):
-                    if held := line.release(job, done=False):
+        for fetcher, fetcher_state in list(self._fetchers.items()):
+            if now_s - fetcher_state.last_call_s > _SILENT_FETCHER_S:
+                del self._fetchers[fetcher]
+                for job in reversed(list(fetcher_state.jobs)):
+                    if held := fetcher_state.release(job, done=False):
                         assert self._numbers is not None
-                        self._era = next(self._numbers)  # the fetcher may yet finish that job
-                        self._look_at(held.account.shop.name)
+                        self._fetch_generation = next(
+                            self._numbers
+                        )  # the fetcher may yet finish that job
+                        self._schedule(held.shop_budget.shop.name)
 
     async def apply(self, turn: Turn, messages: list[Input]) -> None:
         for message in messages:
             match message:
                 case Control():
                     turn.put(CONTROLS, message.controls)
-                    turn.then(partial(self._controlled, message.controls))
+                    turn.then(partial(self._apply_controls, message.controls))
                 case Tallied():
                     await apply_tally(turn, message)
                 case Save():
@@ -283,28 +294,28 @@ class Budget(Owner[Input]):
                 case _:
                     await self._polling.apply(turn, message)
 
-    def _controlled(self, controls: Controls) -> None:
+    def _apply_controls(self, controls: Controls) -> None:
         self._polling.settings_changed()
         shop = controls.over(self.context.settings.shop_named(controls.shop))
         if shop.name != controls.shop:  # set for a host that has since been listed under a shop
             return
         changed = shops_under(self._domains.control(controls))
-        if shop.name in self._accounts and self._accounts[shop.name].shop != shop:
-            self._accounts[shop.name].configure(shop)
+        if shop.name in self._shops and self._shops[shop.name].shop != shop:
+            self._shops[shop.name].configure(shop)
             changed.add(shop.name)
         self._halt(changed)
         for name in sorted(changed):
-            self._look_at(name)
+            self._schedule(name)
 
     def _saved(self, save: Save, began_s: float) -> None:
         self._lease_until_s = began_s + LEASE_S
         for state in save.states:
-            self._accounts[state.name].saved = state
+            self._shops[state.name].saved = state
         for file in save.robots:
-            unsaved = self._accounts[file.shop].permission.unsaved
+            unsaved = self._shops[file.shop].permission.unsaved
             if unsaved.get(file.origin) is file:
                 del unsaved[file.origin]
-        for shop, account in self._wants_lease.items():
-            account.lease_held = account.saved is not None and account.saved.leased
-            self._look_at(shop)
+        for shop, shop_budget in self._wants_lease.items():
+            shop_budget.lease_held = shop_budget.saved is not None and shop_budget.saved.leased
+            self._schedule(shop)
         self._wants_lease = {}

@@ -20,8 +20,8 @@ _WAITING_MAX = 200
 
 
 class Checks:
-    def __init__(self, context: Context, account: Callable[[Shop], ShopBudget]) -> None:
-        self._context, self._account = context, account
+    def __init__(self, context: Context, shop_budget: Callable[[Shop], ShopBudget]) -> None:
+        self._context, self._budget_for = context, shop_budget
         self._waiting: dict[str, asyncio.Future[Reading | Failure]] = {}
 
     async def read(self, url: str, hints: Hints) -> Reading | Failure:
@@ -32,12 +32,12 @@ class Checks:
             return Failure(Cause.FORBIDDEN, f"{shop.name} is paused")
         if (left := state.backoff.until - now) > CHECK_WAIT_S * SECOND:
             return Failure(Cause.BLOCKED, f"the shop pushed back; try again in {in_words(left)}")
-        account = self._account(listed)
-        if account.queued(_QUEUE) >= QUEUE_MIN or len(self._waiting) >= _WAITING_MAX:
+        shop_budget = self._budget_for(listed)
+        if shop_budget.queued(_QUEUE) >= QUEUE_MIN or len(self._waiting) >= _WAITING_MAX:
             return Failure(Cause.UNREACHABLE, "too many checks are waiting; try again shortly")
         id = f"check-{context.random.getrandbits(64):x}"
         self._waiting[id] = asyncio.get_running_loop().create_future()
-        account.enqueue(_QUEUE, [Order(id, 0, url, now, check=hints)])
+        shop_budget.enqueue(_QUEUE, [Order(id, 0, url, now, check=hints)])
         try:
             return await asyncio.wait_for(self._waiting[id], CHECK_WAIT_S)
         except TimeoutError:
@@ -47,9 +47,9 @@ class Checks:
             return Failure(Cause.UNREACHABLE, late)
         finally:
             del self._waiting[id]
-            account.withdraw(_QUEUE, id)
+            shop_budget.withdraw(_QUEUE, id)
 
-    def heard(self, results: dict[str, Reading | Failure]) -> None:
+    def receive(self, results: dict[str, Reading | Failure]) -> None:
         for id, result in results.items():
             if (answer := self._waiting.get(id)) and not answer.done():
                 answer.set_result(result)

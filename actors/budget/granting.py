@@ -14,13 +14,13 @@ from lowtide.settings import Settings
 from lowtide.sources.templates import endpoint_for
 
 # Well under a fetcher's capacity, so that a slow shop cannot fill it.
-_JOBS_A_SHOP = 256
+_JOBS_PER_SHOP = 256
 # More pages than this would only wait for the shop's browser until their time ran out.
-_JOBS_A_RENDERED_SHOP = 2
+_JOBS_PER_RENDERED_SHOP = 2
 
 
 class Held(NamedTuple):
-    account: ShopBudget
+    shop_budget: ShopBudget
     url: str
     waiting: Waiting | None
 
@@ -29,7 +29,7 @@ class Held(NamedTuple):
 class FetcherState:
     """The budget's view of one fetcher."""
 
-    heard_s: float
+    last_call_s: float
     receipt: int = 0  # of the latest call
     jobs: dict[int, Held] = field(default_factory=dict)
     load: Counter[str] = field(default_factory=Counter)  # jobs by shop
@@ -39,11 +39,11 @@ class FetcherState:
     def release(self, job: int, *, done: bool) -> Held | None:
         held = self.jobs.pop(job, None)
         if held is not None:
-            self.load.subtract([held.account.shop.name])
+            self.load.subtract([held.shop_budget.shop.name])
             if held.waiting:
-                held.account.release(held.waiting, done=done)
+                held.shop_budget.release(held.waiting, done=done)
             else:
-                held.account.permission.fetching.discard(origin_of(held.url))
+                held.shop_budget.permission.fetching.discard(origin_of(held.url))
         return held
 
 
@@ -51,89 +51,94 @@ class FetcherState:
 class Round:
     """One fetcher's turn to be given work."""
 
-    line: FetcherState
-    lines: dict[str, FetcherState]
+    fetcher_state: FetcherState
+    fetchers: dict[str, FetcherState]
     numbers: Iterator[int]
-    era: int
+    fetch_generation: int
     room: int
     now: int
     now_s: float
     settings: Settings
     jobs: list[Job] = field(default_factory=list)
 
-    def serve(self, account: ShopBudget) -> None:
+    def serve(self, shop_budget: ShopBudget) -> None:
         # Jobs under way come first: they hold connections and have deadlines.
-        waiting, account.asks = account.asks, []
+        waiting, shop_budget.asks = shop_budget.asks, []
         for fetcher, ask in waiting:
-            if fetcher in self.lines:
-                answer = self._answer(account, ask.url, ask.purpose)
+            if fetcher in self.fetchers:
+                answer = self._answer(shop_budget, ask.url, ask.purpose)
                 if answer is None:
-                    account.asks.append((fetcher, ask))
+                    shop_budget.asks.append((fetcher, ask))
                 else:
-                    self.lines[fetcher].answers[ask.id] = answer
-        while self._can_take_order(account) and (head := account.peek(self.now)):
-            answer, endpoint = self._answer_order(account, head.order)
+                    self.fetchers[fetcher].answers[ask.id] = answer
+        while self._can_take_order(shop_budget) and (head := shop_budget.peek(self.now)):
+            answer, endpoint = self._answer_order(shop_budget, head.order)
             if answer is None:
                 return
-            account.pop()
-            self._start(account, head.order.url, head, answer, endpoint)
+            shop_budget.pop()
+            self._start(shop_budget, head.order.url, head, answer, endpoint)
 
     def _answer_order(
-        self, account: ShopBudget, order: Order
+        self, shop_budget: ShopBudget, order: Order
     ) -> tuple[Token | Failure | None, str]:
         """The answer for an order's first request, and the endpoint that it goes to, if any."""
-        shop = account.shop
+        shop = shop_budget.shop
         if order.poll:
-            return self._answer(account, order.url, Purpose.of(order.poll)), ""
+            return self._answer(shop_budget, order.url, Purpose.of(order.poll)), ""
         if not shop.endpoint or self.settings.refusal(shop, order.url):
-            return self._answer(account, order.url, Purpose.PAGE), ""
+            return self._answer(shop_budget, order.url, Purpose.PAGE), ""
         try:
             endpoint = endpoint_for(shop.endpoint, order.url, shop.hints)
             is_own = self.settings.shop_for(endpoint).name == shop.name
         except ValueError:  # the endpoint cannot speak for this link
-            return self._answer(account, order.url, Purpose.PAGE), ""
+            return self._answer(shop_budget, order.url, Purpose.PAGE), ""
         # An endpoint elsewhere needs a token of its own host too, which the fetcher asks for.
         purpose = Purpose.SUPPORT if is_own else Purpose.EXEMPT
-        return self._answer(account, endpoint, purpose), endpoint
+        return self._answer(shop_budget, endpoint, purpose), endpoint
 
-    def _answer(self, account: ShopBudget, url: str, purpose: Purpose) -> Token | Failure | None:
-        if purpose is Purpose.PAGE and (reason := self.settings.refusal(account.shop, url)):
+    def _answer(
+        self, shop_budget: ShopBudget, url: str, purpose: Purpose
+    ) -> Token | Failure | None:
+        if purpose is Purpose.PAGE and (reason := self.settings.refusal(shop_budget.shop, url)):
             return Failure(Cause.FORBIDDEN, reason)
         if purpose is not Purpose.EXEMPT:
-            need = account.permission.need(url, self.now)
-            if need is Need.FETCH_ROBOTS and self._can_start(account):
-                token = self._take_token(account)
+            need = shop_budget.permission.need(url, self.now)
+            if need is Need.FETCH_ROBOTS and self._can_start(shop_budget):
+                token = self._take_token(shop_budget)
                 assert token is not None
-                account.permission.fetching.add(origin_of(url))
-                self._start(account, origin_of(url) + ROBOTS_PATH, None, token)
+                shop_budget.permission.fetching.add(origin_of(url))
+                self._start(shop_budget, origin_of(url) + ROBOTS_PATH, None, token)
             if need is not None:
                 return None
-            if refusal := account.permission.refusal(url):
+            if refusal := shop_budget.permission.refusal(url):
                 return refusal
-        return self._take_token(account)
+        return self._take_token(shop_budget)
 
-    def _can_take_order(self, account: ShopBudget) -> bool:
-        busy = account.shop.render and self.line.load[account.shop.name] >= _JOBS_A_RENDERED_SHOP
-        return not busy and self._can_start(account)
+    def _can_take_order(self, shop_budget: ShopBudget) -> bool:
+        busy = (
+            shop_budget.shop.render
+            and self.fetcher_state.load[shop_budget.shop.name] >= _JOBS_PER_RENDERED_SHOP
+        )
+        return not busy and self._can_start(shop_budget)
 
-    def _can_start(self, account: ShopBudget) -> bool:
+    def _can_start(self, shop_budget: ShopBudget) -> bool:
         return (
             len(self.jobs) < self.room
-            and self.line.load[account.shop.name] < _JOBS_A_SHOP
-            and account.next_send_s(self.now_s) <= self.now_s + LOOK_AHEAD_S
+            and self.fetcher_state.load[shop_budget.shop.name] < _JOBS_PER_SHOP
+            and shop_budget.next_send_s(self.now_s) <= self.now_s + LOOK_AHEAD_S
         )
 
-    def _take_token(self, account: ShopBudget) -> Token | None:
-        time_s = account.next_send_s(self.now_s)
+    def _take_token(self, shop_budget: ShopBudget) -> Token | None:
+        time_s = shop_budget.next_send_s(self.now_s)
         if time_s > self.now_s + LOOK_AHEAD_S:
             return None
         number = next(self.numbers)
-        expiry_s = account.grant(number, time_s)
-        return Token(account.shop.name, number, time_s, expiry_s, account.shop.market)
+        expiry_s = shop_budget.grant(number, time_s)
+        return Token(shop_budget.shop.name, number, time_s, expiry_s, shop_budget.shop.market)
 
     def _start(
         self,
-        account: ShopBudget,
+        shop_budget: ShopBudget,
         url: str,
         waiting: Waiting | None,
         answer: Token | Failure,
@@ -141,17 +146,17 @@ class Round:
     ) -> None:
         job = Job(
             next(self.numbers),
-            account.shop.name,
+            shop_budget.shop.name,
             url,
             waiting.order if waiting else None,
             answer,
-            account.hints,
-            account.state.shortcut,
+            shop_budget.hints,
+            shop_budget.state.shortcut,
             endpoint,
-            account.shop.render,
-            self.era,
-            account.terms,
+            shop_budget.shop.render,
+            self.fetch_generation,
+            shop_budget.terms,
         )
         self.jobs.append(job)
-        self.line.jobs[job.id] = Held(account, url, waiting)
-        self.line.load[job.shop] += 1
+        self.fetcher_state.jobs[job.id] = Held(shop_budget, url, waiting)
+        self.fetcher_state.load[job.shop] += 1

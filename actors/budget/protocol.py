@@ -75,7 +75,9 @@ class Job(Struct, frozen=True):
     shortcut: bool
     endpoint: str = ""  # to read in the page's place
     render: bool = False
-    era: int = 0  # within one, a product's job is given out only after its last was logged
+    fetch_generation: int = (
+        0  # within one, a product's job is given out only after its last was logged
+    )
     terms: Terms = Terms()  # for a conditional request
 
 

@@ -10,7 +10,7 @@ from actors.core.routing import UNDECODABLE, separate
 from storage.ports import Log, Position, Reader, Span
 from storage.tables.owners import BULK, CARRIED_OVER, HAND_OFFS, REPLAYED
 
-_PARCELS_PER_TURN = 64
+_BATCHES_PER_TURN = 64
 _MESSAGES_PER_TURN = 2000
 
 
@@ -42,25 +42,25 @@ class Inbox:
         intake = Intake(position)
         await self._take_hand_offs(intake)
         if self._partition is not None and not intake.log_behind:
-            entries = await self._log.read(self._partition, position, _PARCELS_PER_TURN)
+            entries = await self._log.read(self._partition, position, _BATCHES_PER_TURN)
             taken = self._open([(entry.body, intake.messages) for entry in entries], intake)
             if taken:
                 intake.position = entries[taken - 1].position
-            intake.log_behind = taken < len(entries) or taken == _PARCELS_PER_TURN
+            intake.log_behind = taken < len(entries) or taken == _BATCHES_PER_TURN
             intake.more |= intake.log_behind
         return intake
 
     async def _take_hand_offs(self, intake: Intake) -> None:
         span, self._rest = self._rest, self._all
         wanted = span.before(self._bulk) if self.leaves_bulk else span
-        found = await self._db.scan(HAND_OFFS, wanted, limit=_PARCELS_PER_TURN)
-        parcels = [
+        found = await self._db.scan(HAND_OFFS, wanted, limit=_BATCHES_PER_TURN)
+        batches = [
             (each.messages, intake.replayed if each.sender == REPLAYED else intake.messages)
             for each in found
         ]
-        taken = self._open(parcels, intake)
+        taken = self._open(batches, intake)
         intake.hand_offs = [HAND_OFFS.key(hand_off) for hand_off in found[:taken]]
-        if taken < len(found) or taken == _PARCELS_PER_TURN:
+        if taken < len(found) or taken == _BATCHES_PER_TURN:
             last = found[taken - 1]
             if last.sender == CARRIED_OVER:  # older than all other input, which must wait for it
                 intake.more = intake.log_behind = True
@@ -69,24 +69,24 @@ class Inbox:
             self._rest = Span(Span.prefix(f"{last.receiver}|{last.sender}|").stop, self._all.stop)
         intake.more = span != self._all or self._rest != self._all
 
-    def _open(self, parcels: Sequence[tuple[str | bytes, list[Any]]], intake: Intake) -> int:
+    def _open(self, batches: Sequence[tuple[str | bytes, list[Any]]], intake: Intake) -> int:
         """Each parcel comes with the list that takes its messages. Returns how many were taken."""
         room = _MESSAGES_PER_TURN
-        for taken, (parcel, into) in enumerate(parcels):
+        for taken, (batch, into) in enumerate(batches):
             if room <= 0:
                 return taken
-            messages = self._messages(parcel, intake)
+            messages = self._messages(batch, intake)
             into += messages
             room -= len(messages)
-        return len(parcels)
+        return len(batches)
 
-    def _messages(self, parcel: str | bytes, intake: Intake) -> list[Any]:
+    def _messages(self, batch: str | bytes, intake: Intake) -> list[Any]:
         try:
-            return self._decode(parcel)
+            return self._decode(batch)
         except UNDECODABLE as error:
             reason = str(error)
-        if len(apart := separate(parcel)) > 1:
+        if len(apart := separate(batch)) > 1:
             return [m for raw in apart for m in self._messages(b"[%b]" % bytes(raw), intake)]
-        text = parcel if isinstance(parcel, str) else parcel.decode(errors="replace")
+        text = batch if isinstance(batch, str) else batch.decode(errors="replace")
         intake.garbled.append((text, reason))
         return []

@@ -33,7 +33,7 @@ from storage.tables.owners import (
 )
 
 _KEY = "layout"
-_PARCELS_PER_COMMIT = 32
+_BATCHES_PER_COMMIT = 32
 
 
 async def is_arranged(db: Reader, actors: Actors) -> bool:
@@ -65,12 +65,12 @@ def _roster(layout: Layout) -> Roster:
     return Roster(Actors(shards=layout.shards, notifiers=layout.notifiers))
 
 
-async def _tenures(db: Reader, *roles: str) -> dict[str, OwnerEpoch]:
+async def _epoch_records(db: Reader, *roles: str) -> dict[str, OwnerEpoch]:
     return {
-        tenure.name: tenure
+        epoch_record.name: epoch_record
         for role in roles
         async for page in pages(db, OWNERS, Span.prefix(f"{role}-"))
-        for tenure in page
+        for epoch_record in page
     }
 
 
@@ -79,17 +79,17 @@ async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     new = Layout(actors.shards, actors.notifiers, version=version, moving=version)
     commit = Commit().swap(LAYOUT, _KEY, old.version, new) if old else Commit().insert(LAYOUT, new)
     # Tenures are never deleted: they name every partition that was used, and keep its position.
-    tenures = await _tenures(db, *SPLIT_ROLES)
+    epoch_records = await _epoch_records(db, *SPLIT_ROLES)
     # Orders are numbered from the epoch, and a product ignores any below the last that it saw.
-    epoch = max((tenure.epoch for tenure in tenures.values()), default=0) + 1
+    epoch = max((epoch_record.epoch for epoch_record in epoch_records.values()), default=0) + 1
     # Any owner may come into records that were written under any other's clock.
-    times = [tenure.latest for tenure in tenures.values()]
+    times = [epoch_record.latest for epoch_record in epoch_records.values()]
     latest = None if None in times else max(filter(None, times), default=0)
-    for name, tenure in tenures.items():
-        fenced = replace(tenure, epoch=epoch, version=tenure.version + 1, latest=latest)
-        commit.swap(OWNERS, name, tenure.version, fenced)
+    for name, epoch_record in epoch_records.items():
+        fenced = replace(epoch_record, epoch=epoch, version=epoch_record.version + 1, latest=latest)
+        commit.swap(OWNERS, name, epoch_record.version, fenced)
     for name in _roster(new).names(*SPLIT_ROLES):
-        if name not in tenures:
+        if name not in epoch_records:
             commit.insert(OWNERS, OwnerEpoch(name, epoch, version=1, latest=latest))
     await db.commit(commit)
 
@@ -101,13 +101,13 @@ class _Move:
 
     async def finish(self) -> None:
         await self._carry_hand_offs()
-        for tenure in (await _tenures(self._db, "shard")).values():
-            await self._carry_partition(tenure)
+        for epoch_record in (await _epoch_records(self._db, "shard")).values():
+            await self._carry_partition(epoch_record)
         await self._commit(Commit(), finished=True)
 
     async def _carry_hand_offs(self) -> None:
         began = sortable(self._layout.moving)
-        async for page in pages(self._db, HAND_OFFS, Span(), size=_PARCELS_PER_COMMIT):
+        async for page in pages(self._db, HAND_OFFS, Span(), size=_BATCHES_PER_COMMIT):
             left = [each for each in page if each.sender != CARRIED_OVER or each.sequence < began]
             if left:
                 commit = self._carrying([(role_of(h.receiver), h.messages) for h in left])
@@ -115,21 +115,25 @@ class _Move:
                     commit.delete(HAND_OFFS, HAND_OFFS.key(hand_off))
                 await self._commit(commit)
 
-    async def _carry_partition(self, tenure: OwnerEpoch) -> None:
-        partition = number_of(tenure.name)
-        while entries := await self._log.read(partition, tenure.position, _PARCELS_PER_COMMIT):
+    async def _carry_partition(self, epoch_record: OwnerEpoch) -> None:
+        partition = number_of(epoch_record.name)
+        while entries := await self._log.read(
+            partition, epoch_record.position, _BATCHES_PER_COMMIT
+        ):
             commit = self._carrying([("shard", e.body.decode(errors="replace")) for e in entries])
-            read = replace(tenure, version=tenure.version + 1, position=entries[-1].position)
-            await self._commit(commit.swap(OWNERS, tenure.name, tenure.version, read))
-            tenure = read
-        if tenure.position:
-            await self._log.trim(partition, tenure.position)
+            read = replace(
+                epoch_record, version=epoch_record.version + 1, position=entries[-1].position
+            )
+            await self._commit(commit.swap(OWNERS, epoch_record.name, epoch_record.version, read))
+            epoch_record = read
+        if epoch_record.position:
+            await self._log.trim(partition, epoch_record.position)
 
-    def _carrying(self, parcels: Sequence[tuple[str, str]]) -> Commit:
+    def _carrying(self, batches: Sequence[tuple[str, str]]) -> Commit:
         commit = Commit()
-        for number, (role, parcel) in enumerate(parcels):
+        for number, (role, batch) in enumerate(batches):
             sequence = f"{sortable(self._layout.version)}.{number:08d}"
-            for receiver, messages in readdress(self._roster, role, parcel):
+            for receiver, messages in readdress(self._roster, role, batch):
                 commit.put(HAND_OFFS, HandOff(receiver, CARRIED_OVER, sequence, messages))
         return commit
 

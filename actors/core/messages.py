@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from actors.core.roster import Roster
 from lowtide.alerts.alert import Alert
@@ -40,7 +40,7 @@ class Outcome(ToShard, frozen=True):
     order: int
     at: int
     result: Observation | Unchanged | Failure
-    era: int = 0  # its job's
+    fetch_generation: int = field(default=0, name="era")  # copied from its job
 
     @property
     def happened_at(self) -> int:

@@ -22,7 +22,7 @@ from actors.core.messages import hand_offs
 from actors.core.roster import number_of, role_of
 from actors.core.set_aside import replay
 from actors.core.turn import Turn
-from actors.core.waiting import Bell
+from actors.core.waiting import Wakeup
 from actors.rewinding.sweep import Sweep
 from storage.ports import Commit, Conflict, Unavailable, sortable
 from storage.queries import find
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 M = TypeVar("M")
 
 _IDLE_TICK_S = 2.0
-_ATTENTIVE_FOR_S = 4 * WAKE_SPACING_S
+_RESPONSIVE_FOR_S = 4 * WAKE_SPACING_S
 _TURN_SPACING_S = 0.005
 _RETRY_S = 0.5
 _RELOAD_WHILE_SWEEPING_S = 10
@@ -50,12 +50,12 @@ class Owner(Actor, Generic[M]):
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        self.tenure = OwnerEpoch(name, epoch=0, version=0)
-        self.bell = Bell()
+        self.epoch_record = OwnerEpoch(name, epoch=0, version=0)
+        self.wakeup = Wakeup()
         self.log_behind = False
         partition = number_of(name) if self.reads_log else None
         self.inbox = Inbox(name, self.accepts, context.db, context.log, partition)
-        self._attentive_until_s = 0.0
+        self._responsive_until_s = 0.0
         self._failed_chores = FailedChores()
         self._sweep = Sweep(name, context)
         self._reloaded_s = 0.0
@@ -89,12 +89,12 @@ class Owner(Actor, Generic[M]):
         return replace(await super().health(), failing_chores=self._failed_chores.reasons)
 
     async def wake(self) -> None:
-        self._attend()
-        self.bell.ring()
+        self._stay_responsive()
+        self.wakeup.set()
 
     async def stop(self) -> None:
         await super().stop()
-        self.bell.ring()
+        self.wakeup.set()
 
     async def run(self) -> None:
         loaded = False
@@ -120,29 +120,29 @@ class Owner(Actor, Generic[M]):
 
     async def drain(self) -> bool:
         """Instead of `run`, for a tool that has the stores to itself. True if there was work."""
-        if not self.tenure.epoch:
+        if not self.epoch_record.epoch:
             await self._resume()
-        first = last = self.tenure.version
-        while await self._turn() or self.tenure.version != last:
-            last = self.tenure.version
-        return self.tenure.version != first
+        first = last = self.epoch_record.version
+        while await self._turn() or self.epoch_record.version != last:
+            last = self.epoch_record.version
+        return self.epoch_record.version != first
 
     async def _resume(self) -> None:
-        await self._hold_tenure()
+        await self._hold_epoch()
         await self.reload()
         if self._replays:
             await replay(self.context.db, self.context.roster, role_of(self.name))
             self._replays = False
 
-    async def _hold_tenure(self) -> None:
+    async def _hold_epoch(self) -> None:
         stored = await find(self.context.db, OWNERS, self.name)
-        if self.tenure.epoch:
-            if stored is None or stored.epoch != self.tenure.epoch:
+        if self.epoch_record.epoch:
+            if stored is None or stored.epoch != self.epoch_record.epoch:
                 raise Fenced(self.name)
             # A doubtful commit may still be on its way. It must not land after the reload.
             renewed = replace(stored, version=stored.version + 1)
             await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, renewed))
-            self.tenure = renewed
+            self.epoch_record = renewed
             return
         if stored is None:
             taken = OwnerEpoch(self.name, epoch=1, version=1, latest=0)
@@ -150,12 +150,12 @@ class Owner(Actor, Generic[M]):
         else:
             taken = replace(stored, epoch=stored.epoch + 1, version=stored.version + 1)
             await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, taken))
-        self.tenure = taken
+        self.epoch_record = taken
         self._sweep.take_over(taken.latest)
 
     async def _turn(self) -> bool:
         sweeping = await self._rewind()
-        intake = await self.inbox.take(self.tenure.position)
+        intake = await self.inbox.take(self.epoch_record.position)
         now = self.context.clock.now()
         due = await self.chores(now)
         chores = self._failed_chores.ready(due, self.context.clock.monotonic_s())
@@ -165,9 +165,9 @@ class Owner(Actor, Generic[M]):
         self.log_behind = intake.log_behind
         oldest = min((m.happened_at or now for m in intake.messages), default=now)
         self.lag_s = max(now - oldest, 0) / 1000
-        if chores or intake.hand_offs or intake.position != self.tenure.position:
+        if chores or intake.hand_offs or intake.position != self.epoch_record.position:
             await self._commit(await self._stage(chores, intake, now), intake)
-            self._attend()
+            self._stay_responsive()
         return intake.more or sweeping
 
     async def _rewind(self) -> bool:
@@ -181,7 +181,7 @@ class Owner(Actor, Generic[M]):
         turn = Turn(self.context.db, now)
         over = await sweep.stage_page(turn)
         if over or turn.commit or turn.outbox:
-            await self._commit(turn, Intake(self.tenure.position), rewound=over)
+            await self._commit(turn, Intake(self.epoch_record.position), rewound=over)
         else:
             turn.take_effect()
         if over or clock.monotonic_s() > self._reloaded_s + _RELOAD_WHILE_SWEEPING_S:
@@ -253,7 +253,7 @@ class Owner(Actor, Generic[M]):
         return turn
 
     async def _commit(self, turn: Turn, intake: Intake, *, rewound: bool = False) -> None:
-        commit, version = turn.commit, self.tenure.version + 1
+        commit, version = turn.commit, self.epoch_record.version + 1
         for key in intake.hand_offs:
             commit.delete(HAND_OFFS, key)
         for n, (text, reason) in enumerate(intake.garbled):
@@ -269,11 +269,15 @@ class Owner(Actor, Generic[M]):
         for hand_off in posted:
             commit.put(HAND_OFFS, hand_off)
 
-        latest = turn.now if rewound else self.tenure.latest
+        latest = turn.now if rewound else self.epoch_record.latest
         latest = None if latest is None else max(latest, turn.now)
-        tenure = OwnerEpoch(self.name, self.tenure.epoch, version, intake.position, latest)
-        await self.context.db.commit(commit.swap(OWNERS, self.name, self.tenure.version, tenure))
-        self.tenure = tenure
+        epoch_record = OwnerEpoch(
+            self.name, self.epoch_record.epoch, version, intake.position, latest
+        )
+        await self.context.db.commit(
+            commit.swap(OWNERS, self.name, self.epoch_record.version, epoch_record)
+        )
+        self.epoch_record = epoch_record
 
         self.counts.update(turn.counts)
         turn.take_effect()
@@ -281,11 +285,13 @@ class Owner(Actor, Generic[M]):
             if hand_off.receiver != self.name:
                 self.context.peers.wake(hand_off.receiver)
 
-    def _attend(self) -> None:
-        self._attentive_until_s = self.context.clock.monotonic_s() + _ATTENTIVE_FOR_S
+    def _stay_responsive(self) -> None:
+        self._responsive_until_s = self.context.clock.monotonic_s() + _RESPONSIVE_FOR_S
 
     async def _rest(self, longest_s: float) -> None:
         await asyncio.sleep(_TURN_SPACING_S if longest_s > 0 else 0)
         if longest_s > 0:
-            attentive = self.stopping or self.context.clock.monotonic_s() < self._attentive_until_s
-            await self.bell.wait(min(longest_s, self.tick_s if attentive else _IDLE_TICK_S))
+            responsive = (
+                self.stopping or self.context.clock.monotonic_s() < self._responsive_until_s
+            )
+            await self.wakeup.wait(min(longest_s, self.tick_s if responsive else _IDLE_TICK_S))

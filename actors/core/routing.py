@@ -16,21 +16,21 @@ class _Addressed(Struct):
     subject: str
 
 
-def separate(parcel: str | bytes) -> list[Raw]:
+def separate(batch: str | bytes) -> list[Raw]:
     """A parcel's messages, still encoded. Empty if it is not a JSON array."""
     try:
-        return msgspec.json.decode(parcel, type=list[Raw])
+        return msgspec.json.decode(batch, type=list[Raw])
     except UNDECODABLE:
         return []
 
 
-def readdress(roster: Roster, role: str, parcel: str) -> Iterator[tuple[str, str]]:
+def readdress(roster: Roster, role: str, batch: str) -> Iterator[tuple[str, str]]:
     """Each receiver, and its part of the parcel."""
     by_receiver: dict[str, list[Raw]] = {}
-    for message in separate(parcel):
+    for message in separate(batch):
         by_receiver.setdefault(_receiver(roster, role, message), []).append(message)
     if not by_receiver:
-        yield f"{role}-0", parcel  # whose inbox sets it aside, with the reason
+        yield f"{role}-0", batch  # whose inbox sets it aside, with the reason
     for receiver, messages in by_receiver.items():
         yield receiver, msgspec.json.encode(messages).decode()
 

@@ -8,21 +8,21 @@ from typing import Generic, TypeVar
 K = TypeVar("K", bound=str | tuple[str, ...])
 
 
-class Bell:
+class Wakeup:
     """A ring is remembered until a wait ends."""
 
     def __init__(self) -> None:
-        self._rung = asyncio.Event()
+        self._event = asyncio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def set(self) -> None:
+        self._event.set()
 
     async def wait(self, timeout_s: float) -> None:
-        if not self._rung.is_set():
+        if not self._event.is_set():
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(timeout_s, 0.001)):
-                    await self._rung.wait()
-        self._rung.clear()
+                    await self._event.wait()
+        self._event.clear()
 
 
 class Agenda(Generic[K]):

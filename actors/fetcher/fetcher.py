@@ -11,7 +11,7 @@ from actors.core.actor import Actor
 from actors.core.context import Context, Unreachable
 from actors.core.messages import Outcome
 from actors.core.roster import BUDGET
-from actors.core.waiting import Bell
+from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
 from actors.fetcher.reading import read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
@@ -35,12 +35,12 @@ _PICTURES = {"Accept": "image/webp,image/jpeg,image/png,image/avif,image/gif"}
 class Fetcher(Actor):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
-        self._purse = TokenClient(context.clock)
+        self._tokens = TokenClient(context.clock)
         self._poller = Poller(context)
         self.renderer = Renderer(context)
         self._jobs = 0
         self._outcomes: list[tuple[int, Outcome]] = []
-        self._landed = Bell()
+        self._outcome_ready = Wakeup()
         self._log_problem: str | None = None
 
     async def run(self) -> None:
@@ -48,21 +48,21 @@ class Fetcher(Actor):
             tasks: set[asyncio.Task[None]] = {group.create_task(self._keep_logging())}
             alias = self._new_alias()
             while not self.stopping:
-                report = self._purse.report()
+                report = self._tokens.report()
                 report.fetcher, report.room = alias, _JOBS_MAX - self._jobs
                 report.wait_s = 0 if self._jobs or self.problem else _IDLE_WAIT_S
                 try:
                     grants: Grants = await self.context.peers.call(BUDGET, "exchange", report)
                 except Unreachable as error:
                     self.beat(f"the budget does not answer: {error}")
-                    self._purse.lost(report)
+                    self._tokens.lost(report)
                     alias = self._new_alias()
                 else:
                     self.beat(self._log_problem)
-                    self._purse.receive(grants)
+                    self._tokens.receive(grants)
                     self._jobs += len(grants.jobs)
                     for job in grants.jobs:
-                        task = group.create_task(self._work(job, self._purse.permit(job.token)))
+                        task = group.create_task(self._work(job, self._tokens.permit(job.token)))
                         tasks.add(task)
                         task.add_done_callback(tasks.discard)
                 await asyncio.sleep(_BATCH_S)
@@ -73,7 +73,7 @@ class Fetcher(Actor):
         """For a gateway, which keeps such calls to a small share of the shop's limit."""
         self._jobs += 1  # so that its tokens are asked for without delay
         try:
-            visit = Visit(self.context, self._purse, None)
+            visit = Visit(self.context, self._tokens, None)
             found = await visit.named_by(page_url, url, _PICTURES, bytes_max)
         finally:
             self._jobs -= 1
@@ -83,20 +83,20 @@ class Fetcher(Actor):
         return f"{self.name}.{self.context.random.getrandbits(48):x}"
 
     async def _work(self, job: Job, permit: Permit | Failure) -> None:
-        visit = Visit(self.context, self._purse, permit)
+        visit = Visit(self.context, self._tokens, permit)
         if job.order is None:
             result = await visit.robots(job.url)
-            self._purse.news.robots[job.url] = result
+            self._tokens.next_report.robots[job.url] = result
             self._finish([job.id])
             return
         if job.order.poll:
             polled = await self._poller.poll(visit, job.order.poll)
-            self._purse.news.polled[job.order.product] = polled
+            self._tokens.next_report.polled[job.order.product] = polled
             self._finish([job.id])
             return
         if job.order.check is not None:
             checked = await check_page(visit, job, job.order.check, self.renderer)
-            self._purse.news.checked[job.order.product] = checked
+            self._tokens.next_report.checked[job.order.product] = checked
             self._finish([job.id])
             return
         try:
@@ -107,9 +107,9 @@ class Fetcher(Actor):
             logger.exception("could not process %s", job.url)
             seen = Failure(Cause.UNREADABLE, f"the page could not be processed: {error!r}")
         now = self.context.clock.now()
-        outcome = Outcome(job.order.product, job.order.number, now, seen, job.era)
+        outcome = Outcome(job.order.product, job.order.number, now, seen, job.fetch_generation)
         self._outcomes.append((job.id, outcome))
-        self._landed.ring()
+        self._outcome_ready.set()
 
     async def observe(
         self, visit: Visit, job: Job, order: Order
@@ -120,23 +120,23 @@ class Fetcher(Actor):
         check = Revalidation(job, known, self.context.clock.now())
         page = await check.ask(visit, order, audit=audit)
         if isinstance(page, Unchanged):
-            self._purse.news.answered.add(job.shop)
+            self._tokens.next_report.answered.add(job.shop)
         if not isinstance(page, Page):
             return page
         result, shortcut_failed = await read(
             page, order, known, hints, audit=audit or not job.shortcut
         )
         if shortcut_failed and job.shortcut:
-            self._purse.news.shortcut_failed.add(job.shop)
+            self._tokens.next_report.shortcut_failed.add(job.shop)
         if isinstance(result, Failure) and result.cause is Cause.BLOCKED:
             visit.pushed_back(page)
         else:
-            self._purse.news.answered.add(job.shop)
+            self._tokens.next_report.answered.add(job.shop)
         if not isinstance(result, Failure):
             # Another shop's validators, after a redirect, are no part of this one's record.
             is_own = self.context.settings.shop_for(page.url).name == job.shop
             result = check.stamp(result, values_in(page.response.headers) if is_own else {})
-            self._purse.news.findings += [(job.shop, each) for each in check.findings]
+            self._tokens.next_report.findings += [(job.shop, each) for each in check.findings]
         return (
             await self._rendered(visit, job, order, page) if needs_browser(job, result) else result
         )
@@ -154,13 +154,13 @@ class Fetcher(Actor):
         return result
 
     def _finish(self, jobs: list[int]) -> None:
-        self._purse.news.finished += jobs
+        self._tokens.next_report.finished += jobs
         self._jobs -= len(jobs)
 
     async def _keep_logging(self) -> None:
         while True:
             if not self._outcomes:
-                await self._landed.wait(60)
+                await self._outcome_ready.wait(60)
                 continue
             batch = self._outcomes[:]
             try:

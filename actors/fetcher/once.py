@@ -33,10 +33,10 @@ async def read_once(link: str, settings: Settings) -> Reading:
     async with open_web(settings.network) as web:
         context = Context(settings, MemoryDatabase(), MemoryLog(), peers, web, clock)
 
-        def cast(name: str) -> Actor:
+        def make_actor(name: str) -> Actor:
             return Budget(name, context) if name == BUDGET else Fetcher(name, context)
 
-        async with peers.hosting([BUDGET, "fetcher-0"], cast):
+        async with peers.hosting([BUDGET, "fetcher-0"], make_actor):
             await asyncio.sleep(0.01)
             found: Reading | Failure = await peers.call(
                 BUDGET, "check", url, Hints(), timeout_s=CHECK_WAIT_S + 5

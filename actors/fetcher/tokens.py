@@ -13,7 +13,7 @@ from lowtide.scheduling.clock_gap import ClockGap
 
 # The shop counts a request when it arrives, a little after it was written. An answer proves that
 # it has arrived; failing a quick one, this much is allowed for the journey to vary.
-_JOURNEY_S = 0.015
+_TRANSIT_S = 0.015
 
 
 class Refused(Exception):
@@ -35,7 +35,7 @@ class Permit(NamedTuple):
 class TokenClient:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.news = Report("")
+        self.next_report = Report("")
         self._used: dict[tuple[str, int], float] = {}
         self._asks: dict[int, tuple[Ask, asyncio.Future[Permit | Failure]]] = {}
         self._ask_ids = itertools.count()
@@ -50,7 +50,7 @@ class TokenClient:
         """Begin a call to the budget."""
         self._call += 1
         self._called_s = self._clock.monotonic_s()
-        report, self.news = self.news, Report("")
+        report, self.next_report = self.next_report, Report("")
         ahead_s = self._gap.most_s
         report.used = [(shop, token, at_s + ahead_s) for (shop, token), at_s in self._used.items()]
         report.receipt = self._receipt
@@ -60,14 +60,14 @@ class TokenClient:
     def lost(self, report: Report) -> None:
         """The call failed. Unreported tokens and jobs expire by themselves; the rest is retold."""
         self._receipt = 0
-        self.news.asks = [ask for ask, _ in self._asks.values()]
-        self.news.robots = report.robots | self.news.robots
-        self.news.polled = report.polled | self.news.polled
-        self.news.checked = report.checked | self.news.checked
-        self.news.pushed_back = report.pushed_back | self.news.pushed_back
-        self.news.shortcut_failed |= report.shortcut_failed
+        self.next_report.asks = [ask for ask, _ in self._asks.values()]
+        self.next_report.robots = report.robots | self.next_report.robots
+        self.next_report.polled = report.polled | self.next_report.polled
+        self.next_report.checked = report.checked | self.next_report.checked
+        self.next_report.pushed_back = report.pushed_back | self.next_report.pushed_back
+        self.next_report.shortcut_failed |= report.shortcut_failed
         # A proof that was heard after all must not count twice.
-        self.news.findings += {each: None for each in report.findings if not each[1].right}
+        self.next_report.findings += {each: None for each in report.findings if not each[1].right}
 
     def receive(self, grants: Grants) -> None:
         self._receipt = grants.receipt
@@ -94,10 +94,12 @@ class TokenClient:
 
     def pushed_back(self, shop: str, retry_after: int | None) -> None:
         self._void_through[shop] = self._call
-        self.news.pushed_back[shop] = max(retry_after or 0, self.news.pushed_back.get(shop, 0))
+        self.next_report.pushed_back[shop] = max(
+            retry_after or 0, self.next_report.pushed_back.get(shop, 0)
+        )
 
-    def spend(self, permit: Permit, journey_s: float = 0) -> None:
-        self._used[permit.shop, permit.number] = self._clock.monotonic_s() + journey_s
+    def spend(self, permit: Permit, transit_s: float = 0) -> None:
+        self._used[permit.shop, permit.number] = self._clock.monotonic_s() + transit_s
 
     def arrived(self, permit: Permit) -> None:
         key = permit.shop, permit.number
@@ -121,7 +123,7 @@ class TokenClient:
     async def _ask(self, ask: Ask) -> Permit | Failure:
         answer = asyncio.get_running_loop().create_future()
         self._asks[ask.id] = ask, answer
-        self.news.asks.append(ask)
+        self.next_report.asks.append(ask)
         try:
             return await self._asks[ask.id][1]
         finally:
@@ -131,26 +133,26 @@ class TokenClient:
 class RequestGate:
     """Pays for the sends of one request: aiohttp sends it again on a stale connection."""
 
-    def __init__(self, purse: TokenClient, url: str, purpose: Purpose) -> None:
-        self._purse, self._url, self._purpose = purse, url, purpose
+    def __init__(self, tokens: TokenClient, url: str, purpose: Purpose) -> None:
+        self._tokens, self._url, self._purpose = tokens, url, purpose
         self._unspent: Permit | None = None
         self._spent: Permit | None = None
 
     async def prepare(self, permit: Permit | Failure | None) -> Permit:
-        self._unspent = await self._purse.ready(permit, self._url, self._purpose)
+        self._unspent = await self._tokens.ready(permit, self._url, self._purpose)
         return self._unspent
 
     @asynccontextmanager
     async def gate(self) -> AsyncIterator[None]:
         held, self._unspent = self._unspent, None
-        self._spent = await self._purse.ready(held, self._url, self._purpose)
+        self._spent = await self._tokens.ready(held, self._url, self._purpose)
         try:
             yield
         finally:
-            self._purse.spend(self._spent, _JOURNEY_S)
+            self._tokens.spend(self._spent, _TRANSIT_S)
 
     def settle(self, *, answered: bool) -> None:
         if self._unspent is not None:
-            self._purse.spend(self._unspent)
+            self._tokens.spend(self._unspent)
         if self._spent is not None and answered:
-            self._purse.arrived(self._spent)
+            self._tokens.arrived(self._spent)

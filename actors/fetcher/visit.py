@@ -51,9 +51,9 @@ class _Request(NamedTuple):
 
 class Visit:
     def __init__(
-        self, context: Context, purse: TokenClient, permit: Permit | Failure | None
+        self, context: Context, tokens: TokenClient, permit: Permit | Failure | None
     ) -> None:
-        self._context, self._purse, self._permit = context, purse, permit
+        self._context, self._tokens, self._permit = context, tokens, permit
         self._only_market: str | None = None
         self._cookies = Cookies()
 
@@ -66,7 +66,7 @@ class Visit:
     ) -> Page | Failure:
         """A page chose this address, so it gets the use of no other shop's market."""
         settings = self._context.settings
-        visit = Visit(self._context, self._purse, None)
+        visit = Visit(self._context, self._tokens, None)
         visit._only_market = settings.shop_for(page_url).name
         visit._cookies = self._cookies
         is_own = settings.shop_for(url).name == visit._only_market
@@ -110,11 +110,11 @@ class Visit:
         return text
 
     def answered(self, page: Page) -> None:
-        self._purse.news.answered.add(self._context.settings.shop_for(page.url).name)
+        self._tokens.next_report.answered.add(self._context.settings.shop_for(page.url).name)
 
     def pushed_back(self, page: Page) -> None:
         wait = retry_after(page.response.headers.get("retry-after"), self._context.clock.now())
-        self._purse.pushed_back(self._context.settings.shop_for(page.url).name, wait)
+        self._tokens.pushed_back(self._context.settings.shop_for(page.url).name, wait)
 
     def _hop(self, first: _Request, url: str) -> _Request:
         """Headers may hold a key, so they and any exemption stay with the origin they were for."""
@@ -154,12 +154,12 @@ class Visit:
 
     async def _request(self, request: _Request) -> Page:
         url = request.url
-        fare = RequestGate(self._purse, url, request.purpose)
+        request_gate = RequestGate(self._tokens, url, request.purpose)
         permit, self._permit = self._permit, None
         if isinstance(permit, Permit) and permit.shop != self._context.settings.shop_for(url).name:
-            self._purse.spend(permit)
+            self._tokens.spend(permit)
             permit = None
-        permit = await fare.prepare(permit)
+        permit = await request_gate.prepare(permit)
         market = permit.headers if self._only_market in (None, permit.shop) else {}
         headers = _ACCEPT | {
             name.title(): value
@@ -171,10 +171,10 @@ class Visit:
         response = None
         try:
             response = await self._context.web.get(
-                url.partition("#")[0], headers, fare.gate, bytes_max=request.bytes_max
+                url.partition("#")[0], headers, request_gate.gate, bytes_max=request.bytes_max
             )
         finally:
-            fare.settle(answered=response is not None)
+            request_gate.settle(answered=response is not None)
         self._cookies.keep(permit.shop, url, response.headers)
         if response.status in _PASSING_FAULTS:
             raise Dropped(f"the shop answered HTTP {response.status}")

@@ -55,7 +55,7 @@ class ChannelQueue:
 
 class Senders:
     def __init__(self, owner: Owner[Any], group: asyncio.TaskGroup) -> None:
-        self._context, self._bell, self._counts = owner.context, owner.bell, owner.counts
+        self._context, self._wakeup, self._counts = owner.context, owner.wakeup, owner.counts
         self._group = group
         # Kept until they are committed, so that a failed commit repeats nothing.
         self.results: list[Result] = []
@@ -90,7 +90,7 @@ class Senders:
 
     def finish(self, result: Result, *, hurry: bool) -> None:
         if hurry and not self.results:
-            self._bell.ring()
+            self._wakeup.set()
         self.results.append(result)
 
     def _hire(self, outlet: ChannelQueue, channel: Channel) -> None:

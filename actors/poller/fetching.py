@@ -99,8 +99,8 @@ class Poller:
         context = self._context
         for partition, shard in enumerate(context.roster.names("shard")):
             while True:
-                tenure = (await context.db.get(OWNERS, [shard])).get(shard)
-                position = tenure.position if tenure else None
+                epoch_record = (await context.db.get(OWNERS, [shard])).get(shard)
+                position = epoch_record.position if epoch_record else None
                 if await context.log.backlog(partition, position) < _BACKLOG_MAX:
                     break
                 await asyncio.sleep(0.05)

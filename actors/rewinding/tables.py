@@ -87,16 +87,16 @@ async def _drop_future_bars(turn: Turn, quote: Quote) -> None:
     turn.put(SYMBOLS, replace(symbol, past=past, edition=quote.edition))
 
 
-async def _board(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind) -> None:
-    catalog, board = await turn.get(CATALOGS, catalog_of(stored.item)), deepcopy(stored)
-    board.at = clock.stamp(board.at)
-    for listing in board.listings.values():
+async def _item_prices(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind) -> None:
+    catalog, prices = await turn.get(CATALOGS, catalog_of(stored.item)), deepcopy(stored)
+    prices.at = clock.stamp(prices.at)
+    for listing in prices.listings.values():
         listing.since = clock.stamp(listing.since)
         if catalog and (offer := listing.offer) and is_ahead(offer.at, clock.now):
             listing.offer = replace(offer, at=clock.aged(offer.at, catalog.comparison.max_age))
         if offer := listing.waiting:
             listing.waiting = replace(offer, at=clock.stamp(offer.at))
-    _keep(turn, BOARDS, stored, board)
+    _keep(turn, BOARDS, stored, prices)
 
 
 async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> None:
@@ -107,15 +107,15 @@ async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> None:
         turn.put(RUNS, replace(moved, started_at=run.started_at and clock.now))
 
 
-async def _desk(turn: Turn, _: Context, stored: CatalogState, clock: Rewind) -> None:
-    catalog, desk = await turn.get(CATALOGS, stored.catalog), replace(stored)
+async def _catalog_state(turn: Turn, _: Context, stored: CatalogState, clock: Rewind) -> None:
+    catalog, state = await turn.get(CATALOGS, stored.catalog), replace(stored)
     if catalog is not None and catalog.schedule is not None:
         coming = next_deadline(catalog.schedule, catalog.time_zone, clock.now)
-        if desk.last_deadline > coming:
-            desk.last_deadline = clock.now
-    if desk.wake_at is not None:
-        desk.wake_at = clock.due(desk.wake_at, HOUR)
-    _keep(turn, CATALOG_STATES, stored, desk)
+        if state.last_deadline > coming:
+            state.last_deadline = clock.now
+    if state.wake_at is not None:
+        state.wake_at = clock.due(state.wake_at, HOUR)
+    _keep(turn, CATALOG_STATES, stored, state)
 
 
 async def _trust(turn: Turn, _: Context, trust: Trust, clock: Rewind) -> None:
@@ -145,9 +145,9 @@ STEPS = {
     "shard": (
         Step(QUOTES, _quote, page=20),  # each may have a segment for every minute
         Step(PRODUCTS, _product),
-        Step(BOARDS, _board),
+        Step(BOARDS, _item_prices),
         Step(RUNS, _run),
-        Step(CATALOG_STATES, _desk),
+        Step(CATALOG_STATES, _catalog_state),
         Step(TRUST, _trust),
     ),
     "matcher": (Step(ALERTS, _alert), Step(NOTIFICATIONS, _notification)),

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 _RETRY_S = 1
 
 
-class Brief(NamedTuple):
+class ActorConfig(NamedTuple):
     """What every actor is started with."""
 
     settings: Settings
@@ -38,13 +38,13 @@ class Brief(NamedTuple):
     version: str | None  # the gateway's, where nodes have installs of their own
 
 
-class Whereabouts(NamedTuple):
+class ProcessLocation(NamedTuple):
     node: str
     pid: int
     began: float  # tells the process from a later one with the same pid
 
 
-def end_process(found: Whereabouts) -> None:
+def end_process(found: ProcessLocation) -> None:
     """Runs on that node."""
     with suppress(psutil.NoSuchProcess):
         if (process := psutil.Process(found.pid)).create_time() == found.began:
@@ -74,20 +74,20 @@ class RayPeers(Peers):
 class Host:
     """Runs one actor. When that fails or stalls the process exits, and Ray starts a new one."""
 
-    def __init__(self, name: str, brief: Brief) -> None:
+    def __init__(self, name: str, config: ActorConfig) -> None:
         self._name = name
         self._actor: Actor | None = None
         self._absence = "is starting"
-        self._running = asyncio.get_event_loop().create_task(self._run(brief))
+        self._running = asyncio.get_event_loop().create_task(self._run(config))
 
     def __repr__(self) -> str:
         return self._name
 
-    async def _run(self, brief: Brief) -> None:
+    async def _run(self, config: ActorConfig) -> None:
         try:
             while self._actor is None:
                 try:
-                    await self._host(brief)
+                    await self._host(config)
                 except (UserError, Unavailable) as error:
                     if self._actor is not None:
                         raise
@@ -98,25 +98,27 @@ class Host:
             logger.exception("%s failed and will be restarted", self._name)
             os._exit(1)
 
-    async def _host(self, brief: Brief) -> None:
-        from actors.roles import cast  # a gateway imports this module too, and needs no roles
+    async def _host(self, config: ActorConfig) -> None:
+        from actors.roles import make_actor  # a gateway imports this module too, and needs no roles
 
-        settings = brief.settings
-        if brief.version and brief.version != code_version():
-            raise UserError(f"its node has Lowtide {code_version()}, the gateway {brief.version}")
+        settings = config.settings
+        if config.version and config.version != code_version():
+            raise UserError(f"its node has Lowtide {code_version()}, the gateway {config.version}")
         async with (
-            open_stores(settings, brief.data) as (db, log),
+            open_stores(settings, config.data) as (db, log),
             open_web(settings.network) as web,
         ):
             await require_arranged(db, settings.actors)
             prepare_process()
             clock = Clock()
-            self._actor = cast(self._name, Context(settings, db, log, RayPeers(clock), web, clock))
+            self._actor = make_actor(
+                self._name, Context(settings, db, log, RayPeers(clock), web, clock)
+            )
             await run_watched(self._actor)
 
-    async def whereabouts(self) -> Whereabouts:
+    async def location(self) -> ProcessLocation:
         node, process = ray.get_runtime_context().get_node_id(), psutil.Process()
-        return Whereabouts(node, process.pid, process.create_time())
+        return ProcessLocation(node, process.pid, process.create_time())
 
     async def call(self, method: str, args: tuple[object, ...]) -> object:
         # Returned rather than raised, since Ray would print each one as an unhandled error.

@@ -10,7 +10,7 @@ from actors.core.actor import STOP_WAIT_S, Actor
 from actors.core.context import Clock, Context, Peers, Unreachable
 from actors.core.layout import is_arranged
 from actors.network.client import open_web
-from actors.roles import cast
+from actors.roles import make_actor
 from actors.runtime.runtime import Runtime, arrange_patiently
 from actors.runtime.tasks import first_to_end
 from actors.runtime.watchdog import run_watched
@@ -80,7 +80,7 @@ class InThisLoop(InProcess, Runtime):
             return
         async with open_web(settings.network) as web:
             context = Context(settings, stores.db, stores.log, self, web, self._clock)
-            async with self.hosting(context.roster.names(), lambda name: cast(name, context)):
+            async with self.hosting(context.roster.names(), lambda name: make_actor(name, context)):
                 await stop.wait()
 
     async def _run_actor(self, actor: Actor) -> None:

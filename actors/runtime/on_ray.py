@@ -31,44 +31,46 @@ class OnRay(Runtime):
         self._link: Link = (
             Cluster(address, data / "ray", patient=restarted) if address else PrivateRay(data)
         )
-        self._keeper: Supervisor | None = None
+        self._supervisor: Supervisor | None = None
 
     async def call(self, name: str, method: str, *args: object, timeout_s: float = 5) -> Any:
-        if self._keeper is None:
+        if self._supervisor is None:
             raise Unreachable("waiting for Ray")
-        return await self._keeper.peers.call(name, method, *args, timeout_s=timeout_s)
+        return await self._supervisor.peers.call(name, method, *args, timeout_s=timeout_s)
 
     async def run(self, stores: Stores, stop: asyncio.Event) -> None:
         try:
-            await first_to_end(self._keep(stores), stop.wait())
-            if self._keeper and await self._link.intact():
-                await self._leave(self._keeper)
+            await first_to_end(self._supervise(stores), stop.wait())
+            if self._supervisor and await self._link.intact():
+                await self._leave(self._supervisor)
         finally:
             self._link.close()
 
-    async def _keep(self, stores: Stores) -> None:
+    async def _supervise(self, stores: Stores) -> None:
         shared = bool(self._settings.ray.address)
         self._say("Looking for the Ray cluster..." if shared else "Starting Ray...")
         self._say(await self._link.connect())
         self.dashboard_url = self._link.dashboard_url
-        from actors.runtime.host import Brief
+        from actors.runtime.host import ActorConfig
         from actors.runtime.supervisor import Supervisor
 
-        keeper = Supervisor(Brief(self._settings, self._data, code_version() if shared else None))
-        await keeper.admit()
+        supervisor = Supervisor(
+            ActorConfig(self._settings, self._data, code_version() if shared else None)
+        )
+        await supervisor.admit()
         await arrange_patiently(stores, self._settings.actors)
-        self._keeper = keeper
-        await first_to_end(keeper.run(), self._watch_link())
+        self._supervisor = supervisor
+        await first_to_end(supervisor.run(), self._watch_link())
 
     async def _watch_link(self) -> None:
         while await self._link.intact():
             await asyncio.sleep(_LOOK_EVERY_S)
         raise RayLost("it is no longer running")
 
-    async def _leave(self, keeper: "Supervisor") -> None:
+    async def _leave(self, supervisor: "Supervisor") -> None:
         from actors.runtime.supervisor import dismiss
 
         if not self._settings.ray.address:
-            await keeper.stop_actors()
+            await supervisor.stop_actors()
         elif uses_folder(self._settings):
             await dismiss()  # nothing may write to the folder once its lock is given up

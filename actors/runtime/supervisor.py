@@ -22,7 +22,7 @@ from actors.core.roster import Roster, role_of
 from actors.runtime.cluster import claim
 from actors.runtime.cluster.placement import next_move
 from actors.runtime.edition import edition, uses_folder
-from actors.runtime.host import Brief, Host, RayPeers, Whereabouts, end_process
+from actors.runtime.host import ActorConfig, Host, ProcessLocation, RayPeers, end_process
 from actors.runtime.link import RayLost
 from actors.runtime.tasks import first_to_end, in_thread
 from lowtide.errors import UserError
@@ -37,13 +37,13 @@ _RAY_ANSWERS_S = 20
 
 
 class Supervisor:
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, config: ActorConfig) -> None:
         self.peers = RayPeers(Clock())
-        self._brief = brief
-        self._edition = edition(brief.settings, brief.data)
-        self._names = Roster(brief.settings.actors).names()
+        self._config = config
+        self._edition = edition(config.settings, config.data)
+        self._names = Roster(config.settings.actors).names()
         self._here = ray.get_runtime_context().get_node_id()
-        self._pinned = uses_folder(brief.settings)
+        self._pinned = uses_folder(config.settings)
         self._where: dict[str, str] = {}
         self._moves: dict[str, str] = {}
 
@@ -54,11 +54,11 @@ class Supervisor:
                 f"this Ray cluster has {len(nodes)} nodes, and SQLite is a file on one of them:"
                 " set both `database` (MongoDB) and `log` (Redis)"
             )
-        await _ask_ray(partial(claim.stake, self._edition))
+        await _ask_ray(partial(claim.register, self._edition))
 
     async def run(self) -> None:
         """Ends only by raising RayLost, or Mistake when the actors were stopped."""
-        await first_to_end(self._watch_cluster(), *map(self._keep, self._names))
+        await first_to_end(self._watch_cluster(), *map(self._supervise, self._names))
 
     async def stop_actors(self) -> None:
         await _stop(self.peers, self._names)
@@ -81,26 +81,26 @@ class Supervisor:
                 moves_left -= 1
             await asyncio.sleep(_ROUND_S)
 
-    async def _keep(self, name: str) -> None:
+    async def _supervise(self, name: str) -> None:
         while True:
             handle = await _ask_ray(partial(self._get_or_create, name, self._moves.pop(name, None)))
             self.peers.handles[name] = handle
             try:
-                await self._attend(name, handle)
+                await self._monitor(name, handle)
                 await _ask_ray(partial(ray.kill, handle))
             except ActorDiedError:
                 await asyncio.sleep(_ROUND_S / 4)
             self._where.pop(name, None)
 
-    async def _attend(self, name: str, handle: Any) -> None:
+    async def _monitor(self, name: str, handle: Any) -> None:
         """Returns when this actor should make way for a new one."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + _START_S
-        found: Whereabouts | None = None
+        found: ProcessLocation | None = None
         while name not in self._moves:
             try:
                 async with asyncio.timeout_at(deadline):
-                    found = await handle.whereabouts.remote()
+                    found = await handle.location.remote()
                 self._where[name] = found.node
                 await asyncio.sleep(_ROUND_S)
                 deadline = loop.time() + STALL_S
@@ -133,7 +133,7 @@ class Supervisor:
             max_restarts=-1,
             enable_task_events=False,
         )
-        return options.remote(name, self._brief)
+        return options.remote(name, self._config)
 
 
 async def dismiss() -> list[str]:
@@ -161,7 +161,7 @@ def _kill(name: str) -> None:
         ray.kill(ray.get_actor(name))
 
 
-def _end(found: Whereabouts) -> None:
+def _end(found: ProcessLocation) -> None:
     """Ray's own kill gives up on a frozen process that it cannot connect to."""
     there = NodeAffinitySchedulingStrategy(found.node, soft=False)
     ray.remote(end_process).options(scheduling_strategy=there, num_cpus=0).remote(found)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from actors.budget.protocol import QUEUE_MIN, DueOrders, HostLane, Order, Room
 from actors.core.context import Context, Unreachable
 from actors.core.roster import BUDGET
-from actors.core.waiting import Agenda, Bell
+from actors.core.waiting import Agenda, Wakeup
 from lowtide.observations import Cause
 from lowtide.products import Product
 from lowtide.scheduling.lanes import Lane, due_after, rest
@@ -46,8 +46,8 @@ class Dispatcher:
         self._lane_of: dict[str, HostLane] = {}
         self._room: dict[HostLane, int] = {}
         self._budget_epoch: int | None = None
-        self._bell = Bell()
-        self._urgent = Bell()
+        self._wakeup = Wakeup()
+        self._urgent = Wakeup()
 
     async def reload(self, epoch: int) -> None:
         self.next_order = max(self.next_order, epoch << 40)
@@ -55,7 +55,7 @@ class Dispatcher:
         async for host in first_parts(self._context.db, PRODUCTS, index="due"):
             for lane in Lane:
                 self._agenda.add((host, lane), 0)
-        self._bell.ring()
+        self._wakeup.set()
 
     def committed(self, products: Iterable[Product]) -> None:
         for product in products:
@@ -69,8 +69,8 @@ class Dispatcher:
                 if (since := product.schedule.place_in(lane)) is not None:
                     self._agenda.add((product.host, lane), since + rest(lane, shop))
             if product.schedule.lane is Lane.PRIORITY:
-                self._urgent.ring()
-        self._bell.ring()
+                self._urgent.set()
+        self._wakeup.set()
 
     async def run(self) -> None:
         clock = self._context.clock
@@ -91,7 +91,7 @@ class Dispatcher:
             await self._urgent.wait(_ROUND / SECOND)
             idle = min(self._agenda.first() - clock.now(), _PULSE)
             if idle > 0:
-                await self._bell.wait(idle / SECOND)
+                await self._wakeup.wait(idle / SECOND)
 
     async def _orders(self, lanes: list[HostLane], now: int) -> dict[HostLane, list[Order]]:
         orders = {}

@@ -60,7 +60,7 @@ class Shard(Owner[Work]):
             dispatching.cancel()
 
     async def reload(self) -> None:
-        await self._dispatcher.reload(self.tenure.epoch)
+        await self._dispatcher.reload(self.epoch_record.epoch)
 
     async def chores(self, now: int) -> list[Work]:
         return [*await self._desks.chores(now), *await self._timers(now)]
@@ -112,7 +112,7 @@ class Shard(Owner[Work]):
 
     async def after_turn(self) -> float:
         self._dispatcher.paused = self.log_behind
-        position, now_s = self.tenure.position, self.context.clock.monotonic_s()
+        position, now_s = self.epoch_record.position, self.context.clock.monotonic_s()
         if position and self._trimmed and position.log != self._trimmed.log:
             self._dispatcher.reissue_all()  # their outcomes may have gone with the old log
             self._trimmed_s = float("-inf")

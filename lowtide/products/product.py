@@ -14,8 +14,8 @@ from lowtide.observations import Cause, Details, Failure, Validators
 from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
 from lowtide.scheduling.lanes import Lane
-from lowtide.scheduling.pacing import keenness_key
-from lowtide.scheduling.shop_counts import Popularity, census_keys, standing
+from lowtide.scheduling.pacing import firing_rate_key
+from lowtide.scheduling.shop_counts import Popularity, census_keys, popularity_of
 from lowtide.scheduling.volatility import Moves
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker
@@ -43,7 +43,7 @@ class Schedule(Struct, omit_defaults=True):
     order: int = 0  # the last fetch order whose outcome was taken
     wanted: int = 0  # the first order that can answer a request for a priority fetch
     moves: Moves = Moves()
-    keenness: int = 0
+    firing_rate: int = field(default=0, name="keenness")
     pace: int | None = None  # the time from its last check to an extra one
     wake_at: int | None = None  # leads stand in for fetches until then
 
@@ -185,17 +185,17 @@ class Product(Struct, omit_defaults=True):
         return history.lowest((self.price.past_low, self.shown.buyable if self.shown else None))
 
     @property
-    def standing(self) -> Popularity:
+    def popularity(self) -> Popularity:
         level = self.aims.falls.get(PRICE)
-        return standing(self.watchers, self.buyable, level, self.schedule.keenness)
+        return popularity_of(self.watchers, self.buyable, level, self.schedule.firing_rate)
 
     def census_keys(self) -> list[str]:
         if self.merged_into or self.owner:
             return []
         schedule, hold, failure = self.schedule, self.verification.hold, self.verification.failure
-        keys = census_keys(schedule.tier, self.standing)
-        if schedule.keenness:
-            keys.append(keenness_key(schedule.tier, schedule.keenness))
+        keys = census_keys(schedule.tier, self.popularity)
+        if schedule.firing_rate:
+            keys.append(firing_rate_key(schedule.tier, schedule.firing_rate))
         if hold is not None and hold.verdict is Verdict.OPEN:
             keys.append("quarantined")
         if failure is not None and self.watchers:

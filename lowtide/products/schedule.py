@@ -13,7 +13,7 @@ from lowtide.scheduling.lanes import (
     promised_interval,
     rest,
 )
-from lowtide.scheduling.pacing import SchedulePlan, keenness
+from lowtide.scheduling.pacing import SchedulePlan, firing_rate
 from lowtide.scheduling.volatility import learn
 from lowtide.settings import Shop
 from lowtide.times import DAY, MINUTE
@@ -169,11 +169,11 @@ def learn_moves(product: Product, before: int | None, at: int) -> Events:
 
 def retier(product: Product, fit: SchedulePlan) -> None:
     schedule = product.schedule
-    schedule.keenness = keenness(
+    schedule.firing_rate = firing_rate(
         fit.pool.firings_a_day(schedule.moves, product.buyable, product.aims)
     )
-    schedule.tier = fit.cutoffs.tier(product.id, product.standing)
-    schedule.pace = fit.intervals.get((schedule.tier, schedule.keenness))
+    schedule.tier = fit.cutoffs.tier(product.id, product.popularity)
+    schedule.pace = fit.intervals.get((schedule.tier, schedule.firing_rate))
     if schedule.lane in TIERS:
         schedule.lane = schedule.tier
 

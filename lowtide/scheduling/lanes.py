@@ -71,8 +71,8 @@ class Spender:
             for lane, since in heads.items()
             if lane in (Lane.HOT, Lane.TRACKED, Lane.RETRY)
         }
-        keenest = max(urgencies, key=urgencies.__getitem__, default=None)
-        due = keenest if keenest and urgencies[keenest] >= _DUE_AT else None
+        most_urgent = max(urgencies, key=urgencies.__getitem__, default=None)
+        due = most_urgent if most_urgent and urgencies[most_urgent] >= _DUE_AT else None
         # First fetches and promised checks take turns, so a bulk add starves nobody.
         if Lane.NEW in heads and not (due and self._new_had_last_turn):
             due = Lane.NEW
@@ -84,7 +84,7 @@ class Spender:
         ):
             self._others_since_priority = 0
             return Lane.PRIORITY
-        chosen = due or (Lane.EXTRA if Lane.EXTRA in heads else keenest)
+        chosen = due or (Lane.EXTRA if Lane.EXTRA in heads else most_urgent)
         assert chosen is not None
         self._others_since_priority += 1
         self._new_had_last_turn = chosen is Lane.NEW

@@ -16,18 +16,18 @@ from lowtide.scheduling.volatility import Pool
 from lowtide.settings import Shop
 from lowtide.times import SECOND
 
-_STEPS_A_DOUBLING = 2
+_STEPS_PER_DOUBLING = 2
 _SPARE_MIN = 0.15  # of the limit; less is better kept as a margin for the promises
 _RAREST = 1e-6  # firings a day
 
 
-def keenness(firings_a_day: float) -> int:
+def firing_rate(firings_a_day: float) -> int:
     """0 for a product none of whose alerts can fire."""
-    return max(round(_STEPS_A_DOUBLING * math.log2(max(firings_a_day / _RAREST, 1))), 0)
+    return max(round(_STEPS_PER_DOUBLING * math.log2(max(firings_a_day / _RAREST, 1))), 0)
 
 
-def keenness_key(tier: Lane, keenness: int) -> str:
-    return f"keen:{tier}:{keenness}"
+def firing_rate_key(tier: Lane, firing_rate: int) -> str:
+    return f"keen:{tier}:{firing_rate}"
 
 
 class SchedulePlan(NamedTuple):
@@ -41,20 +41,20 @@ class SchedulePlan(NamedTuple):
     stretch: float  # how many times longer than promised the intervals must be
 
     @classmethod
-    def of(cls, census: Mapping[str, int], shop: Shop, rate: float) -> "SchedulePlan":
+    def of(cls, counts: Mapping[str, int], shop: Shop, rate: float) -> "SchedulePlan":
         bounds = {tier: (max(rest(tier, shop), 1), due_after(tier, shop)) for tier in TIERS}
-        most, least = (sum(census.get(t, 0) / bounds[t][end] for t in TIERS) for end in (0, 1))
+        most, least = (sum(counts.get(t, 0) / bounds[t][end] for t in TIERS) for end in (0, 1))
         spare, plenty = rate / SECOND - least, rate / SECOND >= most
-        needed = demand_per_second(census.get(Lane.HOT, 0), census.get(Lane.TRACKED, 0), shop)
+        needed = demand_per_second(counts.get(Lane.HOT, 0), counts.get(Lane.TRACKED, 0), shop)
         intervals = (
             {}
             if plenty or spare < _SPARE_MIN * rate / SECOND
-            else _intervals(census, bounds, spare)
+            else _intervals(counts, bounds, spare)
         )
         return cls(
             rate,
-            cutoffs(census, shop, rate),
-            Pool.of(census),
+            cutoffs(counts, shop, rate),
+            Pool.of(counts),
             intervals,
             plenty,
             max(needed / rate, 1),
@@ -62,27 +62,29 @@ class SchedulePlan(NamedTuple):
 
 
 def _intervals(
-    census: Mapping[str, int], bounds: Mapping[Lane, tuple[int, int]], spare: float
+    counts: Mapping[str, int], bounds: Mapping[Lane, tuple[int, int]], spare: float
 ) -> dict[tuple[Lane, int], int]:
     """`bounds` is each tier's shortest and longest interval, and `spare` is a millisecond's."""
-    keen = {
+    by_rate = {
         (Lane(parts[1]), int(parts[2])): count
-        for key, count in census.items()
+        for key, count in counts.items()
         if (parts := key.split(":"))[0] == "keen"
     }
 
-    def interval(tier: Lane, keenness: int, log_scale: float) -> float:
+    def interval(tier: Lane, firing_rate: int, log_scale: float) -> float:
         shortest, longest = bounds[tier]
-        return min(max(math.exp2(log_scale - keenness / _STEPS_A_DOUBLING / 2), shortest), longest)
+        return min(
+            max(math.exp2(log_scale - firing_rate / _STEPS_PER_DOUBLING / 2), shortest), longest
+        )
 
     low, high = 0.0, 80.0
     for _ in range(20):
         scale = (low + high) / 2
         spent = sum(
-            n * (1 / interval(*key, scale) - 1 / bounds[key[0]][1]) for key, n in keen.items()
+            n * (1 / interval(*key, scale) - 1 / bounds[key[0]][1]) for key, n in by_rate.items()
         )
         low, high = (scale, high) if spent > spare else (low, scale)
-    top = max((level for _, level in keen), default=0) + 8 * _STEPS_A_DOUBLING
+    top = max((level for _, level in by_rate), default=0) + 8 * _STEPS_PER_DOUBLING
     return {
         (tier, level): int(each)
         for tier in (Lane.HOT, Lane.TRACKED)

@@ -36,23 +36,23 @@ class Popularity(NamedTuple):
     near: int | None  # its keenness, if an armed level is within 5% of its price
 
 
-def standing(
-    watchers: int, price: int | None, armed_level: int | None, keenness: int
+def popularity_of(
+    watchers: int, price: int | None, armed_level: int | None, firing_rate: int
 ) -> Popularity:
     near = (
         price and armed_level is not None and 100 * (price - armed_level) <= _NEAR_PERCENT * price
     )
     # Four steps to each doubling keep the census small.
     shift = max(watchers.bit_length() - 3, 0)
-    return Popularity(watchers >> shift << shift, keenness if near else None)
+    return Popularity(watchers >> shift << shift, firing_rate if near else None)
 
 
-def census_keys(tier: Lane, standing: Popularity) -> list[str]:
+def census_keys(tier: Lane, product_popularity: Popularity) -> list[str]:
     keys = [tier.value]
-    if standing.popularity:
-        keys.append(f"watchers:{standing.popularity}")
-    if standing.near is not None:
-        keys.append(f"near:{standing.near}")
+    if product_popularity.popularity:
+        keys.append(f"watchers:{product_popularity.popularity}")
+    if product_popularity.near is not None:
+        keys.append(f"near:{product_popularity.near}")
     return keys
 
 
@@ -65,12 +65,17 @@ class Cutoffs(NamedTuple):
     popularity: float  # hot from here up
     near: float  # hot from here up
 
-    def tier(self, product: str, standing: Popularity) -> Lane:
-        if not standing.popularity:
+    def tier(self, product: str, product_popularity: Popularity) -> Lane:
+        if not product_popularity.popularity:
             return Lane.UNTRACKED
         # The slot spreads products of the same keenness, so a cut can fall among them.
-        near = standing.near is not None and standing.near + slot_of(product) / SLOTS >= self.near
-        return Lane.HOT if near or standing.popularity >= self.popularity else Lane.TRACKED
+        near = (
+            product_popularity.near is not None
+            and product_popularity.near + slot_of(product) / SLOTS >= self.near
+        )
+        return (
+            Lane.HOT if near or product_popularity.popularity >= self.popularity else Lane.TRACKED
+        )
 
 
 def cutoffs(counts: Counts, shop: Shop, rate: float) -> Cutoffs:
@@ -87,10 +92,10 @@ def cutoffs(counts: Counts, shop: Shop, rate: float) -> Cutoffs:
     untracked = SECOND * counts.get(Lane.UNTRACKED, 0) / UNTRACKED_INTERVAL
     if demand_per_second(hot, watched - hot, shop) + untracked > rate * _PROMISED_SHARE_MAX:
         room = watched * _HOT_SHARE_WHEN_SHORT - popular
-        for keenness in sorted(near, reverse=True):
-            if near[keenness] > room:
-                return Cutoffs(popularity, keenness + 1 - room / near[keenness])
-            room -= near[keenness]
+        for firing_rate in sorted(near, reverse=True):
+            if near[firing_rate] > room:
+                return Cutoffs(popularity, firing_rate + 1 - room / near[firing_rate])
+            room -= near[firing_rate]
     return Cutoffs(popularity, 0)
 
 

@@ -58,11 +58,11 @@ class Pool(NamedTuple):
     other_reach: list[float]
 
     @classmethod
-    def of(cls, census: Mapping[str, int]) -> "Pool":
+    def of(cls, counts: Mapping[str, int]) -> "Pool":
         # A little of every depth, so that no target is thought out of reach.
-        falls = [census.get(f"fall:{n}", 0) + 1 / (n + 1) for n in range(_STEPS_MAX + 1)]
+        falls = [counts.get(f"fall:{n}", 0) + 1 / (n + 1) for n in range(_STEPS_MAX + 1)]
         deep, other = [0.0] * _DEEP + falls[_DEEP:], falls[:_DEEP] + [0.0] * (len(falls) - _DEEP)
-        days = census.get("hours", 0) / 24 + _GUESSED_DAYS
+        days = counts.get("hours", 0) / 24 + _GUESSED_DAYS
         return cls(days / sum(deep), days / sum(other), _reach(deep), _reach(other))
 
     def firings_a_day(self, moves: Moves, price: int | None, watch: Watch) -> float:

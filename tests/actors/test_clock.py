@@ -119,8 +119,8 @@ async def test_times_that_an_earlier_release_stored_ahead_are_found(scene, clock
     for process in scene.world.cluster.current.values():
         scene.world.cluster.crash(process)
     commit = Commit()
-    for tenure in scene.stored(OWNERS):
-        commit.put(OWNERS, replace(tenure, latest=None))
+    for epoch_record in scene.stored(OWNERS):
+        commit.put(OWNERS, replace(epoch_record, latest=None))
     await scene.db.commit(commit)
     await clock.correct(scene, restart=False)
     assert now(scene) - MINUTE < scene.product().confirmed.at <= now(scene)

@@ -100,7 +100,7 @@ async def test_orders_that_were_out_together_but_fetched_in_turn_both_count(scen
     for order, cents in ((1, 10_000), (2, 8500)):
         await asyncio.sleep(5)
         seen = Observation(cents, "USD", "in_stock", support=2)
-        outcome = Outcome(subject, order, gateway.clock.now(), seen, era=7)
+        outcome = Outcome(subject, order, gateway.clock.now(), seen, fetch_generation=7)
         await append(gateway.log, gateway.roster, gateway.peers, [outcome])
     await asyncio.sleep(5)
     assert scene.changes() == [10_000, 8500]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from lowtide.changes import PRICE, Trigger, Watch
 from lowtide.scheduling.lanes import Lane, due_after
-from lowtide.scheduling.pacing import SchedulePlan, keenness_key
+from lowtide.scheduling.pacing import SchedulePlan, firing_rate_key
 from lowtide.scheduling.volatility import Moves, Pool, learn
 from lowtide.settings import Shop
 from lowtide.times import DAY, SECOND
@@ -18,7 +18,7 @@ from sim.scenarios.schedule.world import WORLDS
 def test_extra_checks_spend_the_spare_budget_within_the_bounds(counts, times_the_promise):
     shop = Shop()
     longest = due_after(Lane.TRACKED, shop)
-    census = {keenness_key(Lane.TRACKED, level): n for level, n in counts.items()}
+    census = {firing_rate_key(Lane.TRACKED, level): n for level, n in counts.items()}
     census[Lane.TRACKED] = sum(counts.values())
     rate = census[Lane.TRACKED] / longest * SECOND * times_the_promise
     paces = SchedulePlan.of(census, shop, rate).intervals

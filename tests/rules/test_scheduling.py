@@ -10,7 +10,7 @@ from lowtide.ids import SLOTS, first_key, part_of, product_id
 from lowtide.scheduling.backoff import Backoff, retry_after
 from lowtide.scheduling.clock_gap import ClockGap
 from lowtide.scheduling.lanes import Lane, Spender
-from lowtide.scheduling.shop_counts import census_keys, cutoffs, standing
+from lowtide.scheduling.shop_counts import census_keys, cutoffs, popularity_of
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
@@ -70,7 +70,7 @@ def test_the_budget_is_spent_in_the_promised_order():
 )
 def test_hot_products_are_capped_only_when_budget_is_short(rate, least, most):
     standings = {
-        product_id(str(n)): standing(
+        product_id(str(n)): popularity_of(
             500 if n < 20 else 1, 10_000, 9500 + n % 400 if n % 2 else 100, n % 7
         )
         for n in range(2000)

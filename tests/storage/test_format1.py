@@ -11,7 +11,7 @@ from actors.core.context import Context
 from actors.core.messages import Outcome, hand_offs
 from actors.core.owner import Owner
 from actors.core.roster import Roster
-from actors.roles import cast
+from actors.roles import make_actor
 from actors.runtime.in_process import InProcess
 from lowtide import settings
 from lowtide.observations import Observation
@@ -81,7 +81,7 @@ class Stored:
     async def drain(self):
         clock = StillClock(self.now)
         context = Context(self.settings, *self.stores, InProcess(clock), None, clock)
-        actors = [cast(name, context) for name in context.roster.names()]
+        actors = [make_actor(name, context) for name in context.roster.names()]
         while any([await actor.drain() for actor in actors if isinstance(actor, Owner)]):
             pass
 

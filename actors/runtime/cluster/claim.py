@@ -13,7 +13,7 @@ _KEY = "lowtide/edition"
 _STOPPING = b"{}"
 
 
-def stake(edition: dict[str, str]) -> None:
+def register(edition: dict[str, str]) -> None:
     internal_kv._internal_kv_put(_KEY, json.dumps(edition), overwrite=False)
     held = _read() or {}
     if not held:

@@ -125,7 +125,7 @@ async def _fetch(batch: ProductBatch, product: Product, outcome: m.Outcome) -> o
     if reports.may_be_withdrawn(product):
         earlier = await last_segments(turn, product.id, reports.WITHDRAWN_MAX)
     at = min(outcome.at, turn.now)
-    return outcomes.Fetch(outcome.order, outcome.era, at, result, namesakes, earlier)
+    return outcomes.Fetch(outcome.order, outcome.fetch_generation, at, result, namesakes, earlier)
 
 
 async def _report(

@@ -98,9 +98,9 @@ def _bar(given: NewBar, now: int) -> Bar:
 async def take_ticks(service: Service, ticks: Sequence[Ticked]) -> bool:
     """False, with none taken, while the shards are too far behind."""
     shards = service.roster.names("shard")
-    tenures = await service.db.get(OWNERS, shards)
+    epoch_records = await service.db.get(OWNERS, shards)
     for partition, shard in enumerate(shards):
-        position = tenures[shard].position if shard in tenures else None
+        position = epoch_records[shard].position if shard in epoch_records else None
         if await service.log.backlog(partition, position) > _BACKLOG_MAX:
             return False
     await append(service.log, service.roster, service.peers, ticks)

@@ -10,7 +10,7 @@ from random import Random
 from actors.core.appending import append
 from actors.core.context import Clock, Context
 from actors.core.messages import Create, Message, Reported, hand_offs
-from actors.roles import cast
+from actors.roles import make_actor
 from actors.runtime.in_process import InProcess
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
@@ -99,7 +99,9 @@ class World:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         context = self._context
-        async with self._peers.hosting(context.roster.names(), lambda name: cast(name, context)):
+        async with self._peers.hosting(
+            context.roster.names(), lambda name: make_actor(name, context)
+        ):
             yield
 
     def sell(self, cents: int, host: str = SHOP) -> Listing:

@@ -23,11 +23,11 @@ class Fence(Checker):
         self.checked["commits"] += 1
         name = event.process.partition("#")[0]
         epoch, holder = self._holders.get(name, (0, ""))
-        tenure = event.table("owners").get(name)
-        if tenure is None:
+        epoch_record = event.table("owners").get(name)
+        if epoch_record is None:
             self.fail(f"{event.process} committed without writing its epoch record")
-        elif tenure.epoch > epoch:
-            self._holders[name] = tenure.epoch, event.process
+        elif epoch_record.epoch > epoch:
+            self._holders[name] = epoch_record.epoch, event.process
         elif event.process != holder:
             self.fail(f"{event.process} wrote after {holder} took its place")
 
@@ -115,8 +115,8 @@ class LogEntries(Checker):
                 )
 
     def _passed(self, commit: Committed) -> Iterator[Message]:
-        for name, tenure in commit.table("owners").items():
-            position = tenure.position
+        for name, epoch_record in commit.table("owners").items():
+            position = epoch_record.position
             if position is None or position == self._positions.get(name):
                 continue
             self._positions[name] = position

@@ -9,7 +9,7 @@ from typing import Any
 from actors.core.actor import Actor
 from actors.core.context import Clock, Context, Peers, Unreachable
 from actors.core.owner import Fenced
-from actors.roles import cast
+from actors.roles import make_actor
 from sim.scenarios.faults.model.events import Failed, Started
 from sim.scenarios.faults.world.loop import Process
 from sim.scenarios.faults.world.stage import Stage
@@ -32,7 +32,7 @@ class Cluster:
             return
         process = self.current[name] = Process(name, self._lives[name])
         self._lives[name] += 1
-        self.actors[process] = cast(name, self._equip(process))
+        self.actors[process] = make_actor(name, self._equip(process))
         self.stage.tell(Started(str(process)))
         self.stage.spawn(self._run(process), process)
 
