@@ -43,7 +43,8 @@ from storage.ports import Commit
 from storage.stores import open_stores
 from storage.tables.accounts import KEYS, USERS
 from storage.tables.alerts import ALERTS
-from storage.tables.products import PRODUCTS, ROLLUPS, SEGMENTS
+from storage.tables.history import ROLLUPS, SEGMENTS
+from storage.tables.products import PRODUCTS
 
 _HOST = "127.0.0.1:9"
 _SETTINGS = f'[shops.stored]\nhosts = ["{_HOST}"]\npaused = true\n'

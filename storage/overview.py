@@ -14,7 +14,7 @@ from lowtide.alerts.alert import State
 from lowtide.ids import kind_of
 from lowtide.products import Product
 from storage.ports import Reader, Span, Table, sortable
-from storage.tables.alerts import ALERTS
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER
 from storage.tables.products import PRODUCTS
 
 
@@ -49,8 +49,8 @@ class AlertRow(NamedTuple):
     product: Product | None
 
 
-_ALERTS = Table(
-    ALERTS.name, BriefAlert, lambda a: a.id, {"user": lambda a: f"{sortable(a.created_at)}|{a.id}"}
+_ALERTS = Table(ALERTS.name, BriefAlert, lambda a: a.id).index(
+    "user", lambda a: f"{sortable(a.created_at)}|{a.id}"
 )
 _PAGE = 500
 _IDS_PER_PAGE = 20_000
@@ -59,7 +59,7 @@ _IDS_PER_PAGE = 20_000
 async def alert_ids(db: Reader, prefix: str) -> list[str]:
     """Newest first, from the index alone."""
     span, ids = Span.prefix(prefix), list[str]()
-    while page := await db.entries(ALERTS, span, index="user", reverse=True, limit=_IDS_PER_PAGE):
+    while page := await db.entries(ALERTS_BY_USER, span, reverse=True, limit=_IDS_PER_PAGE):
         ids += [entry.rpartition("|")[2] for entry in page]
         span = span.before(page[-1])
     return ids
@@ -68,9 +68,9 @@ async def alert_ids(db: Reader, prefix: str) -> list[str]:
 async def brief_alerts(db: Reader, prefix: str) -> AsyncIterator[list[BriefAlert]]:
     """Newest first. Other requests get a turn between pages."""
     span = Span.prefix(prefix)
-    while page := await db.scan(_ALERTS, span, index="user", reverse=True, limit=_PAGE):
+    while page := await db.scan(_ALERTS, span, reverse=True, limit=_PAGE):
         yield page
-        span = span.before(f"{prefix}{_ALERTS.entry('user', page[-1])}")
+        span = span.before(f"{prefix}{_ALERTS.entry(page[-1])}")
         await asyncio.sleep(0)
 
 

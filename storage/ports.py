@@ -1,7 +1,8 @@
 """What Lowtide needs from a database and from a log. Adapters know nothing about prices.
 
-Keys and index entries are strings, ordered by code point. A table declares them once, as
-functions of its record, and every query is a get by keys or a bounded scan of one range.
+Keys and index entries are strings of parts joined by "|", ordered by code point. A table declares
+them once, as functions of its record, and every query is a get by keys or a bounded scan of one
+range. Only this package joins or splits the parts.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -36,6 +37,11 @@ class Span(NamedTuple):
         return cls(prefix, prefix + _LAST)
 
     @classmethod
+    def under(cls, *parts: str) -> "Span":
+        """The keys or entries that begin with these whole parts."""
+        return cls.prefix("|".join(parts) + "|")
+
+    @classmethod
     def through(cls, start: str, last_prefix: str) -> "Span":
         """From `start` to the last string that begins with `last_prefix`."""
         return cls(start, last_prefix + _LAST)
@@ -62,13 +68,33 @@ class Table(Generic[R]):
     name: str
     record: type[R]
     key: Callable[[R], str]
-    # An entry is unique within its index, so that it can serve as a cursor. None leaves it out.
-    indexes: Mapping[str, Callable[[R], str | None]] = field(default_factory=dict)
     # Reads the fields of a record that an earlier format stored in another shape.
     upgrade: Callable[[dict[str, Any]], R] | None = None
+    indexes: dict[str, Callable[[R], str | None]] = field(default_factory=dict, init=False)
 
-    def entry(self, index: str | None, record: R) -> str | None:
-        return self.indexes[index](record) if index else self.key(record)
+    def index(self, name: str, entry: Callable[[R], str | None]) -> "Index[R]":
+        """Declare an index. Do so beside the table, before any database is opened."""
+        self.indexes[name] = entry
+        return Index(self, name, entry)
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Generic[R]):
+    table: Table[R]
+    name: str
+    # An entry is unique within its index, so that it can serve as a cursor. None leaves it out.
+    entry: Callable[[R], str | None]
+
+
+Order = Table[R] | Index[R]  # a table stands for the order of its keys
+
+
+def table_and_index(order: Order[R]) -> tuple[Table[R], str | None]:
+    return (order.table, order.name) if isinstance(order, Index) else (order, None)
+
+
+def entry_of(order: Order[R], record: R) -> str | None:
+    return order.entry(record) if isinstance(order, Index) else order.key(record)
 
 
 class Swap(NamedTuple):
@@ -119,27 +145,25 @@ class Reader(Protocol):
 
     async def scan(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[R]:
-        """Records in the order of `index` (by default, of their keys), of those within `keys`."""
+        """The records whose entries are in `span` and, if it is given, whose keys are in `keys`."""
 
     async def entries(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[str]:
-        """Like `scan`, but only the index entries, which is several times cheaper."""
+        """Like `scan`, but only the keys or index entries, which is several times cheaper."""
 
 
 class Database(Reader, Protocol):

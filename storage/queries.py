@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from storage.ports import R, Reader, Span, Table
+from storage.ports import Order, R, Reader, Span, Table, entry_of
 
 
 async def find(db: Reader, table: Table[R], key: str) -> R | None:
@@ -10,22 +10,22 @@ async def find(db: Reader, table: Table[R], key: str) -> R | None:
 
 
 async def pages(
-    db: Reader, table: Table[R], span: Span, *, index: str | None = None, size: int = 1000
+    db: Reader, order: Order[R], span: Span, *, size: int = 1000
 ) -> AsyncIterator[list[R]]:
     """Every record in a span, in flat memory."""
-    while page := await db.scan(table, span, index=index, limit=size):
+    while page := await db.scan(order, span, limit=size):
         yield page
         if len(page) < size:
             return
-        span = span.after(table.entry(index, page[-1]))
+        span = span.after(entry_of(order, page[-1]))
 
 
 async def first_parts(
-    db: Reader, table: Table[R], *, index: str | None = None, keys: Span | None = None
+    db: Reader, order: Order[R], *, keys: Span | None = None
 ) -> AsyncIterator[str]:
-    """The distinct texts before the first "|" of an index's entries, at one seek each."""
+    """The distinct first parts of the keys or entries, at one seek each."""
     span = Span()
-    while found := await db.entries(table, span, index=index, keys=keys, limit=1):
+    while found := await db.entries(order, span, keys=keys, limit=1):
         part = found[0].partition("|")[0]
         yield part
-        span = Span(Span.prefix(f"{part}|").stop)
+        span = Span(Span.under(part).stop)

@@ -34,8 +34,7 @@ from lowtide.scheduling.tokens import LOOK_AHEAD_S, TOKEN_LIFE_S
 from lowtide.settings import Shop
 from storage.ports import Span
 from storage.queries import pages
-from storage.shops import read_shop
-from storage.tables.shops import CONTROLS, ROBOTS, SHOPS
+from storage.tables.shops import CONTROLS, ROBOTS, SHOPS, read_shop
 
 LEASE_S = 3.0
 
@@ -260,7 +259,7 @@ class Budget(Owner[Input]):
         name, db, clock = shop_budget.shop.name, self.context.db, self.context.clock
         shop, stored = await read_shop(db, self.context.settings, name)
         shop_budget.configure(shop)
-        robots = await db.scan(ROBOTS, Span.prefix(f"{name}|"), limit=100)
+        robots = await db.scan(ROBOTS, Span.under(name), limit=100)
         shop_budget.load(stored, robots, clock.now(), clock.monotonic_s())
         if stored.leased:
             shop_budget.wait_for_predecessor(self._started_s + LEASE_S)

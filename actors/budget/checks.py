@@ -11,7 +11,7 @@ from lowtide.reading import Hints, Reading
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Shop
 from lowtide.times import SECOND, in_words
-from storage.shops import read_shop
+from storage.tables.shops import read_shop
 
 CHECK_WAIT_S = 120
 

@@ -33,7 +33,7 @@ class Intake:
 class Inbox:
     def __init__(self, owner: str, messages: Any, db: Reader, log: Log, partition: int | None):
         self._db, self._log, self._partition = db, log, partition
-        self._all = self._rest = Span.prefix(f"{owner}|")
+        self._all = self._rest = Span.under(owner)
         self._bulk = f"{owner}|{BULK}"
         self.leaves_bulk = False
         self._decode = msgspec.json.Decoder(list[messages]).decode
@@ -66,7 +66,7 @@ class Inbox:
                 intake.more = intake.log_behind = True
                 return
             # The next turn begins with the next sender, so that a flood from one starves nobody.
-            self._rest = Span(Span.prefix(f"{last.receiver}|{last.sender}|").stop, self._all.stop)
+            self._rest = Span(Span.under(last.receiver, last.sender).stop, self._all.stop)
         intake.more = span != self._all or self._rest != self._all
 
     def _open(self, batches: Sequence[tuple[str | bytes, list[Any]]], intake: Intake) -> int:

@@ -5,7 +5,7 @@ from actors.core.turn import Turn
 from lowtide.alerts.notification import Notice, Notification, Statement
 from lowtide.ids import digest
 from storage.ports import Span
-from storage.tables.accounts import USERS
+from storage.tables.accounts import ADMINS
 from storage.tables.alerts import NOTIFICATIONS
 
 _ADMINS_MAX = 100
@@ -20,5 +20,5 @@ async def tell(turn: Turn, user: str, event: str, notice: Notice | Statement) ->
 
 
 async def tell_admins(turn: Turn, event: str, notice: Notice) -> None:
-    for admin in await turn.db.entries(USERS, Span(), index="admins", limit=_ADMINS_MAX):
+    for admin in await turn.db.entries(ADMINS, Span(), limit=_ADMINS_MAX):
         await tell(turn, admin, event, notice)

@@ -74,9 +74,7 @@ class Backlog:
     async def resume(self, batch: AlertBatch, resume: Resume) -> None:
         subject, room = resume.subject, resume.room
         cursors: Cursors | None = self._parked[subject]
-        waiting = await batch.turn.db.scan(
-            PARKED, Span.prefix(f"{subject}|"), limit=_CHANGES_A_SUBJECT
-        )
+        waiting = await batch.turn.db.scan(PARKED, Span.under(subject), limit=_CHANGES_A_SUBJECT)
         if waiting and await self._sweep(batch, waiting[0].change, room):
             batch.turn.then(partial(self._parked.move_to_end, subject))
             return

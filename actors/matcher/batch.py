@@ -12,7 +12,7 @@ from lowtide.alerts.transitions import Step
 from lowtide.changes import Change, Trigger, Watch
 from lowtide.ids import kind_of
 from storage.ports import Span, from_sortable
-from storage.tables.alerts import ALERTS, INTERESTS, NOTIFICATIONS, TRIGGER_INDEX, Interest
+from storage.tables.alerts import ALERTS, INTERESTS, NOTIFICATIONS, TRIGGERS, Interest
 
 _WATCHES_MAX = 20_000
 _WATCHERS_PER_TURN = 1000
@@ -95,9 +95,8 @@ class AlertBatch:
         interest = await self.interest(subject)
         for series, side in sorted(interest.loose):
             nearest = await self.turn.db.entries(
-                ALERTS,
-                Span.prefix(f"{subject}|{series}|"),
-                index=TRIGGER_INDEX[side],
+                TRIGGERS[side],
+                Span.under(subject, series),
                 reverse=side == "<=",
                 limit=1,
             )

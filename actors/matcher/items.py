@@ -11,7 +11,7 @@ from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT, ItemPrices, compare
 from lowtide.catalog.model import catalog_of
 from lowtide.changes import PRICE, UNIT, Change
 from lowtide.money import format_money
-from storage.tables.catalogs import BOARDS, CATALOGS, ITEMS
+from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
 
 
 class Items(NamedTuple):
@@ -19,11 +19,11 @@ class Items(NamedTuple):
     context: Context
 
     async def load(self, ids: list[str]) -> None:
-        await self.turn.load(BOARDS, ids)
+        await self.turn.load(ITEM_PRICES, ids)
 
     async def latest(self, id: str, series: str | None) -> Latest:
         """Never fresh: prices age, so the shard is asked to rank them again."""
-        board = await self.turn.get(BOARDS, id) or ItemPrices(id)
+        board = await self.turn.get(ITEM_PRICES, id) or ItemPrices(id)
         catalog = await self.turn.get(CATALOGS, catalog_of(id))
         change = board.latest_change(catalog.currency if catalog else None)
         return Latest(change, fresh=False, fetchable=True)
@@ -36,7 +36,7 @@ async def describe_item(turn: Turn, context: Context, rule: Rule, change: Change
         return Statement(
             id, "An item's price moved", "Its catalog has been deleted.", change.at, {}
         )
-    prices = compare(catalog, item, await turn.get(BOARDS, id), change.at)
+    prices = compare(catalog, item, await turn.get(ITEM_PRICES, id), change.at)
     series, cents = rule.series if isinstance(rule, Compare) else PRICE, change.values[PRICE]
     # The board may have moved on since the change, and then no shop is named.
     found = [price for price in ranked(prices) if price.total == cents]

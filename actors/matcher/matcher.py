@@ -25,7 +25,7 @@ from actors.matcher.subjects import KINDS
 from lowtide.changes import Watch
 from lowtide.ids import kind_of
 from storage.ports import Span, sortable
-from storage.tables.alerts import ALERTS, INTERESTS
+from storage.tables.alerts import ALERTS, ALERTS_BY_WAKE, INTERESTS
 
 _WAKES_PER_TURN = 1000
 _WAKE_TICK = 1000
@@ -59,7 +59,7 @@ class Matcher(Owner[Work]):
         if abs(now - self._woken_at) >= _WAKE_TICK:
             due = Span.through("", sortable(now))
             alerts = await self.context.db.scan(
-                ALERTS, due, index="wake", keys=self._keys, limit=_WAKES_PER_TURN
+                ALERTS_BY_WAKE, due, keys=self._keys, limit=_WAKES_PER_TURN
             )
             chores += [Wake(alert.subject, alert.id) for alert in alerts]
             if len(alerts) < _WAKES_PER_TURN:

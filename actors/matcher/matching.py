@@ -6,10 +6,11 @@ from actors.matcher.batch import AlertBatch
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.transitions import on_change
 from lowtide.changes import Change, Watch
-from storage.ports import Span
-from storage.tables.alerts import ALERTS, TRIGGER_INDEX, reached_span
+from storage.ports import Order, Span, entry_of
+from storage.tables.alerts import ALERTS, TRIGGERS, reached_span
 
-Cursors = dict[tuple[str, str], str]  # by index and series, the last entry that was dealt with
+Place = tuple[Order[Alert], str]  # where to look, and for which series
+Cursors = dict[Place, str]  # the last entry that was dealt with
 
 
 class Page(NamedTuple):
@@ -31,12 +32,12 @@ async def match_page(
     found: dict[str, Alert] = {}
     cursors, done = dict(cursors), True
     for place, span in spans.items():
-        index, limit = place[0] or None, room - len(found)
+        order, limit = place[0], room - len(found)
         rest = span.after(cursors.get(place))
-        alerts = await batch.turn.db.scan(ALERTS, rest, index=index, limit=limit) if limit else []
+        alerts = await batch.turn.db.scan(order, rest, limit=limit) if limit else []
         found.update((alert.id, alert) for alert in alerts)
         if alerts:
-            cursors[place] = ALERTS.entry(index, alerts[-1]) or ""
+            cursors[place] = entry_of(order, alerts[-1]) or ""
         if len(alerts) == limit:
             done = False
             break
@@ -48,9 +49,9 @@ async def match_page(
 async def reached_ids(batch: AlertBatch, change: Change, limit: int) -> list[str]:
     """Some of the stored alerts that a change moves, in the order of their keys."""
     ids: list[str] = []
-    for (index, _), span in _spans(change, await batch.watch(change.subject)).items():
-        if index and len(ids) < limit:
-            entries = await batch.turn.db.entries(ALERTS, span, index=index, limit=limit - len(ids))
+    for (order, _), span in _spans(change, await batch.watch(change.subject)).items():
+        if order is not ALERTS and len(ids) < limit:
+            entries = await batch.turn.db.entries(order, span, limit=limit - len(ids))
             ids += [alert_id(change.subject, entry.rpartition("|")[2]) for entry in entries]
     return sorted(ids)
 
@@ -65,8 +66,8 @@ async def match_alerts(
             await batch.step(alert, step, change, bulk=bulk)
 
 
-def _spans(change: Change, watch: Watch) -> dict[tuple[str, str], Span]:
+def _spans(change: Change, watch: Watch) -> dict[Place, Span]:
     if change.rescale is not None:
-        return {("", ""): Span.prefix(f"{change.subject}-")}  # a split concerns every alert
+        return {(ALERTS, ""): Span.prefix(f"{change.subject}-")}  # a split concerns every alert
     reached = watch.reached(change.values)
-    return {(TRIGGER_INDEX[t.side], t.series): reached_span(change.subject, t) for t in reached}
+    return {(TRIGGERS[t.side], t.series): reached_span(change.subject, t) for t in reached}

@@ -5,7 +5,7 @@ from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert
 from lowtide.ids import kind_of
 from lowtide.products.product import series_values
-from storage.history import every_segment
+from storage.tables.history import every_segment
 from storage.tables.products import PRODUCTS
 
 

@@ -14,7 +14,7 @@ from lowtide.alerts.transitions import Latest
 from lowtide.changes import Change
 from lowtide.deals import comparable
 from lowtide.ids import kind_of
-from storage.history import read_median
+from storage.tables.history import read_median
 from storage.tables.products import PRODUCTS
 
 

@@ -8,8 +8,7 @@ from lowtide.alerts.transitions import Latest
 from lowtide.changes import Change
 from lowtide.quotes.indicators import Past
 from lowtide.quotes.rules import statement
-from storage.symbols import Quoted, read_quoted, read_with_closes
-from storage.tables.symbols import SYMBOLS
+from storage.tables.symbols import SYMBOLS, Quoted, read_quoted, read_with_closes
 
 
 class Quotes:

@@ -17,10 +17,10 @@ from lowtide.alerts.notification import Notice, Notification
 from lowtide.delivery import Delivery, Queue
 from lowtide.delivery.channels import Channel, first_in_line
 from lowtide.times import DAY, MINUTE, SECOND
-from storage.channels import channels_of
 from storage.ports import Span, sortable
+from storage.tables.accounts import channels_of
 from storage.tables.alerts import PARKED
-from storage.tables.deliveries import DELIVERIES, TROUBLES
+from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, ENDED_DELIVERIES
 
 KEEP_ENDED_FOR = 30 * DAY
 
@@ -75,9 +75,8 @@ class Notifier(Owner[Work]):
             chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_PER_TURN)))
         if abs(now - self._pruned_at) > _PRUNE_EVERY:
             old = await self.context.db.entries(
-                DELIVERIES,
+                ENDED_DELIVERIES,
                 Span("", sortable(now - KEEP_ENDED_FOR)),
-                index="ended",
                 keys=self.context.roster.keys(self.name),
                 limit=_PRUNES_PER_TURN,
             )
@@ -103,7 +102,7 @@ class Notifier(Owner[Work]):
                 case Reconsider():
                     looks |= {(channel.id, True): None for channel in own[message.subject]}
                     if message.deleted:
-                        turn.delete(TROUBLES, message.deleted)
+                        turn.delete(CHANNEL_HEALTH, message.deleted)
                         looks[message.deleted, False] = None
                 case Record():
                     ledger = Ledger(turn, self.context.settings.channels)

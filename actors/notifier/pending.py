@@ -6,9 +6,8 @@ from typing import NamedTuple
 from lowtide.alerts.notification import Notification, Since
 from lowtide.delivery import Delivery
 from lowtide.times import SECOND
-from storage.alerts import standing
 from storage.ports import Reader
-from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.alerts import NOTIFICATIONS, recheck
 
 _DELAYED_AFTER = 5 * SECOND
 
@@ -26,7 +25,7 @@ class Post(NamedTuple):
 
 async def prepare(db: Reader, deliveries: Collection[Delivery], now: int) -> Post:
     notifications = await db.get(NOTIFICATIONS, {delivery.notification for delivery in deliveries})
-    standings = await standing(db, list(notifications.values()))
+    standings = await recheck(db, list(notifications.values()))
     post = Post([], [])
     for delivery in deliveries:
         if (id := delivery.notification) not in standings or standings[id].deleted:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lowtide.delivery.delivery_state import Queue, is_due
 from lowtide.delivery.hours import CLOCK_SLACK, Preferences, digest_due
 from storage.ports import Reader, Span, from_sortable, sortable
-from storage.tables.deliveries import DELIVERIES, delivery_key
+from storage.tables.deliveries import WAITING_DELIVERIES, delivery_key
 
 _PAGE = 500
 _FRESH, _LATER = f"{Queue.FRESH:d}", f"{Queue.LATER:d}"
@@ -21,7 +21,7 @@ class Due(NamedTuple):
 async def waiting_channels(db: Reader, keys: Span | None) -> AsyncIterator[tuple[str, bool]]:
     """Each channel that has deliveries waiting, and whether any of those is fresh."""
     span = Span()
-    while page := await db.entries(DELIVERIES, span, index="waiting", keys=keys, limit=_PAGE):
+    while page := await db.entries(WAITING_DELIVERIES, span, keys=keys, limit=_PAGE):
         firsts = dict(entry.split("|")[:2] for entry in reversed(page))
         for channel, queue in firsts.items():
             yield channel, queue == _FRESH
@@ -30,7 +30,7 @@ async def waiting_channels(db: Reader, keys: Span | None) -> AsyncIterator[tuple
 
 async def due_now(db: Reader, channel: str, limit: int, now: int | None) -> Due:
     """With no time given, all that wait are due."""
-    entries = await db.entries(DELIVERIES, Span.prefix(f"{channel}|"), index="waiting", limit=limit)
+    entries = await db.entries(WAITING_DELIVERIES, Span.under(channel), limit=limit)
     keys: list[str] = []
     for entry in entries:
         _, queue, at, notification = entry.split("|")
@@ -45,14 +45,14 @@ async def due_in_digest(
 ) -> Due:
     """Those that are to be tried again come first, so that a digest keeps its members and id."""
     ahead = sortable(now + CLOCK_SLACK + 1)
-    spans = [(Queue.LATER, Span.prefix(f"{channel}|{_LATER}|"))]
+    spans = [(Queue.LATER, Span.under(channel, _LATER))]
     for queue in (Queue.FRESH, Queue.BULK):
         start, stop = Span.prefix(f"{channel}|{queue:d}|")
         spans += [(queue, Span(start, start + ahead)), (queue, Span(start + ahead, stop))]
     keys: list[str] = []
     later: list[int] = []
     for queue, span in spans:
-        for entry in await db.entries(DELIVERIES, span, index="waiting", limit=limit):
+        for entry in await db.entries(WAITING_DELIVERIES, span, limit=limit):
             _, _, text, notification = entry.split("|")
             at = from_sortable(text)
             if queue is not Queue.LATER:

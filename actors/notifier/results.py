@@ -23,8 +23,7 @@ from lowtide.delivery.delivery_state import (
     tried_for,
 )
 from lowtide.settings.channels import Channels
-from storage.channels import successor
-from storage.tables.deliveries import DELIVERIES, TROUBLES, delivery_key
+from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, delivery_key, successor
 
 _COUNTS = {progress: f"deliveries|{progress}" for progress in Progress}
 
@@ -45,7 +44,7 @@ class Ledger:
 
     async def record(self, results: Sequence[Result]) -> None:
         turn = self._turn
-        self._troubles = await turn.db.get(TROUBLES, {r.delivery.channel for r in results})
+        self._troubles = await turn.db.get(CHANNEL_HEALTH, {r.delivery.channel for r in results})
         for delivery, channel, at, refusal in results:
             if channel and refusal:
                 delivery = await self._refused(delivery, channel, at, refusal)
@@ -62,7 +61,7 @@ class Ledger:
         trouble = current(channel, self._troubles[channel.id])
         if trouble is None or not trouble.dead:
             del self._troubles[channel.id]
-            self._turn.delete(TROUBLES, channel.id)
+            self._turn.delete(CHANNEL_HEALTH, channel.id)
 
     async def _refused(
         self, delivery: Delivery, channel: Channel, at: int, refusal: Refusal
@@ -71,7 +70,7 @@ class Ledger:
         trouble = after_refusal(channel, old, refusal, at, settings.give_up_after)
         if trouble and trouble is not old:
             self._troubles[channel.id] = trouble
-            self._turn.put(TROUBLES, trouble)
+            self._turn.put(CHANNEL_HEALTH, trouble)
             if trouble.dead:
                 await self._tell_owner(channel, trouble)
         delivery = refused(delivery, at, refusal, settings.give_up_after)

@@ -20,9 +20,8 @@ from lowtide.delivery.channel_health import ChannelHealth, current, unusable
 from lowtide.delivery.channels import Channel
 from lowtide.delivery.delivery_state import Delivery, Queue, cancelled, failed
 from lowtide.delivery.hours import Preferences, quiet_until
-from storage.channels import successor
 from storage.tables.accounts import CHANNELS
-from storage.tables.deliveries import DELIVERIES, TROUBLES
+from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, successor
 from storage.tables.preferences import PREFERENCES
 
 __all__ = ["DELAY_BUCKETS", "DeliveryScheduler"]
@@ -91,7 +90,7 @@ class DeliveryScheduler:
         if not ids:
             return
         channels = await self._db.get(CHANNELS, ids)
-        troubles = await self._db.get(TROUBLES, ids)
+        troubles = await self._db.get(CHANNEL_HEALTH, ids)
         preferences = await self._db.get(PREFERENCES, {c.user for c in channels.values()})
         share = _LETTERS_SHARED // len(self._busy.union(ids))
         keys: list[str] = []

@@ -25,8 +25,8 @@ from lowtide.signing import sign
 from lowtide.times import DAY
 from storage.ports import Unavailable
 from storage.queries import find
-from storage.server import LINKS, home_url, server_secret
 from storage.tables.accounts import USERS
+from storage.tables.server import LINKS, home_url, server_secret
 
 logger = logging.getLogger(__name__)
 

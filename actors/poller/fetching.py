@@ -19,8 +19,8 @@ from lowtide.sources.bodies import whole_rows
 from lowtide.sources.polls import KEY, LEFTOVER, Poll, Polled
 from lowtide.sources.sitemaps import is_gzip
 from storage.ports import Unavailable
-from storage.shops import read_shop
 from storage.tables.owners import OWNERS
+from storage.tables.shops import read_shop
 
 logger = logging.getLogger(__name__)
 

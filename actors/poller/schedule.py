@@ -14,8 +14,7 @@ from lowtide.sources import polls
 from lowtide.sources.polls import LEFTOVER, Poll, Polled, PollState
 from storage.ports import Span
 from storage.queries import first_parts, pages
-from storage.shops import read_shops
-from storage.tables.shops import CONTROLS, POLLS
+from storage.tables.shops import CONTROLS, POLLS, POLLS_BY_DUE, RECURRING_POLLS, read_shops
 
 _SENDER = "polls"  # takes a shard's place in an account's queues
 _NEW_PER_TURN = 1000
@@ -54,7 +53,7 @@ class Polling:
 
     async def reload(self) -> None:
         self.settings_changed()
-        async for queue in first_parts(self._context.db, POLLS, index="due"):
+        async for queue in first_parts(self._context.db, POLLS_BY_DUE):
             self._agenda.add(queue, 0)
 
     def settings_changed(self) -> None:
@@ -78,8 +77,8 @@ class Polling:
 
     async def _issue(self, queue: str, now: int) -> list[PollMessage]:
         assert self._wanted is not None
-        span = Span.prefix(f"{queue}|")
-        states = await self._context.db.scan(POLLS, span, index="due", limit=QUEUE_MIN)
+        span = Span.under(queue)
+        states = await self._context.db.scan(POLLS_BY_DUE, span, limit=QUEUE_MIN)
         room = 2 if queue.endswith(LEFTOVER) else QUEUE_MIN
         room -= sum(each == queue for each in self._out.values())
         stale: list[PollMessage] = []
@@ -129,7 +128,7 @@ class Polling:
             names.update(controls.shop for controls in controlled)
         shops = [live.shop for live in (await read_shops(db, settings, sorted(names))).values()]
         wanted = {poll.id: poll for poll in polls.polls_of(settings, shops)}
-        async for page in pages(db, POLLS, Span(), index="recurring"):
+        async for page in pages(db, RECURRING_POLLS, Span()):
             for id in {state.poll.id for state in page} - wanted.keys():
                 turn.delete(POLLS, id)
         await turn.load(POLLS, wanted)

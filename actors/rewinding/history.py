@@ -6,12 +6,12 @@ from lowtide import history
 from lowtide.history import Segment
 from lowtide.times import DAY
 from storage.ports import Span
-from storage.tables.products import SEGMENTS, segment_key
+from storage.tables.history import SEGMENTS, segment_key
 
 
 async def rewind_history(turn: Turn, shown: Segment, end: int) -> Segment:
     """Returns the open segment, which now ends about `end`. No price leaves the history."""
-    whole, now = Span.prefix(f"{shown.subject}|"), segment_key(shown.subject, turn.now)
+    whole, now = Span.under(shown.subject), segment_key(shown.subject, turn.now)
     earlier = await neighbour(turn, whole.before(now), last=True)
     stored = [earlier] if earlier else []
     stored += await staged_span(turn, SEGMENTS, Span(now, whole.stop))

@@ -30,13 +30,12 @@ from lowtide.sources import polls
 from lowtide.times import HOUR
 from lowtide.verification.breaker import Breaker
 from storage.ports import R, Table
-from storage.symbols import read_bars
 from storage.tables.alerts import ALERTS, NOTIFICATIONS
 from storage.tables.breakers import BREAKERS
-from storage.tables.catalogs import BOARDS, CATALOG_STATES, CATALOGS, RUNS, CatalogState
+from storage.tables.catalogs import CATALOG_STATES, CATALOGS, ITEM_PRICES, RUNS, CatalogState
 from storage.tables.products import PRODUCTS, TRUST
 from storage.tables.shops import POLLS
-from storage.tables.symbols import BARS, QUOTES, SYMBOLS, bar_key
+from storage.tables.symbols import BARS, QUOTES, SYMBOLS, bar_key, read_bars
 
 
 class Step(NamedTuple):
@@ -96,7 +95,7 @@ async def _item_prices(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind
             listing.offer = replace(offer, at=clock.aged(offer.at, catalog.comparison.max_age))
         if offer := listing.waiting:
             listing.waiting = replace(offer, at=clock.stamp(offer.at))
-    _keep(turn, BOARDS, stored, prices)
+    _keep(turn, ITEM_PRICES, stored, prices)
 
 
 async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> None:
@@ -145,7 +144,7 @@ STEPS = {
     "shard": (
         Step(QUOTES, _quote, page=20),  # each may have a segment for every minute
         Step(PRODUCTS, _product),
-        Step(BOARDS, _item_prices),
+        Step(ITEM_PRICES, _item_prices),
         Step(RUNS, _run),
         Step(CATALOG_STATES, _catalog_state),
         Step(TRUST, _trust),

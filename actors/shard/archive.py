@@ -8,7 +8,7 @@ from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span, Table
 from storage.queries import pages
-from storage.tables.products import ROLLUPS, SEGMENTS, day_key
+from storage.tables.history import ROLLUPS, SEGMENTS, day_key
 
 
 async def archive(turn: Turn, segment: Segment) -> None:
@@ -36,13 +36,13 @@ async def remove(turn: Turn, product: Product, segment: Segment) -> None:
     turn.delete(SEGMENTS, SEGMENTS.key(segment))
     await rebuild_day(turn, product.id, segment.first_seen)
     if segment.buyable == product.price.past_low:
-        days = await staged_span(turn, ROLLUPS, Span.prefix(f"{product.id}|"))
+        days = await staged_span(turn, ROLLUPS, Span.under(product.id))
         product.price.past_low = lowest(extremes(day)[0] for day in days)
 
 
 async def last_segments(turn: Turn, subject: str, count: int) -> list[Segment]:
     """Oldest first."""
-    span = Span.prefix(f"{subject}|")
+    span = Span.under(subject)
     staged = _staged(turn, SEGMENTS, span)
     stored = await turn.db.scan(SEGMENTS, span, reverse=True, limit=len(staged) + count)
     return _merge(SEGMENTS, stored, staged)[-count:]

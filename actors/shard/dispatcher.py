@@ -20,7 +20,7 @@ from lowtide.settings import Shop
 from lowtide.times import SECOND
 from storage.ports import Span, Unavailable, from_sortable
 from storage.queries import first_parts
-from storage.tables.products import PRODUCTS
+from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE, PRODUCTS_BY_EXTRA
 
 ORDER_DEADLINE = 60 * SECOND
 
@@ -52,7 +52,7 @@ class Dispatcher:
     async def reload(self, epoch: int) -> None:
         self.next_order = max(self.next_order, epoch << 40)
         self.reissue_all()
-        async for host in first_parts(self._context.db, PRODUCTS, index="due"):
+        async for host in first_parts(self._context.db, PRODUCTS_BY_DUE):
             for lane in Lane:
                 self._agenda.add((host, lane), 0)
         self._wakeup.set()
@@ -108,9 +108,8 @@ class Dispatcher:
         wait = rest(lane, self._context.settings.shop_at(host))
         room = self._room.get(key, QUEUE_MIN)
         entries = await self._context.db.entries(
-            PRODUCTS,
-            Span.prefix(f"{host}|{lane}|"),
-            index="extra" if lane is Lane.EXTRA else "due",
+            PRODUCTS_BY_EXTRA if lane is Lane.EXTRA else PRODUCTS_BY_DUE,
+            Span.under(host, lane),
             keys=self._keys,
             limit=len(self._issued.get(key, ())) + room + 1,
         )

@@ -3,8 +3,8 @@
 from actors.core.context import Context
 from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.times import SECOND
-from storage.census import read_census
-from storage.shops import read_shop
+from storage.tables.products import read_shop_counts
+from storage.tables.shops import read_shop
 
 _REFIT_AFTER = 5 * SECOND
 
@@ -22,6 +22,6 @@ class SchedulePlanCache:
             db, settings = self._context.db, self._context.settings
             shop, state = await read_shop(db, settings, settings.shop_at(host).name)
             self._fits[host] = SchedulePlan.of(
-                await read_census(db, host), shop, state.usual_rate(shop)
+                await read_shop_counts(db, host), shop, state.usual_rate(shop)
             )
         return self._fits[host]

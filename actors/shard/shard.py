@@ -26,7 +26,7 @@ from lowtide.ids import kind_of
 from lowtide.times import SECOND
 from storage.ports import Position, Span, sortable
 from storage.tables.alerts import INTERESTS
-from storage.tables.products import PRODUCTS, TRUST
+from storage.tables.products import PRODUCTS_BY_WAKE, TRUST
 
 _WAKES_PER_TURN = 1000
 _TRIM_EVERY_S = 5
@@ -70,7 +70,7 @@ class Shard(Owner[Work]):
             return []
         due, keys = Span.through("", sortable(now)), self.context.roster.keys(self.name)
         entries = await self.context.db.entries(
-            PRODUCTS, due, index="wake", keys=keys, limit=_WAKES_PER_TURN
+            PRODUCTS_BY_WAKE, due, keys=keys, limit=_WAKES_PER_TURN
         )
         if len(entries) < _WAKES_PER_TURN:
             self._woken_at = now

@@ -6,7 +6,7 @@ from typing import Any
 from gateway.api.operation import Call, Problem
 from gateway.server.service import Service
 from lowtide.times import HOUR, SECOND, in_words
-from storage.ports import Span, Table
+from storage.ports import Order, Span
 
 _FETCHES_PER_HOUR = 200
 
@@ -26,24 +26,16 @@ async def limit_fetches(call: Call) -> None:
 
 
 async def check_quota(
-    call: Call,
-    what: str,
-    table: Table[Any],
-    own: Span,
-    *,
-    index: str | None = None,
-    adding: int = 1,
+    call: Call, what: str, order: Order[Any], own: Span, *, adding: int = 1
 ) -> None:
     """`what` names a field of the quotas. Requests at the same instant can pass it together."""
-    if adding and adding > await room_in_quota(call, what, table, own, index=index):
+    if adding and adding > await room_in_quota(call, what, order, own):
         quota = getattr(call.service.settings.quotas, what)
         raise Problem(403, f"this would pass your quota of {quota:,} {what}; delete some first")
 
 
-async def room_in_quota(
-    call: Call, what: str, table: Table[Any], own: Span, *, index: str | None = None
-) -> int:
+async def room_in_quota(call: Call, what: str, order: Order[Any], own: Span) -> int:
     if call.user.admin:
         return sys.maxsize
     quota: int = getattr(call.service.settings.quotas, what)
-    return quota - len(await call.service.db.entries(table, own, index=index, limit=quota))
+    return quota - len(await call.service.db.entries(order, own, limit=quota))

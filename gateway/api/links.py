@@ -8,7 +8,7 @@ from gateway.api.operation import Problem
 from gateway.server.service import Service
 from lowtide.settings import Settings, Shop
 from lowtide.urls import host_of, normalise
-from storage.shops import read_shops
+from storage.tables.shops import read_shops
 
 
 async def product_url(service: Service, link: str, field: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from gateway.api.operation import Input
-from storage.ports import R, Reader, Span, Table
+from storage.ports import Index, R, Reader, Span
 
 
 class Paging(Input):
@@ -14,12 +14,12 @@ class Paging(Input):
 
 
 async def page(
-    db: Reader, table: Table[R], index: str, prefix: str, paging: Paging
+    db: Reader, index: Index[R], prefix: str, paging: Paging
 ) -> tuple[list[R], str | None]:
     """The records whose entries start with `prefix`, and the cursor for the next page."""
     span = Span.prefix(prefix).before(paging.cursor and prefix + paging.cursor.replace(".", "|"))
-    records = await db.scan(table, span, index=index, reverse=True, limit=paging.limit + 1)
+    records = await db.scan(index, span, reverse=True, limit=paging.limit + 1)
     if len(records) <= paging.limit:
         return records, None
-    last = table.entry(index, records[-2]) or ""
+    last = index.entry(records[-2]) or ""
     return records[:-1], last.removeprefix(prefix).replace("|", ".")

@@ -7,7 +7,7 @@ from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.ids import subject_id
 from storage.ports import Commit, Conflict, Database, Span
 from storage.queries import find
-from storage.tables.accounts import ALIASES, KEYS, USERS, Alias
+from storage.tables.accounts import ALIASES, KEYS, KEYS_BY_USER, USERS, Alias
 
 ADMIN = "admin"
 
@@ -34,7 +34,7 @@ def add_key(commit: Commit, user: User, label: str, now: int) -> tuple[ApiKey, s
 
 
 async def key_with_id(db: Database, user: str, id: str) -> ApiKey | None:
-    found = await db.scan(KEYS, Span.prefix(f"{user}|{id}"), index="user", limit=1)
+    found = await db.scan(KEYS_BY_USER, Span.prefix(f"{user}|{id}"), limit=1)
     return found[0] if found and found[0].id == id else None
 
 

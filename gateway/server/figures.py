@@ -12,13 +12,12 @@ from gateway.server.service import Service
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.times import SECOND, in_words, to_datetime
-from storage.polls import poll_notes
 from storage.ports import Span, from_sortable
 from storage.queries import pages
-from storage.shops import LiveShop, read_shops
 from storage.tables.breakers import BREAKERS
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
-from storage.tables.products import CENSUS, PRODUCTS
+from storage.tables.products import PRODUCTS_BY_DUE, SHOP_COUNTS
+from storage.tables.shops import LiveShop, poll_notes, read_shops
 
 STAGES = ("fetch", "render", "read", "validation")
 
@@ -87,7 +86,7 @@ async def _lags(service: Service, actors: list[Health]) -> list[Lag]:
     lag_s = {health.name: health.lag_s for health in actors}
     lags = []
     for name in service.roster.names("shard", "matcher", "notifier"):
-        waiting = await service.db.entries(HAND_OFFS, Span.prefix(f"{name}|"), limit=_COUNTED_MAX)
+        waiting = await service.db.entries(HAND_OFFS, Span.under(name), limit=_COUNTED_MAX)
         entries = 0
         if name in shards:
             entries = await service.log.backlog(number_of(name), shards[name].position)
@@ -106,7 +105,7 @@ def _delay_s(counts: Counter[str], share: float) -> float | None:
 async def _shops(service: Service, counts: Counter[str]) -> list[ShopStatus]:
     hosts: dict[str, set[str]] = {}
     census: dict[str, Counter[str]] = {}
-    async for page in pages(service.db, CENSUS, Span()):
+    async for page in pages(service.db, SHOP_COUNTS, Span()):
         for each in page:
             name = service.settings.shop_at(each.host).name
             hosts.setdefault(name, set()).add(each.host)
@@ -154,8 +153,8 @@ async def _oldest_prices_s(service: Service, hosts: set[str], now: int) -> dict[
     oldest: dict[Lane, float] = {}
     for tier in TIERS:
         for host in hosts:
-            lane = Span.prefix(f"{host}|{tier}|")
-            for entry in await service.db.entries(PRODUCTS, lane, index="due", limit=1):
+            lane = Span.under(host, tier)
+            for entry in await service.db.entries(PRODUCTS_BY_DUE, lane, limit=1):
                 age_s = (now - from_sortable(entry.split("|")[2])) / SECOND
                 oldest[tier] = max(oldest.get(tier, 0), age_s)
     return oldest

@@ -23,9 +23,9 @@ from lowtide.importing.tables import read_table
 from lowtide.money import currency_clash
 from lowtide.products import Product
 from storage.ports import Span
-from storage.products import ids_of_links
-from storage.tables.alerts import ALERTS, user_prefix
-from storage.tables.products import PRODUCTS, SEGMENTS, WAITING_IMPORTS
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_prefix
+from storage.tables.history import SEGMENTS
+from storage.tables.products import PRODUCTS, WAITING_IMPORTS, ids_of_links
 
 ENTRIES_MAX = 1_000_000
 
@@ -82,7 +82,7 @@ class Import:
     async def run(self, file: IO[bytes], hints: Hints) -> AsyncIterator[Progress]:
         for follows, what in ((False, "alerts"), (True, "products")):
             own = Span.prefix(user_prefix(self._call.user.id, follows=follows))
-            self._room[follows] = await room_in_quota(self._call, what, ALERTS, own, index="user")
+            self._room[follows] = await room_in_quota(self._call, what, ALERTS_BY_USER, own)
         entries, read = self._entries(file, hints), 0
         while batch := await asyncio.to_thread(list, islice(entries, _BATCH)):
             if (read := read + len(batch)) > ENTRIES_MAX:
@@ -192,7 +192,7 @@ class Import:
 
     async def _start_of(self, subject: str, product: Product | None) -> int:
         if subject not in self._starts:
-            own = Span.prefix(f"{subject}|")
+            own = Span.under(subject)
             starts = [segment.first_seen for segment in await self._db.scan(SEGMENTS, own, limit=1)]
             starts += [w.prices[0].at for w in await self._db.scan(WAITING_IMPORTS, own, limit=1)]
             starts += [product.shown.first_seen] if product and product.shown else []

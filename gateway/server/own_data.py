@@ -18,25 +18,26 @@ from lowtide.alerts.payload import payload
 from lowtide.alerts.rules import Follow
 from lowtide.ids import kind_of
 from lowtide.times import to_datetime
-from storage.ports import Commit, Span, Table
+from storage.ports import Commit, Order, Span, table_and_index
 from storage.queries import pages
-from storage.tables.accounts import ALIASES, CHANNELS, KEYS, USERS
-from storage.tables.alerts import ALERTS, NOTIFICATIONS
-from storage.tables.deliveries import TROUBLES
-from storage.tables.installs import INSTALLS
+from storage.tables.accounts import ALIASES, CHANNELS, KEYS_BY_USER, USERS
+from storage.tables.alerts import ALERTS_BY_USER, NOTIFICATIONS_BY_USER
+from storage.tables.deliveries import CHANNEL_HEALTH
+from storage.tables.history import SEGMENTS
+from storage.tables.installs import INSTALLS_BY_USER
 from storage.tables.preferences import PREFERENCES
-from storage.tables.products import PRODUCTS, SEGMENTS
-from storage.tables.sessions import TICKETS
+from storage.tables.products import PRODUCTS, PRODUCTS_BY_OWNER
+from storage.tables.sessions import TICKETS_BY_USER
 
 # Records whose key, or entry in that index, starts with their user's id.
-_OWN: list[tuple[Table[Any], str | None]] = [
-    (KEYS, "user"),
-    (TICKETS, "user"),
-    (INSTALLS, "user"),
-    (CHANNELS, None),
-    (TROUBLES, None),
-    (PREFERENCES, None),
-    (NOTIFICATIONS, "user"),
+_OWN: list[Order[Any]] = [
+    KEYS_BY_USER,
+    TICKETS_BY_USER,
+    INSTALLS_BY_USER,
+    CHANNELS,
+    CHANNEL_HEALTH,
+    PREFERENCES,
+    NOTIFICATIONS_BY_USER,
 ]
 
 
@@ -49,19 +50,19 @@ async def export(call: Call) -> AsyncIterator[object]:
     db, own = service.db, Span.prefix(user.id)
     yield _line("user", {"name": user.name, "created_at": to_datetime(user.created_at)})
     subjects: set[str] = set()
-    async for alerts in pages(db, ALERTS, own, index="user"):
+    async for alerts in pages(db, ALERTS_BY_USER, own):
         subjects.update(alert.subject for alert in alerts if kind_of(alert.subject) == "p")
         for shown in await views(service, [a for a in alerts if not isinstance(a.rule, Follow)]):
             yield _line("alert", shown)
-    async for private in pages(db, PRODUCTS, own, index="owner"):
+    async for private in pages(db, PRODUCTS_BY_OWNER, own):
         subjects.update(product.id for product in private)
     for subject in sorted(subjects):
         for product in (await db.get(PRODUCTS, [subject])).values():
             yield _line("product", view(product, service.settings))
-            async for segments in pages(db, SEGMENTS, Span.prefix(f"{subject}|")):
+            async for segments in pages(db, SEGMENTS, Span.under(subject)):
                 yield _line("segments", segments)
             yield _line("segments", [product.shown] if product.shown else [])
-    async for notifications in pages(db, NOTIFICATIONS, own, index="user"):
+    async for notifications in pages(db, NOTIFICATIONS_BY_USER, own):
         for notification in notifications:
             yield _line("notification", payload(notification))
     for channel in (await list_channels(call)).channels:
@@ -70,7 +71,7 @@ async def export(call: Call) -> AsyncIterator[object]:
         yield _line("key", key)
     for preferences in (await db.get(PREFERENCES, [user.id])).values():
         yield _line("preferences", preferences)
-    async for installs in pages(db, INSTALLS, own, index="user"):
+    async for installs in pages(db, INSTALLS_BY_USER, own):
         for install in installs:
             yield _line("install", install)
     async for kind, content in export_catalogs(service, user.id):
@@ -82,12 +83,13 @@ async def erase(service: Service, user: User) -> None:
     """If it is interrupted the user's record is still there, so an admin can ask again."""
     db, own = service.db, Span.prefix(user.id)
     await erase_catalogs(service, user.id)
-    async for alerts in pages(db, ALERTS, own, index="user"):
+    async for alerts in pages(db, ALERTS_BY_USER, own):
         await service.command_sender.submit([Delete(alert.subject, alert.id) for alert in alerts])
-    async for private in pages(db, PRODUCTS, own, index="owner"):
+    async for private in pages(db, PRODUCTS_BY_OWNER, own):
         await service.command_sender.submit([Erase(product.id) for product in private])
-    for table, index in _OWN:
-        async for records in pages(db, table, own, index=index):
+    for order in _OWN:
+        table, _ = table_and_index(order)
+        async for records in pages(db, order, own):
             commit = Commit()
             for record in records:
                 commit.delete(table, table.key(record))

@@ -15,8 +15,8 @@ from lowtide.products import Product
 from lowtide.times import DAY, HOUR, MINUTE, SECOND
 from storage.ports import Commit, Span, Unavailable
 from storage.queries import find
-from storage.shops import read_shop
-from storage.tables.pictures import PICTURES, Picture
+from storage.tables.pictures import PICTURES, PICTURES_BY_EXPIRY, Picture
+from storage.tables.shops import read_shop
 
 _BYTES_MAX = 5 * 1024 * 1024
 _PIXELS_MAX = 25_000_000
@@ -108,7 +108,7 @@ class Gallery:
                 webp = await asyncio.to_thread(thumbnail, body)
             lifetime = _KEPT_FOR if webp else 7 * DAY
         commit = Commit()
-        kept = await service.db.entries(PICTURES, Span(), index="expiry", limit=_KEPT_MAX + 10)
+        kept = await service.db.entries(PICTURES_BY_EXPIRY, Span(), limit=_KEPT_MAX + 10)
         for entry in kept[: max(len(kept) + 1 - _KEPT_MAX, 0)]:
             commit.delete(PICTURES, entry.partition("|")[2])
         picture = Picture(digest(url, 16), service.clock.now() + lifetime, b64encode(webp).decode())

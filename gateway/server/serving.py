@@ -28,8 +28,8 @@ from gateway.server.sessions import sign_in_link
 from lowtide.errors import UserError
 from lowtide.settings import Settings
 from storage.ports import Unavailable
-from storage.server import note_home
 from storage.stores import open_stores
+from storage.tables.server import note_home
 
 _REQUESTS_WAIT_S = 12
 _STARTING_POLL_S = 0.05

@@ -10,7 +10,7 @@ from lowtide.times import DAY
 from storage.ports import Commit, Conflict, Span, sortable
 from storage.queries import find
 from storage.tables.accounts import KEYS, USERS
-from storage.tables.sessions import TICKETS, Ticket
+from storage.tables.sessions import TICKETS, TICKETS_BY_EXPIRY, TICKETS_BY_USER, Ticket
 
 LINK_LIFETIME = DAY
 SESSION_LIFETIME = 90 * DAY
@@ -64,8 +64,8 @@ async def end_session(service: Service, secret: str) -> None:
 
 async def end_all_sessions(service: Service, user: str) -> None:
     """Unspent links go too."""
-    commit, own = Commit(), Span.prefix(f"{user}|")
-    for ticket in await service.db.scan(TICKETS, own, index="user", limit=4 * _HELD_MAX):
+    commit, own = Commit(), Span.under(user)
+    for ticket in await service.db.scan(TICKETS_BY_USER, own, limit=4 * _HELD_MAX):
         commit.delete(TICKETS, ticket.digest)
     if commit:
         await service.db.commit(commit)
@@ -93,8 +93,8 @@ async def _issue(
 ) -> str:
     db, now, secret = service.db, service.clock.now(), secrets.token_urlsafe(32)
     own = Span.prefix(f"{caller.user.id}|{link:d}|")
-    held = await db.scan(TICKETS, own, index="user", reverse=True, limit=2 * _HELD_MAX)
-    expired = await db.scan(TICKETS, Span(stop=sortable(now)), index="expiry", limit=_SWEPT_MAX)
+    held = await db.scan(TICKETS_BY_USER, own, reverse=True, limit=2 * _HELD_MAX)
+    expired = await db.scan(TICKETS_BY_EXPIRY, Span(stop=sortable(now)), limit=_SWEPT_MAX)
     for old in held[_HELD_MAX - 1 :] + expired:
         commit.delete(TICKETS, old.digest)
     ticket = Ticket(key_digest(secret), caller.user.id, now + lifetime, caller.key, link)

@@ -2,7 +2,7 @@
 
 from gateway.server.service import Service
 from lowtide.signing import sign, verify
-from storage.server import LINKS, server_secret
+from storage.tables.server import LINKS, server_secret
 
 
 async def make_token(service: Service, purpose: str, subject: str, lifetime: int) -> str:

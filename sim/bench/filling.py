@@ -29,7 +29,7 @@ from storage.ports import Commit, Span
 from storage.stores import open_database
 from storage.tables.accounts import USERS
 from storage.tables.alerts import ALERTS, INTERESTS, Interest
-from storage.tables.products import CENSUS, PRODUCTS
+from storage.tables.products import PRODUCTS, SHOP_COUNTS
 
 ALERTS_A_PRODUCT = 2.5
 
@@ -54,7 +54,9 @@ async def fill(data: Path, count: int, progress: Progress) -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     async with open_database(Settings(), data) as db:
-        await db.commit(Commit().put(CENSUS, ShopCounts(read[0].host, f"seeded-{count}", counts)))
+        await db.commit(
+            Commit().put(SHOP_COUNTS, ShopCounts(read[0].host, f"seeded-{count}", counts))
+        )
 
 
 def _write(data: Path, model: Product, numbers: range, count: int) -> Counter[str]:

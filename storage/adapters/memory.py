@@ -16,7 +16,7 @@ from sortedcontainers import SortedDict, SortedList
 
 from storage.adapters.logs import LocalCounters, place, to_entries
 from storage.adapters.records import decoder, encode
-from storage.ports import Commit, Entry, Position, R, Reader, Span, Table
+from storage.ports import Commit, Entry, Order, Position, R, Reader, Span, Table, table_and_index
 
 
 class _Versioned(msgspec.Struct):
@@ -75,28 +75,28 @@ class MemoryReader:
 
     async def scan(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[R]:
+        table, index = table_and_index(order)
         rows, decode = self._tables[table.name], decoder(table)
         found = rows.walk(span, limit, index, reverse, keys)
         return [decode(rows.by_key[key].record) for _, key in found]
 
     async def entries(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[str]:
+        table, index = table_and_index(order)
         found = self._tables[table.name].walk(span, limit, index, reverse, keys)
         return [entry for entry, _ in found]
 

@@ -4,7 +4,9 @@ from msgspec import Struct
 
 from lowtide.accounts import ApiKey, User
 from lowtide.delivery import Channel
-from storage.ports import Table, sortable
+from storage.ports import Reader, Span, Table, sortable
+
+CHANNELS_PER_USER = 1000
 
 
 class Alias(Struct, frozen=True, omit_defaults=True):
@@ -15,15 +17,14 @@ class Alias(Struct, frozen=True, omit_defaults=True):
     version: int = 0
 
 
-USERS = Table(
-    "users",
-    User,
-    lambda u: u.id,
-    {
-        "admins": lambda u: u.id if u.admin else None,
-        "joined": lambda u: f"{sortable(u.created_at)}|{u.id}",
-    },
-)
-KEYS = Table("keys", ApiKey, lambda k: k.digest, {"user": lambda k: f"{k.user}|{k.id}"})
+USERS = Table("users", User, lambda u: u.id)
+ADMINS = USERS.index("admins", lambda u: u.id if u.admin else None)
+USERS_BY_AGE = USERS.index("joined", lambda u: f"{sortable(u.created_at)}|{u.id}")
+KEYS = Table("keys", ApiKey, lambda k: k.digest)
+KEYS_BY_USER = KEYS.index("user", lambda k: f"{k.user}|{k.id}")
 CHANNELS = Table("channels", Channel, lambda c: c.id)
 ALIASES = Table("aliases", Alias, lambda a: a.name)
+
+
+async def channels_of(db: Reader, user: str) -> list[Channel]:
+    return await db.scan(CHANNELS, Span.prefix(f"{user}-"), limit=CHANNELS_PER_USER)

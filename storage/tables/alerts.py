@@ -1,15 +1,16 @@
 """Written by the matcher that owns the subject's slot."""
 
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 from msgspec import Struct, field
 
 from lowtide.alerts.alert import Alert, State
-from lowtide.alerts.notification import Notification
+from lowtide.alerts.notification import Notification, Sighting, Since
 from lowtide.alerts.rules import Follow
-from lowtide.changes import Change, Side, Trigger, Watch
-from storage.ports import Span, Table, sortable
-
-# The trigger index is kept in two halves, since an alert has at most one trigger on each side.
-TRIGGER_INDEX: dict[Side, str] = {"<=": "falls", ">=": "rises"}
+from lowtide.changes import PRICE, STOCK, Change, Side, Trigger, Watch
+from storage.ports import Index, Reader, Span, Table, sortable
+from storage.tables.products import PRODUCTS
 
 
 class Interest(Struct, omit_defaults=True):
@@ -26,7 +27,7 @@ class Parked(Struct, frozen=True):
     change: Change
 
 
-def trigger_entry(alert: Alert, side: Side) -> str | None:
+def _by_trigger(alert: Alert, side: Side) -> str | None:
     trigger = alert.trigger(side)
     if trigger is None:
         return None
@@ -52,22 +53,54 @@ def _by_user(alert: Alert) -> str | None:
     return f"{prefix}{sortable(alert.created_at)}|{alert.id}"
 
 
-ALERTS = Table(
-    "alerts",
-    Alert,
-    lambda a: a.id,
-    {
-        "falls": lambda a: trigger_entry(a, "<="),
-        "rises": lambda a: trigger_entry(a, ">="),
-        "wake": lambda a: None if a.wake_at is None else f"{sortable(a.wake_at)}|{a.id}",
-        "user": _by_user,
-    },
+ALERTS = Table("alerts", Alert, lambda a: a.id)
+# The trigger index is kept in two halves, since an alert has at most one trigger on each side.
+TRIGGERS: dict[Side, Index[Alert]] = {
+    "<=": ALERTS.index("falls", lambda a: _by_trigger(a, "<=")),
+    ">=": ALERTS.index("rises", lambda a: _by_trigger(a, ">=")),
+}
+ALERTS_BY_WAKE = ALERTS.index(
+    "wake", lambda a: None if a.wake_at is None else f"{sortable(a.wake_at)}|{a.id}"
 )
+ALERTS_BY_USER = ALERTS.index("user", _by_user)
 INTERESTS = Table("interests", Interest, lambda i: i.subject)
 PARKED = Table("parked", Parked, lambda p: f"{p.change.subject}|{sortable(p.change.number)}")
-NOTIFICATIONS = Table(
-    "notifications",
-    Notification,
-    lambda n: n.id,
-    {"user": lambda n: f"{n.user}|{sortable(n.created_at)}|{n.id}"},
+NOTIFICATIONS = Table("notifications", Notification, lambda n: n.id)
+NOTIFICATIONS_BY_USER = NOTIFICATIONS.index(
+    "user", lambda n: f"{n.user}|{sortable(n.created_at)}|{n.id}"
 )
+
+
+class Recheck(NamedTuple):
+    deleted: bool  # whether the notification's alert has been
+    since: Since | None
+
+
+async def current_alerts(db: Reader, ids: Iterable[str]) -> dict[str, Alert]:
+    """By the id that was asked for, leaving out the deleted. One in transit is still `moved`."""
+    found = await db.get(ALERTS, ids)
+    moved = {id: alert.moved_to for id, alert in found.items() if alert.moved_to}
+    if moved:
+        arrived = await db.get(ALERTS, moved.values())
+        found |= {id: arrived[target] for id, target in moved.items() if target in arrived}
+    return {id: alert for id, alert in found.items() if alert.state is not State.DELETED}
+
+
+async def recheck(db: Reader, notifications: Sequence[Notification]) -> dict[str, Recheck]:
+    """By notification: whether its alert is deleted, and whether its price still holds."""
+    alerts = await current_alerts(db, {n.alert_id for n in notifications if n.alert_id})
+    subjects = {n.about.subject for n in notifications if isinstance(n.about, Sighting)}
+    products = await db.get(PRODUCTS, subjects)
+    changes = {id: product.latest_change() for id, product in products.items()}
+    rechecks = {}
+    for notification in notifications:
+        about, trigger, since = notification.about, notification.trigger, None
+        if isinstance(about, Sighting) and trigger and (latest := changes.get(about.subject)):
+            buyable = latest.values.get(PRICE)
+            if trigger.series in (PRICE, STOCK):
+                since = Since(not trigger.holds(latest.values), buyable)
+            else:
+                since = Since(buyable is None or buyable > (about.value or 0), buyable)
+        deleted = notification.alert_id is not None and notification.alert_id not in alerts
+        rechecks[notification.id] = Recheck(deleted, since)
+    return rechecks

@@ -2,15 +2,24 @@
 catalog's slot writes the rest, and clears everything away once the catalog is deleted.
 """
 
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
 from msgspec import Struct, field
 
 from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.catalog.observed import Observed
-from lowtide.catalog.runs import Run, run_id
+from lowtide.catalog.runs import Plan, Run, plan, run_id
 from lowtide.ids import digest
-from storage.ports import Table, sortable
+from lowtide.settings import Settings
+from lowtide.times import from_datetime
+from storage.ports import Reader, Span, Table, sortable
+from storage.tables.shops import read_shops
+
+PricedItems = list[tuple[Item, ItemPrices | None]]
 
 
 class Member(Struct, frozen=True):
@@ -30,7 +39,7 @@ class PastMapping(Struct, frozen=True):
     until: int
 
 
-class BoardOfDay(Struct, frozen=True):
+class PricesOfDay(Struct, frozen=True):
     """A board as it stood at the end of a day on which it changed."""
 
     day: str  # in the catalog's time zone
@@ -77,35 +86,73 @@ def _by_offer(kept: Observed) -> str | None:
 
 CATALOGS = Table("catalogs", Catalog, lambda c: c.id)
 MEMBERS = Table("catalog_members", Member, lambda m: f"{m.user}|{m.catalog}")
-ITEMS = Table(
-    "items",
-    Item,
-    lambda i: i.id,
-    {
-        "priority": lambda i: f"{catalog_of(i.id)}|{i.priority}|{i.id}" if i.links else None,
-        "gtin": lambda i: f"{catalog_of(i.id)}|{i.gtin}|{i.id}" if i.gtin else None,
-        "code": _by_code,
-    },
+ITEMS = Table("items", Item, lambda i: i.id)
+ITEMS_BY_PRIORITY = ITEMS.index(
+    "priority", lambda i: f"{catalog_of(i.id)}|{i.priority}|{i.id}" if i.links else None
 )
+ITEMS_BY_GTIN = ITEMS.index(
+    "gtin", lambda i: f"{catalog_of(i.id)}|{i.gtin}|{i.id}" if i.gtin else None
+)
+ITEMS_BY_CODE = ITEMS.index("code", _by_code)
 PAST_ITEMS = Table(
     "past_items", PastItem, lambda p: f"{p.item.id}|{sortable(p.until)}|{p.item.edition}"
 )
 
-CATALOG_STATES = Table(
-    "desks",
-    CatalogState,
-    lambda d: d.catalog,
-    {"wake": lambda d: None if d.wake_at is None else f"{sortable(d.wake_at)}|{d.catalog}"},
+CATALOG_STATES = Table("desks", CatalogState, lambda d: d.catalog)
+CATALOG_STATES_BY_WAKE = CATALOG_STATES.index(
+    "wake", lambda d: None if d.wake_at is None else f"{sortable(d.wake_at)}|{d.catalog}"
 )
-BOARDS = Table("boards", ItemPrices, lambda b: b.item, {"review": _in_review, "waiting": _waiting})
-PAST_BOARDS = Table("past_boards", BoardOfDay, lambda p: f"{p.board.item}|{p.day}")
+ITEM_PRICES = Table("boards", ItemPrices, lambda b: b.item)
+PRICES_IN_REVIEW = ITEM_PRICES.index("review", _in_review)
+PRICES_WAITING = ITEM_PRICES.index("waiting", _waiting)
+PAST_ITEM_PRICES = Table("past_boards", PricesOfDay, lambda p: f"{p.board.item}|{p.day}")
 PAST_MAPPINGS = Table(
     "past_mappings", PastMapping, lambda p: f"{p.item}|{sortable(p.until)}|{digest(p.url)}"
 )
 RUNS = Table("runs", Run, lambda r: run_id(r.catalog, r.number))
-OBSERVED = Table(
-    "observed",
-    Observed,
-    lambda o: o.id,
-    {"number": lambda o: f"{catalog_of(o.item)}|{sortable(o.number)}", "offer": _by_offer},
+OBSERVED = Table("observed", Observed, lambda o: o.id)
+OBSERVED_BY_NUMBER = OBSERVED.index(
+    "number", lambda o: f"{catalog_of(o.item)}|{sortable(o.number)}"
 )
+OBSERVED_BY_OFFER = OBSERVED.index("offer", _by_offer)
+
+
+async def plan_run(
+    db: Reader,
+    settings: Settings,
+    catalog: Catalog,
+    scope: Sequence[str],
+    earliest: int,
+    deadline: int,
+) -> Plan:
+    listings = {shop: n for shop, n in catalog.listings.items() if not scope or shop in scope}
+    rates = {
+        name: 0 if shop.paused else state.usual_rate(shop)
+        for name, (shop, state) in (await read_shops(db, settings, listings)).items()
+    }
+    return plan(listings, rates, earliest, deadline)
+
+
+def end_of(day: date, catalog: Catalog) -> int:
+    midnight = datetime.combine(day + timedelta(days=1), time(), ZoneInfo(catalog.time_zone))
+    return from_datetime(midnight) - 1
+
+
+async def items_with_prices(
+    db: Reader, catalog: Catalog, items: list[Item], day: date | None
+) -> PricedItems:
+    """Items with their prices: now, or as both were at the end of a day."""
+    if day is None:
+        prices = await db.get(ITEM_PRICES, (item.id for item in items))
+        return [(item, prices.get(item.id)) for item in items if not item.removed]
+    end, found = end_of(day, catalog), PricedItems()
+    for item in items:
+        own = Span.under(item.id)
+        if item.since > end:
+            later = await db.scan(PAST_ITEMS, own.after(f"{item.id}|{sortable(end + 1)}"), limit=1)
+            item = later[0].item if later else item
+        if item.since <= end and not item.removed:
+            days = Span.through(own.start, f"{item.id}|{day}")
+            past = await db.scan(PAST_ITEM_PRICES, days, reverse=True, limit=1)
+            found.append((item, past[0].board if past else None))
+    return found

@@ -14,9 +14,7 @@ class Install(Struct, frozen=True, omit_defaults=True):
     label: str = ""
 
 
-INSTALLS = Table(
-    "installs",
-    Install,
-    lambda i: i.id,
-    {"user": lambda i: f"{i.user or NOBODY}|{sortable(i.created_at)}|{i.id}"},
+INSTALLS = Table("installs", Install, lambda i: i.id)
+INSTALLS_BY_USER = INSTALLS.index(
+    "user", lambda i: f"{i.user or NOBODY}|{sortable(i.created_at)}|{i.id}"
 )

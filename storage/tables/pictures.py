@@ -11,6 +11,5 @@ class Picture(Struct, frozen=True):
     webp: str  # in base64; empty if the shop gave none that can be shown
 
 
-PICTURES = Table(
-    "pictures", Picture, lambda p: p.id, {"expiry": lambda p: f"{sortable(p.expires_at)}|{p.id}"}
-)
+PICTURES = Table("pictures", Picture, lambda p: p.id)
+PICTURES_BY_EXPIRY = PICTURES.index("expiry", lambda p: f"{sortable(p.expires_at)}|{p.id}")

@@ -1,17 +1,22 @@
 """Written by the shard that owns the subject's slot."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lowtide.crowd.trust import Trust
-from lowtide.history import Rollup, Segment
+from lowtide.ids import product_id
 from lowtide.importing.entries import PastPrice
 from lowtide.products import Product, format1
-from lowtide.products.identity import Family
+from lowtide.products.identity import Family, url_name
 from lowtide.reading import Candidate
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_counts import ShopCounts
-from lowtide.times import DAY
-from storage.ports import Table, sortable
+from storage.ports import Reader, Span, Table, sortable
+from storage.tables.accounts import ALIASES
+from storage.tables.history import segment_key
 
 
 class Evidence(Struct, frozen=True):
@@ -30,14 +35,6 @@ class WaitingImport(Struct, frozen=True):
     prices: tuple[PastPrice, ...]
 
 
-def segment_key(subject: str, time: int) -> str:
-    return f"{subject}|{sortable(time)}"
-
-
-def day_key(subject: str, time: int) -> str:
-    return segment_key(subject, time - time % DAY)
-
-
 def _due(product: Product) -> str | None:
     lane, since = product.schedule.lane, product.schedule.since
     return f"{product.host}|{lane}|{sortable(since)}|{product.id}" if product.fetched else None
@@ -53,25 +50,48 @@ def _extra(product: Product) -> str | None:
     return None if since is None else f"{product.host}|{Lane.EXTRA}|{sortable(since)}|{product.id}"
 
 
-PRODUCTS = Table(
-    "products",
-    Product,
-    lambda p: p.id,
-    {
-        "due": _due,
-        "extra": _extra,
-        "wake": _wake,
-        "owner": lambda p: p.owner and f"{p.owner}|{p.id}",
-        "held": lambda p: f"{sortable(p.hold.at)}|{p.id}" if p.hold else None,
-    },
-    format1.upgrade,
+PRODUCTS = Table("products", Product, lambda p: p.id, format1.upgrade)
+PRODUCTS_BY_DUE = PRODUCTS.index("due", _due)
+PRODUCTS_BY_EXTRA = PRODUCTS.index("extra", _extra)
+PRODUCTS_BY_WAKE = PRODUCTS.index("wake", _wake)
+PRODUCTS_BY_OWNER = PRODUCTS.index("owner", lambda p: p.owner and f"{p.owner}|{p.id}")
+HELD_PRODUCTS = PRODUCTS.index(
+    "held", lambda p: f"{sortable(p.hold.at)}|{p.id}" if p.hold else None
 )
-SEGMENTS = Table("segments", Segment, lambda s: segment_key(s.subject, s.first_seen))
-ROLLUPS = Table("rollups", Rollup, lambda r: day_key(r.subject, r.first_seen))
 FAMILIES = Table("families", Family, lambda f: f.parent)
 EVIDENCE = Table("evidence", Evidence, lambda e: e.product)
 TRUST = Table("trust", Trust, lambda t: t.install)
 WAITING_IMPORTS = Table(
     "waiting_imports", WaitingImport, lambda w: segment_key(w.product, w.prices[0].at)
 )
-CENSUS = Table("census", ShopCounts, lambda c: f"{c.host}|{c.shard}")
+SHOP_COUNTS = Table("census", ShopCounts, lambda c: f"{c.host}|{c.shard}")
+
+
+async def read_shop_counts(db: Reader, host: str) -> Counter[str]:
+    """How many products a host has in each tier, over all shards."""
+    total: Counter[str] = Counter()
+    for each in await db.scan(SHOP_COUNTS, Span.under(host), limit=1024):
+        total.update(each.counts)
+    return total
+
+
+async def current_products(db: Reader, ids: Iterable[str]) -> dict[str, Product]:
+    """By the id that was asked for. A merge is never into a product that is merged itself."""
+    found = await db.get(PRODUCTS, ids)
+    moved = {id: product.merged_into for id, product in found.items() if product.merged_into}
+    if moved:
+        targets = await db.get(PRODUCTS, moved.values())
+        for id, target in moved.items():
+            # The survivor may not yet have given up the link that another user gave.
+            found[id] = replace(targets[target], url=found[id].merged_as or targets[target].url)
+    return found
+
+
+async def ids_of_links(db: Reader, urls: Sequence[str]) -> list[str]:
+    """The id that each normalised link has, or will have once it is added."""
+    names = [url_name(url) for url in urls]
+    aliases = await db.get(ALIASES, names)
+    return [
+        aliases[name].id if name in aliases else product_id(url)
+        for name, url in zip(names, urls, strict=True)
+    ]

@@ -16,12 +16,8 @@ class Ticket(Struct, frozen=True, omit_defaults=True):
     version: int = 0
 
 
-TICKETS = Table(
-    "tickets",
-    Ticket,
-    lambda t: t.digest,
-    {
-        "user": lambda t: f"{t.user}|{t.link:d}|{sortable(t.expires_at)}|{t.digest}",
-        "expiry": lambda t: f"{sortable(t.expires_at)}|{t.digest}",
-    },
+TICKETS = Table("tickets", Ticket, lambda t: t.digest)
+TICKETS_BY_USER = TICKETS.index(
+    "user", lambda t: f"{t.user}|{t.link:d}|{sortable(t.expires_at)}|{t.digest}"
 )
+TICKETS_BY_EXPIRY = TICKETS.index("expiry", lambda t: f"{sortable(t.expires_at)}|{t.digest}")

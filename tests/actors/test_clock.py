@@ -21,8 +21,8 @@ from sim.scenarios.faults.model.events import Received, Requested
 from sim.scenarios.faults.world.stage import SkewedClock
 from storage.ports import Commit
 from storage.tables.alerts import ALERTS
+from storage.tables.history import ROLLUPS, SEGMENTS
 from storage.tables.owners import OWNERS
-from storage.tables.products import ROLLUPS, SEGMENTS
 from storage.tables.shops import POLLS, SHOPS
 from tests.actors.scene import HOUR_S, directed
 from tests.actors.test_long_runs import track

@@ -17,8 +17,8 @@ from storage.ports import Commit
 from storage.tables.accounts import USERS
 from storage.tables.alerts import ALERTS
 from storage.tables.breakers import BREAKERS
+from storage.tables.history import SEGMENTS
 from storage.tables.owners import HAND_OFFS, SET_ASIDE, HandOff
-from storage.tables.products import SEGMENTS
 from tests.actors.scene import DAY_S, HOUR_S, directed
 
 

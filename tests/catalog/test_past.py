@@ -20,10 +20,10 @@ from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
 from sim.harness.rig import Rig
 from storage.adapters.memory import MemoryDatabase, MemoryLog
-from storage.catalogs import standing
 from storage.ports import Commit, Span
 from storage.tables import catalogs as tables
 from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.catalogs import items_with_prices
 from storage.tables.products import PRODUCTS
 
 MARCH_1 = from_datetime(datetime(2027, 3, 1, tzinfo=UTC))
@@ -62,9 +62,9 @@ async def test_the_matrix_of_a_past_day_has_that_days_prices_and_items():
     await observe(db, MARCH_1 + 2 * DAY + 16 * HOUR, 80)  # the 4th, in Tokyo
     edited = replace(ITEM, own_cents=5, since=MARCH_1 + 2 * DAY)
     await db.commit(Commit().put(tables.PAST_ITEMS, tables.PastItem(ITEM, edited.since)))
-    assert await standing(db, CATALOG, [edited], date(2027, 2, 28)) == []
+    assert await items_with_prices(db, CATALOG, [edited], date(2027, 2, 28)) == []
     for day, expected in {1: (None, 90), 2: (None, 90), 3: (5, 90), 4: (5, 80)}.items():
-        ((item, board),) = await standing(db, CATALOG, [edited], date(2027, 3, day))
+        ((item, board),) = await items_with_prices(db, CATALOG, [edited], date(2027, 3, day))
         assert (item.own_cents, board.listings["http://s/k"].offer.cents) == expected
 
 
@@ -74,11 +74,11 @@ async def test_a_rebuild_restores_a_board_from_the_observations_that_were_shown(
     await observe(db, MARCH_1, 100)
     await db.commit(Commit().put(tables.CATALOGS, replace(CATALOG, continuous=False)))
     await observe(db, MARCH_1 + HOUR, 90)
-    (board,) = await db.scan(tables.BOARDS, Span(), limit=1)
+    (board,) = await db.scan(tables.ITEM_PRICES, Span(), limit=1)
     board.listings["http://s/k"].offer = None
-    await db.commit(Commit().put(tables.BOARDS, board))
+    await db.commit(Commit().put(tables.ITEM_PRICES, board))
     await apply(db, MARCH_1 + DAY, Revised(CATALOG.id, rebuild=True))
-    ((_, board),) = await standing(db, CATALOG, [ITEM], None)
+    ((_, board),) = await items_with_prices(db, CATALOG, [ITEM], None)
     assert board.listings["http://s/k"].offer.cents == 100
 
 
@@ -102,10 +102,10 @@ async def test_runs_and_offers_go_on_after_a_clock_that_ran_ahead_is_corrected()
 
     rig.clock.time = MARCH_1
     await rig.apply()
-    ((item, board),) = await standing(db, CATALOG, [ITEM], None)
+    ((item, board),) = await items_with_prices(db, CATALOG, [ITEM], None)
     assert compare(CATALOG, item, board, MARCH_1)[0].excluded == "too old"
     await observe(db, MARCH_1 + HOUR, 90)
-    ((_, board),) = await standing(db, CATALOG, [ITEM], None)
+    ((_, board),) = await items_with_prices(db, CATALOG, [ITEM], None)
     assert board.listings["http://s/k"].offer.cents == 90
     for later in (HOUR, DAY):
         rig.clock.time += later

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from lowtide.signing import sign, verify
 from storage.adapters.sqlite import SqliteDatabase
-from storage.server import server_secret
 from storage.tables import TABLES
+from storage.tables.server import server_secret
 
 
 @given(st.text(), st.integers(0, 2**50))

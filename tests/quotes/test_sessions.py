@@ -18,10 +18,10 @@ from sim.scenarios.quotes.replay import replay
 from sim.scenarios.quotes.rules import creation
 from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Span
-from storage.symbols import read_bars as stored_bars
-from storage.symbols import read_quoted, read_symbol_history
 from storage.tables.alerts import ALERTS, NOTIFICATIONS
 from storage.tables.owners import SET_ASIDE
+from storage.tables.symbols import read_bars as stored_bars
+from storage.tables.symbols import read_quoted, read_symbol_history
 
 ID = symbol_id("ACME")
 MONDAY = day_number(date(2026, 3, 2))

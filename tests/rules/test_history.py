@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from lowtide.history import Segment, extend, extremes, median, roll_up
 from lowtide.times import DAY, HOUR
 from storage.adapters.memory import MemoryDatabase
-from storage.history import read_history
 from storage.ports import Commit
 from storage.tables import TABLES
-from storage.tables.products import ROLLUPS, SEGMENTS
+from storage.tables.history import ROLLUPS, SEGMENTS, read_history
 
 SILENCE = 6 * HOUR
 

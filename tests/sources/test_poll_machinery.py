@@ -22,7 +22,7 @@ from lowtide.sources.polls import Poll, Polled
 from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.ports import Commit, Span
 from storage.tables.owners import HAND_OFFS
-from storage.tables.shops import POLLS
+from storage.tables.shops import POLLS, TROUBLED_POLLS
 from tests.support.fixtures import settings_for, until
 from tests.support.site import Site, answer
 
@@ -82,7 +82,7 @@ async def test_a_key_goes_only_to_its_own_origin_and_is_never_kept(shop, caplog)
         async with polling(shop, headers={"X-Key": "{key}"}) as context:
 
             async def troubled():
-                return await context.db.scan(POLLS, Span(), index="troubled", limit=1)
+                return await context.db.scan(TROUBLED_POLLS, Span(), limit=1)
 
             (state,) = await until(troubled)
     assert state.last.problem == "{key} is not valid"

@@ -26,7 +26,8 @@ class Odd(Struct, frozen=True):
     blob: bytes
 
 
-NOTES = Table("notes", Note, lambda n: n.id, {"tag": lambda n: n.tag and f"{n.tag}|{n.id}"})
+NOTES = Table("notes", Note, lambda n: n.id)
+NOTES_BY_TAG = NOTES.index("tag", lambda n: n.tag and f"{n.tag}|{n.id}")
 ODD = Table("odd", Odd, lambda o: o.id)
 SAMPLES = [NOTES, ODD]
 
@@ -46,5 +47,5 @@ async def put(db, table, records):
     await db.commit(commit)
 
 
-async def everything(db, table, index=None):
-    return [record async for page in pages(db, table, Span(), index=index) for record in page]
+async def everything(db, order):
+    return [record async for page in pages(db, order, Span()) for record in page]

@@ -10,7 +10,7 @@ from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.adapters.sqlite import SqliteDatabase
 from storage.backup import back_up, restore
 from storage.ports import Commit, Unavailable
-from tests.storage.samples import AWKWARD, NOTES, ODD, SAMPLES, Note, everything, put
+from tests.storage.samples import AWKWARD, NOTES, NOTES_BY_TAG, ODD, SAMPLES, Note, everything, put
 
 NOTES_SAVED = [Note(f"{n:02}", f"note {n}", f"{n % 3}") for n in range(25)]
 MINE = Note("mine")
@@ -40,7 +40,7 @@ async def test_a_backup_restores_into_any_database_and_back(connect, file):
     summary = await restore(db, MemoryLog(), SAMPLES, file)
     assert (summary.taken_at, summary.records) == (5, {"notes": 25, "odd": 1})
     await formats.expand(db, SAMPLES)
-    assert await everything(db, NOTES, "tag") == sorted(NOTES_SAVED, key=lambda note: note.tag)
+    assert await everything(db, NOTES_BY_TAG) == sorted(NOTES_SAVED, key=lambda note: note.tag)
     assert await everything(db, ODD) == [AWKWARD]
 
     first = gzip.decompress(file.read_bytes())

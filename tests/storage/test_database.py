@@ -6,9 +6,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from storage.ports import Commit, Conflict, Span
+from storage.ports import Commit, Conflict, Span, entry_of
 from storage.queries import find, first_parts
-from tests.storage.samples import AWKWARD, NOTES, ODD, SAMPLES, Note, everything, put
+from tests.storage.samples import AWKWARD, NOTES, NOTES_BY_TAG, ODD, SAMPLES, Note, everything, put
 
 
 async def test_records_come_back_as_they_went_in(db):
@@ -45,26 +45,27 @@ async def test_scans_agree_with_a_sorted_list(db):
         await db.commit(commit)
 
         for _ in range(15):
-            within, keys, index = span(), rng.choice([None, span()]), rng.choice([None, "tag"])
+            within, keys = span(), rng.choice([None, span()])
+            order = rng.choice([NOTES, NOTES_BY_TAG])
             reverse, limit = rng.random() < 0.5, rng.choice([0, 1, 5, 1000])
             expected = sorted(
                 (
                     (entry, note)
                     for note in model.values()
-                    if (entry := NOTES.entry(index, note)) is not None
+                    if (entry := entry_of(order, note)) is not None
                     and within.start <= entry < within.stop
                     and (keys is None or keys.start <= note.id < keys.stop)
                 ),
                 reverse=reverse,
             )[:limit]
-            options = {"limit": limit, "index": index, "reverse": reverse, "keys": keys}
-            assert await db.scan(NOTES, within, **options) == [note for _, note in expected]
-            assert await db.entries(NOTES, within, **options) == [entry for entry, _ in expected]
+            options = {"limit": limit, "reverse": reverse, "keys": keys}
+            assert await db.scan(order, within, **options) == [note for _, note in expected]
+            assert await db.entries(order, within, **options) == [entry for entry, _ in expected]
 
 
 async def test_first_parts(db):
     await put(db, NOTES, [Note("1", tag="b"), Note("2", tag="a"), Note("3", tag="b"), Note("4")])
-    assert [part async for part in first_parts(db, NOTES, index="tag")] == ["a", "b"]
+    assert [part async for part in first_parts(db, NOTES_BY_TAG)] == ["a", "b"]
 
 
 async def test_a_conflict_writes_nothing(db):
@@ -98,7 +99,7 @@ async def test_swaps_and_an_omitted_version(db):
         .put(ODD, AWKWARD)
     )
     assert await everything(db, NOTES) == [Note("a", version=1)]
-    assert await everything(db, NOTES, "tag") == []
+    assert await everything(db, NOTES_BY_TAG) == []
     await db.commit(Commit().swap(NOTES, "a", 1, None))
     assert await everything(db, NOTES) == []
 
@@ -144,7 +145,7 @@ async def test_a_snapshot_stands_still(db):
     await put(db, NOTES, [note])
     async with db.snapshot() as snapshot:
         await db.commit(Commit().put(NOTES, replace(note, tag="y")).put(ODD, AWKWARD))
-        assert await everything(snapshot, NOTES, "tag") == [note]
+        assert await everything(snapshot, NOTES_BY_TAG) == [note]
         assert await everything(snapshot, ODD) == []
     assert await find(db, ODD, AWKWARD.id) == AWKWARD
 
@@ -153,5 +154,5 @@ async def test_clear_empties_one_table_and_keeps_it_usable(db):
     await db.commit(Commit().put(NOTES, Note("a", tag="x")).put(ODD, AWKWARD))
     await db.clear(NOTES)
     await put(db, NOTES, [Note("b", tag="x")])
-    assert await everything(db, NOTES, "tag") == [Note("b", tag="x")]
+    assert await everything(db, NOTES_BY_TAG) == [Note("b", tag="x")]
     assert await everything(db, ODD) == [AWKWARD]

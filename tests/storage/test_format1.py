@@ -17,11 +17,11 @@ from lowtide import settings
 from lowtide.observations import Observation
 from storage.backup import restore
 from storage.formats import migrate, read_stamp
-from storage.ports import Commit, Span
+from storage.ports import Commit, Index, Span
 from storage.stores import open_database, open_log, open_stores
 from storage.tables import TABLES
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
-from storage.tables.products import PRODUCTS
+from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE
 from tests.storage.format1.asking import StillClock, ask
 
 
@@ -155,10 +155,11 @@ async def test_the_migration_changes_no_answer_and_indexes_the_merged_links(stor
     stamp = await read_stamp(db)
     assert (stamp.number, stamp.migrated) == (2, 2)
     assert await db.scan(PRODUCTS, Span(), limit=100) == before
-    for index in PRODUCTS.indexes:
-        expected = sorted(filter(None, (PRODUCTS.entry(index, each) for each in before)))
-        assert await db.entries(PRODUCTS, Span(), index=index, limit=100) == expected
-    due = {each.id for each in await db.scan(PRODUCTS, Span(), index="due", limit=100)}
+    for name, entry in PRODUCTS.indexes.items():
+        index = Index(PRODUCTS, name, entry)
+        expected = sorted(filter(None, (entry(each) for each in before)))
+        assert await db.entries(index, Span(), limit=100) == expected
+    due = {each.id for each in await db.scan(PRODUCTS_BY_DUE, Span(), limit=100)}
     assert {stored.ids["at"], stored.ids["old link"]} <= due
     assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
 

@@ -41,10 +41,12 @@ class After(Struct, forbid_unknown_fields=True):
     version: int = 0
 
 
-BY_CENTS = {"cents": lambda r: f"{sortable(r.cents)}|{r.id}"}
-BEFORE = Table("tills", Before, lambda r: r.id, {"dollars": lambda r: f"{r.dollars}|{r.id}"})
-DURING = Table("tills", During, lambda r: r.id, BY_CENTS)
-AFTER = Table("tills", After, lambda r: r.id, BY_CENTS)
+BEFORE = Table("tills", Before, lambda r: r.id)
+DURING = Table("tills", During, lambda r: r.id)
+AFTER = Table("tills", After, lambda r: r.id)
+BEFORE_BY_DOLLARS = BEFORE.index("dollars", lambda r: f"{r.dollars}|{r.id}")
+DURING_BY_CENTS = DURING.index("cents", lambda r: f"{sortable(r.cents)}|{r.id}")
+AFTER_BY_CENTS = AFTER.index("cents", DURING_BY_CENTS.entry)
 ONE, TWO, TWO_ONLY = Format(1), Format(2, (Migration(2, (DURING,)),)), Format(2)
 TILLS = [Before(f"{n:02}", n + 1) for n in range(40)]
 
@@ -75,7 +77,7 @@ async def test_an_interrupted_migration_resumes_where_it_was(connect, monkeypatc
         patch.setattr(db, "commit", die)  # after a page, and before its place is saved
         await migrate_page(db, TWO)
     assert not await is_migrated(db, 2)
-    assert len(await everything(db, DURING, "cents")) == 24
+    assert len(await everything(db, DURING_BY_CENTS)) == 24
     assert [till.cents for till in await everything(db, DURING)] == [100 * t.dollars for t in TILLS]
     with pytest.raises(UserError, match="format 1, too old"):
         await expand(db, [AFTER], TWO_ONLY)
@@ -85,7 +87,7 @@ async def test_an_interrupted_migration_resumes_where_it_was(connect, monkeypatc
     await formats.migrate(db, TWO)
     assert await is_migrated(db, 2)
     await expand(db, [AFTER], TWO_ONLY)
-    assert await everything(db, AFTER, "cents") == [After(t.id, 100 * t.dollars) for t in TILLS]
+    assert await everything(db, AFTER_BY_CENTS) == [After(t.id, 100 * t.dollars) for t in TILLS]
 
 
 async def test_racing_migrations_neither_undo_nor_upset_an_owners_writes(connect):
@@ -111,8 +113,8 @@ async def test_racing_migrations_neither_undo_nor_upset_an_owners_writes(connect
         await asyncio.sleep(0.01)
 
     assert commits > 1 and await is_migrated(owner, 2)
-    expected = sorted(cache.values(), key=BY_CENTS["cents"])
-    assert await everything(owner, AFTER, "cents") == [
+    expected = sorted(cache.values(), key=DURING_BY_CENTS.entry)
+    assert await everything(owner, AFTER_BY_CENTS) == [
         After(till.id, till.cents, till.version) for till in expected
     ]
 
@@ -122,7 +124,7 @@ async def test_the_old_index_is_dropped(connect):
     await expand(db, [DURING], TWO)
     await formats.migrate(db, TWO)
     if isinstance(db, MemoryDatabase):
-        assert await db.entries(BEFORE, Span(), index="dollars", limit=1) == []
+        assert await db.entries(BEFORE_BY_DOLLARS, Span(), limit=1) == []
     elif isinstance(db, SqliteDatabase):
         names = db._connection.execute("SELECT name FROM sqlite_schema WHERE type = 'index'")
         assert names.fetchall() == [("tills_by_cents",)]
@@ -140,7 +142,7 @@ async def test_opening_the_stores_migrates_in_the_background(tmp_path, monkeypat
     async with open_stores(Settings(), tmp_path) as (db, _), asyncio.timeout(60):
         while not await is_migrated(db, 2):
             await asyncio.sleep(0.01)
-        assert len(await everything(db, AFTER, "cents")) == len(TILLS)
+        assert len(await everything(db, AFTER_BY_CENTS)) == len(TILLS)
 
 
 async def test_a_newer_format_is_refused_before_anything_is_written(tmp_path):

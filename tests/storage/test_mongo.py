@@ -13,7 +13,7 @@ from storage.adapters.mongo.documents import field_of, range_query
 from storage.ports import Commit, Span, Unavailable
 from storage.queries import find
 from storage.tables import TABLES
-from tests.storage.samples import AWKWARD, NOTES, ODD, SAMPLES, Note, everything, put
+from tests.storage.samples import AWKWARD, NOTES, NOTES_BY_TAG, ODD, SAMPLES, Note, everything, put
 
 
 @pytest.fixture
@@ -58,8 +58,8 @@ async def test_the_server_examines_only_what_is_asked_for(db, raw):
     raw.command("profile", 2)
     await db.get(NOTES, ["007", "250", "absent"])
     await db.scan(NOTES, Span("100"), limit=150)
-    await db.scan(NOTES, Span.prefix("3|"), limit=5, index="tag", keys=Span("200", "300"))
-    await db.entries(NOTES, Span(), limit=5, index="tag", reverse=True)
+    await db.scan(NOTES_BY_TAG, Span.prefix("3|"), limit=5, keys=Span("200", "300"))
+    await db.entries(NOTES_BY_TAG, Span(), limit=5, reverse=True)
     raw.command("profile", 0)
     profile = raw.system.profile.find({"ns": f"{raw.name}.notes"}, sort=[("ts", 1)])
     assert [operation["docsExamined"] for operation in profile] == [2, 150, 5, 0]

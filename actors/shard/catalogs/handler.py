@@ -12,10 +12,16 @@ from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import next_deadline
 from lowtide.ids import kind_of
 from lowtide.times import HOUR, SECOND
-from storage.catalogs import plan_run
 from storage.ports import Span, Table, sortable
 from storage.tables import catalogs as tables
-from storage.tables.catalogs import CATALOG_STATES, CATALOGS, ITEMS, CatalogState
+from storage.tables.catalogs import (
+    CATALOG_STATES,
+    CATALOG_STATES_BY_WAKE,
+    CATALOGS,
+    ITEMS,
+    CatalogState,
+    plan_run,
+)
 
 M = TypeVar("M", bound=Message)
 
@@ -35,7 +41,7 @@ class Desks:
             return []
         due = Span.through("", sortable(now + SECOND))
         found = await self._context.db.scan(
-            CATALOG_STATES, due, index="wake", keys=self._keys, limit=_DESKS_PER_TURN
+            CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_DESKS_PER_TURN
         )
         self._looked_at, self._spacing = now, 0 if found else SECOND
         return [Tend(desk.catalog) for desk in found if (desk.wake_at or 0) <= now]
@@ -127,8 +133,8 @@ async def _purge(turn: Turn, desk: CatalogState) -> None:
     by_item: tuple[Table[Any], ...] = (
         ITEMS,
         tables.PAST_ITEMS,
-        tables.BOARDS,
-        tables.PAST_BOARDS,
+        tables.ITEM_PRICES,
+        tables.PAST_ITEM_PRICES,
         tables.PAST_MAPPINGS,
     )
     spans = dict.fromkeys(by_item, Span.prefix(items_prefix(desk.catalog)))

@@ -17,20 +17,21 @@ from lowtide.changes import Watch
 from lowtide.ids import digest
 from lowtide.times import to_datetime
 from storage.ports import Span
-from storage.products import current_products, ids_of_links
 from storage.tables.catalogs import (
-    BOARDS,
     CATALOG_STATES,
     CATALOGS,
+    ITEM_PRICES,
     ITEMS,
     OBSERVED,
-    PAST_BOARDS,
+    OBSERVED_BY_OFFER,
+    PAST_ITEM_PRICES,
     PAST_MAPPINGS,
     RUNS,
-    BoardOfDay,
     CatalogState,
     PastMapping,
+    PricesOfDay,
 )
+from storage.tables.products import current_products, ids_of_links
 
 
 async def desk_of(turn: Turn, catalog: str) -> CatalogState:
@@ -48,7 +49,7 @@ async def current_run(turn: Turn, desk: CatalogState) -> Run | None:
 
 async def take_offers(turn: Turn, messages: list[Offered]) -> None:
     await turn.load(ITEMS, (each.subject for each in messages))
-    await turn.load(BOARDS, (each.subject for each in messages))
+    await turn.load(ITEM_PRICES, (each.subject for each in messages))
     await turn.load(OBSERVED, (_id(each.subject, each.offer, each.run) for each in messages))
     for message in messages:
         catalog = await turn.get(CATALOGS, catalog_of(message.subject))
@@ -62,7 +63,7 @@ async def take_offers(turn: Turn, messages: list[Offered]) -> None:
 
 async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: Offered) -> None:
     desk, offer = await desk_of(turn, catalog.id), message.offer
-    board = await turn.get(BOARDS, item.id) or ItemPrices(item.id)
+    board = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
     listing = board.listings.setdefault(link.url, LinkPrice())
     run = await current_run(turn, desk)
     if run is not None and run.stage not in ("asking", "fetching", "publishing"):
@@ -91,7 +92,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
         for coverage in counted.coverages(link.shop, item.category):
             coverage.count(offer, duplicate=duplicate)
         listing.waiting, listing.run = offer, number
-        turn.put(BOARDS, board)
+        turn.put(ITEM_PRICES, board)
     elif speaks:
         show(listing, offer)
         await refresh(turn, catalog, item, board, offers=[link.url])
@@ -142,9 +143,9 @@ async def refresh(
         if announce or values != board.values:
             board.change, board.at, board.values = board.change + 1, turn.now, values
             turn.send(Changed(item.id, board.latest_change(catalog.currency)))
-    turn.put(BOARDS, board)
+    turn.put(ITEM_PRICES, board)
     day = to_datetime(turn.now).astimezone(ZoneInfo(catalog.time_zone)).date()
-    turn.put(PAST_BOARDS, BoardOfDay(day.isoformat(), board))
+    turn.put(PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), board))
 
 
 def _aim(turn: Turn, catalog: Catalog, item: Item, board: ItemPrices) -> None:
@@ -174,7 +175,7 @@ async def watch(turn: Turn, message: Check | Watched) -> None:
     catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
     if catalog is None or item is None or catalog.deleted:
         return
-    board = await turn.get(BOARDS, id) or ItemPrices(id)
+    board = await turn.get(ITEM_PRICES, id) or ItemPrices(id)
     announce = isinstance(message, Check) or board.watch is None
     if isinstance(message, Check):
         board.watch = board.watch or Watch()
@@ -187,12 +188,12 @@ async def revise(
     turn: Turn, catalog: Catalog, items: list[Item], *, bulk: bool, rebuild: bool = False
 ) -> None:
     """Bring boards into line with their items, and enlist the items' products."""
-    await turn.load(BOARDS, (item.id for item in items))
+    await turn.load(ITEM_PRICES, (item.id for item in items))
     if (await desk_of(turn, catalog.id)).observations:
         await _recall(turn, items, rebuild=rebuild)
     wanted = []
     for item in items:
-        board = await turn.get(BOARDS, item.id)
+        board = await turn.get(ITEM_PRICES, item.id)
         if board is not None:
             await refresh(turn, catalog, item, board)
         if catalog.continuous or board is not None:
@@ -205,7 +206,7 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
     """Give links their last good offers, whichever item those were observed for."""
     links: list[tuple[ItemPrices, Link]] = []
     for item in items:
-        board = await turn.get(BOARDS, item.id) or ItemPrices(item.id)
+        board = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
         links += [(board, x) for x in item.links if rebuild or x.url not in board.listings]
     ids = await ids_of_links(turn.db, [link.url for _, link in links])
     products = await current_products(turn.db, ids)
@@ -215,18 +216,18 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
             # A later one was taken in this turn, and is not in the index yet.
             if listing.offer is None or offer.at >= listing.offer.at:
                 listing.offer = offer
-            turn.put(BOARDS, board)
+            turn.put(ITEM_PRICES, board)
 
 
 async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
     catalog = catalog_of(item)
-    span = Span.prefix(f"{catalog}|{product}|")
-    while found := await turn.db.scan(OBSERVED, span, index="offer", reverse=True, limit=1):
+    span = Span.under(catalog, product)
+    while found := await turn.db.scan(OBSERVED_BY_OFFER, span, reverse=True, limit=1):
         (kept,) = found
         run = await turn.get(RUNS, run_id(catalog, kept.run)) if kept.run else None
         if run is None or run.accepts(kept.shop):
             return kept.offer
-        span = span.before(OBSERVED.entry("offer", kept))
+        span = span.before(OBSERVED_BY_OFFER.entry(kept))
     return None
 
 

@@ -10,8 +10,8 @@ from lowtide.delivery.wording import cut
 from lowtide.money import format_money
 from lowtide.times import in_words
 from storage.ports import Span
-from storage.server import home_url
-from storage.tables.catalogs import BOARDS, ITEMS
+from storage.tables.catalogs import ITEM_PRICES, ITEMS_BY_PRIORITY
+from storage.tables.server import home_url
 
 _SHOPS_NAMED = 30
 _ITEMS_SHOWN = 25
@@ -56,10 +56,12 @@ async def report(turn: Turn, catalog: Catalog, run: Run) -> None:
 
 
 async def _matrix(turn: Turn, catalog: Catalog, run: Run) -> list[str]:
-    own = Span.prefix(f"{catalog.id}|")
-    items = await turn.db.scan(ITEMS, own, index="priority", limit=_ITEMS_SHOWN)
-    await turn.load(BOARDS, (item.id for item in items))
-    rows = [_row(catalog, run, item, await turn.get(BOARDS, item.id), turn.now) for item in items]
+    own = Span.under(catalog.id)
+    items = await turn.db.scan(ITEMS_BY_PRIORITY, own, limit=_ITEMS_SHOWN)
+    await turn.load(ITEM_PRICES, (item.id for item in items))
+    rows = [
+        _row(catalog, run, item, await turn.get(ITEM_PRICES, item.id), turn.now) for item in items
+    ]
     if catalog.items > len(rows):
         rows.append(f"These are the {len(rows)} most important of {catalog.items:,} items.")
     return rows

@@ -16,9 +16,16 @@ from lowtide.catalog import runs
 from lowtide.catalog.model import Catalog, Item, items_prefix
 from lowtide.catalog.runs import Coverage, Run
 from lowtide.times import HOUR, SECOND
-from storage.catalogs import plan_run
-from storage.ports import Span
-from storage.tables.catalogs import BOARDS, ITEMS, RUNS, CatalogState
+from storage.ports import Span, entry_of
+from storage.tables.catalogs import (
+    ITEM_PRICES,
+    ITEMS,
+    ITEMS_BY_PRIORITY,
+    PRICES_WAITING,
+    RUNS,
+    CatalogState,
+    plan_run,
+)
 
 STEP = 250  # between the steps of a walk
 QUEUE_MAX = 10
@@ -31,11 +38,11 @@ async def walk(
     turn: Turn, catalog: Catalog, cursor: str | None, *, by_priority: bool = False
 ) -> tuple[list[Item], str | None]:
     """The next step's items, and the cursor to go on from unless they are the last."""
-    index = "priority" if by_priority else None
-    span = Span.prefix(f"{catalog.id}|" if by_priority else items_prefix(catalog.id))
+    order = ITEMS_BY_PRIORITY if by_priority else ITEMS
+    span = Span.under(catalog.id) if by_priority else Span.prefix(items_prefix(catalog.id))
     limit = catalog.items_holding(_LISTINGS_PER_STEP)
-    items = await turn.db.scan(ITEMS, span.after(cursor or None), index=index, limit=limit)
-    return items, ITEMS.entry(index, items[-1]) if len(items) == limit else None
+    items = await turn.db.scan(order, span.after(cursor or None), limit=limit)
+    return items, entry_of(order, items[-1]) if len(items) == limit else None
 
 
 async def queue(
@@ -91,10 +98,10 @@ async def _start(turn: Turn, context: Context, catalog: Catalog, run: Run) -> No
 
 async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
     items, run.cursor = await walk(turn, catalog, run.cursor, by_priority=True)
-    await turn.load(BOARDS, (item.id for item in items))
+    await turn.load(ITEM_PRICES, (item.id for item in items))
     start, ranked = run.started_at or 0, []
     for item in items:
-        board = await turn.get(BOARDS, item.id)
+        board = await turn.get(ITEM_PRICES, item.id)
         for link in item.links:
             if link.shop not in run.shops or link.decision == "rejected":
                 continue
@@ -127,11 +134,11 @@ def _decide(turn: Turn, catalog: Catalog, desk: CatalogState, run: Run) -> None:
 async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
     span = Span.prefix(items_prefix(catalog.id)).after(run.cursor)
     limit = catalog.items_holding(_LISTINGS_PER_STEP)
-    ids = await turn.db.entries(BOARDS, span, index="waiting", limit=limit)
+    ids = await turn.db.entries(PRICES_WAITING, span, limit=limit)
     run.cursor = ids[-1] if len(ids) == limit else None
-    await turn.load(BOARDS, ids)
+    await turn.load(ITEM_PRICES, ids)
     for item in (await turn.db.get(ITEMS, ids)).values():
-        board = await turn.get(BOARDS, item.id)
+        board = await turn.get(ITEM_PRICES, item.id)
         assert board is not None
         for url, listing in board.listings.items():
             offer, listing.waiting, link = listing.waiting, None, item.link(url)

@@ -12,7 +12,7 @@ from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker, Tally
 from storage.tables.breakers import BREAKERS
-from storage.tables.products import CENSUS, PRODUCTS
+from storage.tables.products import PRODUCTS, SHOP_COUNTS
 
 _STEADY_SAVED_MAX = 20
 
@@ -76,12 +76,12 @@ class ProductBatch:
 
     async def _count(self) -> None:
         keys = {host: f"{host}|{self.memory.shard}" for host in self.census}
-        await self.turn.load(CENSUS, keys.values())
+        await self.turn.load(SHOP_COUNTS, keys.values())
         for host, counts in self.census.items():
-            census = await self.turn.get(CENSUS, keys[host])
+            census = await self.turn.get(SHOP_COUNTS, keys[host])
             counts.update(census.counts if census else {})
             kept = {key: count for key, count in counts.items() if count}
-            self.turn.put(CENSUS, ShopCounts(host, self.memory.shard, kept))
+            self.turn.put(SHOP_COUNTS, ShopCounts(host, self.memory.shard, kept))
 
     async def _tell_breaker(self, shop: str, tally: Tally) -> None:
         """Good news alone is saved up, since at most times there is nothing else."""

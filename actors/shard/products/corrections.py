@@ -11,7 +11,8 @@ from actors.shard.products.batch import ProductBatch
 from lowtide.products import Product, price
 from lowtide.products.product import Conditions
 from storage.ports import Span, Table
-from storage.tables.products import EVIDENCE, ROLLUPS, SEGMENTS, segment_key
+from storage.tables.history import ROLLUPS, SEGMENTS, segment_key
+from storage.tables.products import EVIDENCE
 
 _ERASED_PER_TURN = 1000
 
@@ -23,7 +24,7 @@ class Erase(ToShard, frozen=True):
 async def erase(batch: ProductBatch, product: Product) -> None:
     if product.owner is None:
         return
-    own, left = Span.prefix(f"{product.id}|"), False
+    own, left = Span.under(product.id), False
     tables: list[Table[Any]] = [SEGMENTS, ROLLUPS]
     for table in tables:
         keys = await batch.turn.db.entries(table, own, limit=_ERASED_PER_TURN)
@@ -45,7 +46,7 @@ async def strike(turn: Turn, product: Product, first_seen: int, conditions: Cond
         if earlier is not None:
             await remove(turn, product, earlier)
     elif product.shown is not None and (segment := await turn.get(SEGMENTS, key)):
-        following = await neighbour(turn, Span.prefix(f"{product.id}|").after(key), last=False)
+        following = await neighbour(turn, Span.under(product.id).after(key), last=False)
         if following is not None:
             turn.put(SEGMENTS, replace(following, after_gap=True))
             await rebuild_day(turn, product.id, following.first_seen)

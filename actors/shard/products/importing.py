@@ -14,7 +14,8 @@ from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span
 from storage.queries import pages
-from storage.tables.products import SEGMENTS, WAITING_IMPORTS, WaitingImport
+from storage.tables.history import SEGMENTS
+from storage.tables.products import WAITING_IMPORTS, WaitingImport
 
 # Other trackers record only changes, so a silence must be long before it counts as a gap.
 _SILENCE = 45 * DAY
@@ -38,7 +39,7 @@ async def take_import(turn: Turn, product: Product, message: Imported) -> None:
         await tell(turn, message.user, f"import {product.id} {clash}", notice)
     prices = [price for price, clash in zip(message.prices, clashes, strict=True) if not clash]
 
-    stored = await neighbour(turn, Span.prefix(f"{product.id}|"), last=False)
+    stored = await neighbour(turn, Span.under(product.id), last=False)
     first = stored or product.shown
     segments = _segments(product, prices, before=first.first_seen)
     if not segments:
@@ -74,7 +75,7 @@ async def release_imports(turn: Turn, product: Product) -> None:
     if product.merged_into is None and (product.shown is None or product.currency is None):
         return
     product.price.imports_wait = False
-    span = Span.prefix(f"{product.id}|")
+    span = Span.under(product.id)
     stored = {
         WAITING_IMPORTS.key(w): w
         async for page in pages(turn.db, WAITING_IMPORTS, span)

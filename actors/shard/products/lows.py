@@ -6,9 +6,8 @@ from lowtide.changes import ALL_TIME_LOW, Values, low_days, percent_units
 from lowtide.history import clip, extremes, lowest
 from lowtide.products import Product
 from lowtide.times import DAY
-from storage.history import read_history
 from storage.ports import Span
-from storage.tables.products import segment_key
+from storage.tables.history import read_history, segment_key
 
 
 async def derive_lows(turn: Turn, product: Product) -> Values:

@@ -18,8 +18,7 @@ from lowtide.quotes.indicators import Past
 from lowtide.quotes.symbol import Bar, Quote, Split, Symbol, Tick, rescale
 from lowtide.quotes.values import to_text
 from lowtide.settings import Settings
-from storage.symbols import read_bars
-from storage.tables.symbols import BARS, QUOTES, SYMBOLS, ClosedBar
+from storage.tables.symbols import BARS, QUOTES, SYMBOLS, ClosedBar, read_bars
 
 _CACHED_MAX = 20_000
 

@@ -11,7 +11,7 @@ from gateway.server.accounts import add_key, add_user, key_with_id, user_named
 from lowtide.accounts import ApiKey, User
 from lowtide.times import to_datetime
 from storage.ports import Commit, Span
-from storage.tables.accounts import KEYS
+from storage.tables.accounts import KEYS, KEYS_BY_USER
 
 _LISTED_MAX = 1000
 
@@ -44,7 +44,7 @@ async def create_key(call: Call, body: NewKey) -> KeyView:
     """Make a key. When an admin names a user who does not exist, that user is made too."""
     commit, now = Commit(), call.service.clock.now()
     user = await _user(call, body) or add_user(commit, body.user or "", now)
-    await check_quota(call, "keys", KEYS, Span.prefix(f"{user.id}|"), index="user")
+    await check_quota(call, "keys", KEYS_BY_USER, Span.under(user.id))
     key, secret = add_key(commit, user, body.label, now)
     await call.service.db.commit(commit)
     return _view(key, user, secret)
@@ -53,8 +53,8 @@ async def create_key(call: Call, body: NewKey) -> KeyView:
 @operation("GET", "/keys")
 async def list_keys(call: Call, query: Whose) -> KeyPage:
     user = await _existing_user(call, query)
-    own = Span.prefix(f"{user.id}|")
-    keys = await call.service.db.scan(KEYS, own, index="user", limit=_LISTED_MAX)
+    own = Span.under(user.id)
+    keys = await call.service.db.scan(KEYS_BY_USER, own, limit=_LISTED_MAX)
     return KeyPage([_view(key, user) for key in sorted(keys, key=lambda key: key.created_at)])
 
 

@@ -16,7 +16,7 @@ from lowtide.accounts import User
 from lowtide.times import DAY, to_datetime
 from storage.ports import Commit
 from storage.queries import find
-from storage.tables.accounts import USERS
+from storage.tables.accounts import USERS, USERS_BY_AGE
 
 INVITATION_LIFE = 7 * DAY
 
@@ -72,7 +72,7 @@ async def invite_user(call: Call, body: NewUser) -> UserView:
 @operation("GET", "/users", access=Access.ADMIN)
 async def list_users(call: Call, query: Paging) -> UserPage:
     """All users, newest first."""
-    users, next = await page(call.service.db, USERS, "joined", "", query)
+    users, next = await page(call.service.db, USERS_BY_AGE, "", query)
     return UserPage([_view(user) for user in users], next)
 
 

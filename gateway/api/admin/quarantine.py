@@ -17,7 +17,8 @@ from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
 from lowtide.verification.quarantine import REASONS, Doubt, Verdict
 from storage.queries import find
-from storage.tables.products import PRODUCTS, SEGMENTS, segment_key
+from storage.tables.history import SEGMENTS, segment_key
+from storage.tables.products import HELD_PRODUCTS
 
 
 class Held(Struct):
@@ -58,7 +59,7 @@ class Which(Input):
 @operation("GET", "/quarantine", access=Access.ADMIN)
 async def list_quarantine(call: Call, query: Paging) -> HeldPage:
     """Products whose latest reading is in doubt, newest first."""
-    products, next = await page(call.service.db, PRODUCTS, "held", "", query)
+    products, next = await page(call.service.db, HELD_PRODUCTS, "", query)
     return HeldPage([_view(product, call.service.settings) for product in products], next)
 
 

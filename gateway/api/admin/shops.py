@@ -18,12 +18,10 @@ from lowtide.settings.shop import Link, Links, Pairs
 from lowtide.sources.polls import Polled
 from lowtide.times import to_datetime
 from lowtide.urls import host_of
-from storage.polls import polls_at
 from storage.ports import Span
 from storage.queries import find, pages
-from storage.shops import read_shop
-from storage.tables.products import CENSUS
-from storage.tables.shops import CONTROLS
+from storage.tables.products import SHOP_COUNTS
+from storage.tables.shops import CONTROLS, polls_at, read_shop
 
 
 class NewControls(Input):
@@ -112,7 +110,7 @@ async def get_limit(call: Call, shop: str) -> Allowance:
     db, settings = call.service.db, call.service.settings
     live = await read_shop(db, settings, shop_name(settings, shop))
     counts: Counter[str] = Counter()
-    async for page in pages(db, CENSUS, Span()):
+    async for page in pages(db, SHOP_COUNTS, Span()):
         for each in page:
             if settings.shop_at(each.host).name == live.shop.name:
                 counts.update(each.counts)

@@ -14,10 +14,9 @@ from lowtide.alerts.alert import Alert, State, alert_id
 from lowtide.alerts.rules import Rule
 from lowtide.ids import kind_of
 from lowtide.observations import Cause
-from storage.alerts import current_alerts
 from storage.ports import Span, Unavailable
 from storage.tables.accounts import CHANNELS
-from storage.tables.alerts import ALERTS, user_prefix
+from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_prefix
 
 FIRST_FETCH_WAIT_S = 10
 
@@ -72,7 +71,7 @@ async def new_alert(call: Call, subject: str, rule: Rule, terms: Terms) -> Alert
 
 async def check_alert_quota(call: Call, adding: int) -> None:
     own = Span.prefix(user_prefix(call.user.id, follows=False))
-    await check_quota(call, "alerts", ALERTS, own, index="user", adding=adding)
+    await check_quota(call, "alerts", ALERTS_BY_USER, own, adding=adding)
 
 
 async def own_channels(call: Call, ids: Sequence[str]) -> tuple[str, ...]:

@@ -19,9 +19,8 @@ from lowtide.alerts.rules import Follow, Rule
 from lowtide.ids import kind_of
 from lowtide.money import VALUE_MAX
 from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
-from storage.alerts import current_alerts
-from storage.products import ids_of_links
-from storage.tables.alerts import ALERTS, user_prefix
+from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_prefix
+from storage.tables.products import ids_of_links
 
 
 class NewAlert(ShopTerms, kw_only=True):
@@ -92,7 +91,7 @@ async def _create_on_symbol(call: Call, name: str, body: NewAlert) -> Reply[Aler
 async def list_alerts(call: Call, query: Paging) -> AlertPage:
     """Your alerts, newest first."""
     db = call.service.db
-    alerts, next = await page(db, ALERTS, "user", user_prefix(call.user.id, follows=False), query)
+    alerts, next = await page(db, ALERTS_BY_USER, user_prefix(call.user.id, follows=False), query)
     return AlertPage(await views(call.service, alerts), next)
 
 

@@ -16,9 +16,9 @@ from lowtide.deals import sparkline
 from lowtide.history import Segment
 from lowtide.products import Product
 from lowtide.times import DAY
-from storage.history import read_history
 from storage.overview import AlertRow, BriefAlert, alert_ids, brief_alerts, with_products
 from storage.tables.alerts import ALERTS, user_prefix
+from storage.tables.history import read_history
 
 _SPARK_PERIOD = 90 * DAY
 _SPARK_POINTS = 45

@@ -18,8 +18,8 @@ from lowtide.quotes.indicators import bars_needed
 from lowtide.quotes.rules import facts, title
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
-from storage.symbols import Quoted, read_quoted
 from storage.tables.products import PRODUCTS
+from storage.tables.symbols import Quoted, read_quoted
 
 _RULE_NAMES: dict[type, str] = {Below: "below", Rise: "above", Stock: "in_stock", Low: "low"}
 

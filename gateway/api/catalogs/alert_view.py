@@ -11,7 +11,7 @@ from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.changes import UNIT
 from lowtide.money import format_money
 from lowtide.times import to_datetime
-from storage.tables.catalogs import BOARDS, CATALOGS, ITEMS
+from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
 
 if TYPE_CHECKING:
     from gateway.api.alerts.views import AlertView
@@ -26,7 +26,7 @@ class Compared(NamedTuple):
 
 async def read_items(service: Service, ids: Collection[str]) -> dict[str, Compared]:
     catalogs = await service.db.get(CATALOGS, set(map(catalog_of, ids)))
-    boards, found = await service.db.get(BOARDS, ids), {}
+    boards, found = await service.db.get(ITEM_PRICES, ids), {}
     for id, item in (await service.db.get(ITEMS, ids)).items():
         if catalog := catalogs.get(catalog_of(id)):
             order = ranked(compare(catalog, item, boards.get(id), service.clock.now()))

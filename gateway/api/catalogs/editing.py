@@ -42,7 +42,7 @@ async def open_item(call: Call, id: str, role: Role = "viewer") -> tuple[Catalog
 
 
 async def catalogs_of(db: Reader, user: str) -> list[Catalog]:
-    ids = [m.catalog async for page in pages(db, MEMBERS, Span.prefix(f"{user}|")) for m in page]
+    ids = [m.catalog async for page in pages(db, MEMBERS, Span.under(user)) for m in page]
     return [each for each in (await db.get(CATALOGS, ids)).values() if each.role_of(user)]
 
 

@@ -16,10 +16,15 @@ from lowtide.catalog import rows
 from lowtide.catalog.formats import WRITERS
 from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import Run, run_id
-from storage.catalogs import standing
 from storage.ports import Reader, Span, sortable
 from storage.queries import find, pages
-from storage.tables.catalogs import CATALOG_STATES, ITEMS, OBSERVED, RUNS
+from storage.tables.catalogs import (
+    CATALOG_STATES,
+    ITEMS,
+    OBSERVED_BY_NUMBER,
+    RUNS,
+    items_with_prices,
+)
 
 _ROWS_PER_PAGE = 2000
 
@@ -67,7 +72,7 @@ async def _prices(
 ) -> AsyncIterator[list[rows.Row]]:
     size = catalog.items_holding(_ROWS_PER_PAGE)
     async for items in pages(db, ITEMS, Span.prefix(items_prefix(catalog.id)), size=size):
-        found = await standing(db, catalog, items, day)
+        found = await items_with_prices(db, catalog, items, day)
         if shops is None:
             yield [row for each in found for row in rows.listing_rows(catalog, *each, now)]
         else:
@@ -78,7 +83,7 @@ async def _observations(
     db: Reader, catalog: str, since: int, until: int
 ) -> AsyncIterator[list[rows.Row]]:
     span = Span(f"{catalog}|{sortable(since + 1)}", f"{catalog}|{sortable(until + 1)}")
-    async for page in pages(db, OBSERVED, span, index="number", size=_ROWS_PER_PAGE):
+    async for page in pages(db, OBSERVED_BY_NUMBER, span, size=_ROWS_PER_PAGE):
         found = await db.get(RUNS, {run_id(catalog, each.run) for each in page if each.run})
         runs: dict[int | None, Run] = {run.number: run for run in found.values()}
         yield [rows.observation_row(each, runs.get(each.run)) for each in page]

@@ -26,10 +26,18 @@ from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sk
 from lowtide.catalog.offers import Identity
 from lowtide.changes import UNIT
 from lowtide.times import to_datetime
-from storage.catalogs import end_of, standing
 from storage.ports import Span
 from storage.queries import find
-from storage.tables.catalogs import BOARDS, CATALOG_STATES, ITEMS, PAST_ITEMS, PAST_MAPPINGS
+from storage.tables.catalogs import (
+    CATALOG_STATES,
+    ITEM_PRICES,
+    ITEMS,
+    PAST_ITEMS,
+    PAST_MAPPINGS,
+    PRICES_IN_REVIEW,
+    end_of,
+    items_with_prices,
+)
 
 Cents = Annotated[int, Meta(ge=1, le=10**15)]
 Text = Label | UnsetType | None
@@ -122,7 +130,7 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
     start = sku_order(query.sku, padded=False)
     span = Span.prefix(items_prefix(id) + start).after(query.cursor)
     if query.review:
-        ids = await db.entries(BOARDS, span, index="review", limit=query.limit)
+        ids = await db.entries(PRICES_IN_REVIEW, span, limit=query.limit)
         items = sorted((await db.get(ITEMS, ids)).values(), key=lambda item: item.id)
     else:
         items = await db.scan(ITEMS, span, limit=query.limit)
@@ -131,7 +139,10 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
         catalog.currency,
         catalog.shops(past=bool(query.date)),
         desk.quarantined if desk and not query.date else {},
-        [item_view(catalog, *each, now) for each in await standing(db, catalog, items, query.date)],
+        [
+            item_view(catalog, *each, now)
+            for each in await items_with_prices(db, catalog, items, query.date)
+        ],
         items[-1].id if len(items) == query.limit else None,
     )
 
@@ -171,7 +182,7 @@ async def create_item(call: Call, id: str, body: NewItem) -> ItemDetail:
 async def get_item(call: Call, id: str) -> ItemDetail:
     """An item, with its earlier editions and mappings."""
     (catalog, item), db = await open_item(call, id), call.service.db
-    now, own = call.service.clock.now(), Span.prefix(f"{id}|")
+    now, own = call.service.clock.now(), Span.under(id)
     editions = await db.scan(PAST_ITEMS, own, reverse=True, limit=_PAST_SHOWN)
     mappings = [
         EarlierMapping(
@@ -186,7 +197,7 @@ async def get_item(call: Call, id: str) -> ItemDetail:
     return ItemDetail(
         catalog.id,
         catalog.currency,
-        item_view(catalog, item, await find(db, BOARDS, id), now),
+        item_view(catalog, item, await find(db, ITEM_PRICES, id), now),
         [item_view(catalog, past.item, None, now) for past in editions if not past.item.removed],
         mappings,
     )

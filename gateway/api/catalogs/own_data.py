@@ -11,7 +11,7 @@ from gateway.server.service import Service
 from lowtide.catalog.model import Catalog, Role, items_prefix
 from storage.ports import Commit, Span
 from storage.queries import pages
-from storage.tables.alerts import ALERTS
+from storage.tables.alerts import ALERTS_BY_USER
 from storage.tables.catalogs import ITEMS, MEMBERS, OBSERVED, PAST_ITEMS, RUNS, Member
 
 
@@ -64,6 +64,6 @@ async def set_member(service: Service, catalog: Catalog, user: str, role: Role |
 
 async def _delete_alerts(service: Service, catalog: Catalog, user: str) -> None:
     prefix = items_prefix(catalog.id)
-    async for alerts in pages(service.db, ALERTS, Span.prefix(f"{user}|"), index="user"):
+    async for alerts in pages(service.db, ALERTS_BY_USER, Span.under(user)):
         if gone := [Delete(a.subject, a.id) for a in alerts if a.subject.startswith(prefix)]:
             await service.command_sender.submit(gone)

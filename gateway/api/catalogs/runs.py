@@ -12,10 +12,9 @@ from gateway.api.paging import Paging
 from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import FIELDS, Coverage, Run, Verdict, next_deadline, run_id
 from lowtide.times import DAY, SECOND, in_words, to_datetime
-from storage.catalogs import plan_run
 from storage.ports import Span
 from storage.queries import find
-from storage.tables.catalogs import RUNS
+from storage.tables.catalogs import RUNS, plan_run
 
 _WITHIN_USUAL = "1h"
 

@@ -13,9 +13,9 @@ from lowtide.delivery.channels import Channel, describe, kind_of
 from lowtide.delivery.delivery_state import Delivery, Progress, Queue
 from lowtide.delivery.hours import Preferences, digest_due, quiet_until
 from lowtide.times import to_datetime
-from storage.channels import channels_of
 from storage.queries import find
-from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.accounts import channels_of
+from storage.tables.alerts import NOTIFICATIONS, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import DELIVERIES, delivery_key
 from storage.tables.preferences import PREFERENCES
 
@@ -45,7 +45,7 @@ class NotificationView(Payload):
 @operation("GET", "/notifications")
 async def list_notifications(call: Call, query: Paging) -> NotificationPage:
     """Your notifications, newest first."""
-    found, next = await page(call.service.db, NOTIFICATIONS, "user", f"{call.user.id}|", query)
+    found, next = await page(call.service.db, NOTIFICATIONS_BY_USER, f"{call.user.id}|", query)
     return NotificationPage([payload(notification) for notification in found], next)
 
 

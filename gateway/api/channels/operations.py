@@ -16,12 +16,11 @@ from gateway.api.operation import Call, Id, Input, Label, Problem, operation
 from lowtide.delivery.channel_health import ChannelHealth, current
 from lowtide.delivery.channels import Channel, Email, Push, Webhook, describe, fallbacks, kind_of
 from lowtide.times import MINUTE, to_datetime
-from storage.channels import CHANNELS_A_USER, channels_of
 from storage.ports import Commit, Span
 from storage.queries import find
-from storage.server import note_home, server_secret
-from storage.tables.accounts import CHANNELS
-from storage.tables.deliveries import TROUBLES
+from storage.tables.accounts import CHANNELS, CHANNELS_PER_USER, channels_of
+from storage.tables.deliveries import CHANNEL_HEALTH
+from storage.tables.server import note_home, server_secret
 
 _TESTS_PER_MINUTE = 10
 _TEST_WAIT_S = 20
@@ -77,8 +76,8 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
         if isinstance(target, Email) and describe(other.target).lower() == target.address.lower():
             raise Problem(409, f"that address is already your channel {other.id}")
     await check_quota(call, "channels", CHANNELS, Span.prefix(f"{user.id}-"))
-    if len(own) >= CHANNELS_A_USER:
-        raise Problem(403, f"nobody can have over {CHANNELS_A_USER:,} channels")
+    if len(own) >= CHANNELS_PER_USER:
+        raise Problem(403, f"nobody can have over {CHANNELS_PER_USER:,} channels")
     channel = Channel(
         f"{user.id}-{secrets.token_hex(4)}",
         user.id,
@@ -105,7 +104,7 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
 async def list_channels(call: Call) -> ChannelPage:
     """Your channels and how each is doing. Nothing secret is listed."""
     own = await channels_of(call.service.db, call.user.id)
-    troubles = await call.service.db.get(TROUBLES, [channel.id for channel in own])
+    troubles = await call.service.db.get(CHANNEL_HEALTH, [channel.id for channel in own])
     own.sort(key=lambda channel: channel.created_at)
     return ChannelPage([_view(channel, troubles.get(channel.id)) for channel in own])
 
@@ -188,7 +187,7 @@ def _check_fallback(channel: Channel, own: list[Channel]) -> None:
 
 
 async def _view_of(call: Call, channel: Channel) -> ChannelView:
-    return _view(channel, await find(call.service.db, TROUBLES, channel.id))
+    return _view(channel, await find(call.service.db, CHANNEL_HEALTH, channel.id))
 
 
 def _view(channel: Channel, stored: ChannelHealth | None) -> ChannelView:

@@ -39,11 +39,10 @@ from lowtide.reading.hints import hints_for
 from lowtide.times import DAY, MINUTE
 from lowtide.urls import host_of
 from storage.ports import Span
-from storage.products import current_products, ids_of_links
 from storage.queries import find
-from storage.shops import read_shop
-from storage.tables.alerts import ALERTS, user_prefix
-from storage.tables.products import EVIDENCE
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_prefix
+from storage.tables.products import EVIDENCE, current_products, ids_of_links
+from storage.tables.shops import read_shop
 
 _ALERTS_SHOWN_MAX = 20
 
@@ -165,7 +164,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
     follow = await find(service.db, ALERTS, follow_id(id, user))
     adding = follow is None or follow.state is State.DELETED
     own = Span.prefix(user_prefix(user, follows=True))
-    await check_quota(call, "products", ALERTS, own, index="user", adding=adding)
+    await check_quota(call, "products", ALERTS_BY_USER, own, adding=adding)
     now = service.clock.now()
     await service.command_sender.submit([Visited(id, url, user, now, seen)])
     if adding:

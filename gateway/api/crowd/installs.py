@@ -17,7 +17,7 @@ from lowtide.ids import subject_id
 from lowtide.times import HOUR, to_datetime
 from storage.ports import Commit, Span
 from storage.queries import find
-from storage.tables.installs import INSTALLS, NOBODY, Install
+from storage.tables.installs import INSTALLS, INSTALLS_BY_USER, NOBODY, Install
 
 
 class NewInstall(Input):
@@ -55,8 +55,8 @@ async def enrol(service: Service, request: web.Request, body: NewInstall) -> Enr
         party = user.id if user else await desk.network(request)
         await limit_rate(service, f"enrolments:{party}", crowd.enrolments_per_hour, HOUR)
     if user is not None and not user.admin:
-        own, quota = Span.prefix(f"{user.id}|"), crowd.installs_per_user
-        if len(await service.db.entries(INSTALLS, own, index="user", limit=quota)) == quota:
+        own, quota = Span.under(user.id), crowd.installs_per_user
+        if len(await service.db.entries(INSTALLS_BY_USER, own, limit=quota)) == quota:
             raise Problem(403, f"you have your quota of {quota:,} installs; revoke one first")
     id, now = subject_id("x", secrets.token_hex()), service.clock.now()
     install, token = Install(id, now, user.id if user else None, body.label), await desk.token(id)
@@ -70,7 +70,7 @@ async def list_installs(call: Call, query: InstallQuery) -> InstallPage:
     if query.open and not call.user.admin:
         raise Problem(403, "`open`: only an admin may list the installs that have no user")
     prefix = f"{NOBODY if query.open else call.user.id}|"
-    installs, next = await page(call.service.db, INSTALLS, "user", prefix, query)
+    installs, next = await page(call.service.db, INSTALLS_BY_USER, prefix, query)
     views = [InstallView(each.id, each.label, to_datetime(each.created_at)) for each in installs]
     return InstallPage(views, next)
 

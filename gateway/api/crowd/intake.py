@@ -19,9 +19,9 @@ from gateway.server.service import Service
 from lowtide.accounts import User
 from lowtide.signing import sign, verify
 from lowtide.times import DAY, MINUTE
-from storage.server import server_secret
 from storage.tables.accounts import USERS
 from storage.tables.installs import INSTALLS
+from storage.tables.server import server_secret
 
 _PURPOSE = "install"
 _TOKEN_LIFETIME = 100 * 365 * DAY  # it ends by being revoked

@@ -16,7 +16,7 @@ from lowtide.money import from_cents
 from lowtide.products import Product
 from lowtide.reading.model import Availability
 from lowtide.times import DAY, Duration, to_datetime
-from storage.history import every_segment, read_history
+from storage.tables.history import every_segment, read_history
 
 
 class Period(Input):

@@ -24,14 +24,19 @@ from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.settings import Settings
 from lowtide.times import to_datetime
-from storage.census import read_census
-from storage.history import read_median
 from storage.ports import Span
-from storage.products import current_products, ids_of_links
 from storage.queries import find
-from storage.shops import read_shop
-from storage.tables.alerts import ALERTS, user_prefix
-from storage.tables.products import EVIDENCE, FAMILIES, PRODUCTS
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_prefix
+from storage.tables.history import read_median
+from storage.tables.products import (
+    EVIDENCE,
+    FAMILIES,
+    PRODUCTS,
+    current_products,
+    ids_of_links,
+    read_shop_counts,
+)
+from storage.tables.shops import read_shop
 
 
 class NewProducts(Input):
@@ -115,7 +120,7 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
             follow = Alert(id, product.product_id, user.id, Follow(), now, arming=arming)
             creations.append(Create(follow.subject, follow, product.url, len(creations)))
     own = Span.prefix(user_prefix(user.id, follows=True))
-    await check_quota(call, "products", ALERTS, own, index="user", adding=len(creations))
+    await check_quota(call, "products", ALERTS_BY_USER, own, adding=len(creations))
     if creations:
         await service.command_sender.submit(creations)
     return AddedProducts(added)
@@ -126,7 +131,7 @@ async def list_products(call: Call, query: Paging) -> ProductPage:
     """The products that you track with no alert, newest first."""
     service = call.service
     prefix = user_prefix(call.user.id, follows=True)
-    follows, next = await page(service.db, ALERTS, "user", prefix, query)
+    follows, next = await page(service.db, ALERTS_BY_USER, prefix, query)
     found = await service.db.get(PRODUCTS, [follow.subject for follow in follows])
     products = [found[follow.subject] for follow in follows if follow.subject in found]
     return ProductPage([view(product, service.settings) for product in products], next)
@@ -191,8 +196,8 @@ async def id_of_link(call: Call, url: str) -> str:
 
 
 async def own_alerts_on(call: Call, product: str) -> list[Alert]:
-    own, keys = Span.prefix(f"{call.user.id}|"), Span.prefix(f"{product}-")
-    return await call.service.db.scan(ALERTS, own, index="user", keys=keys, limit=10_000)
+    own, keys = Span.under(call.user.id), Span.prefix(f"{product}-")
+    return await call.service.db.scan(ALERTS_BY_USER, own, keys=keys, limit=10_000)
 
 
 async def known_product(call: Call, id: str) -> Product:
@@ -204,7 +209,9 @@ async def known_product(call: Call, id: str) -> Product:
 
 async def _add_outlook(service: Service, product: Product, shown: ProductView) -> None:
     shop, state = await read_shop(service.db, service.settings, shown.shop)
-    fit = SchedulePlan.of(await read_census(service.db, product.host), shop, state.usual_rate(shop))
+    fit = SchedulePlan.of(
+        await read_shop_counts(service.db, product.host), shop, state.usual_rate(shop)
+    )
     at, shown.next_check_reason = next_check(product, shop, state, fit, service.clock.now())
     shown.next_check = None if at is None else to_datetime(at)
 

@@ -12,9 +12,9 @@ from lowtide.alerts.rules import Follow
 from lowtide.history import median, roll_up
 from lowtide.products import Product
 from lowtide.times import DAY, to_datetime
-from storage.history import read_history
 from storage.ports import Span
-from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.alerts import NOTIFICATIONS_BY_USER
+from storage.tables.history import read_history
 
 _FIRINGS_MAX = 200
 
@@ -46,9 +46,8 @@ async def get_summary(call: Call, id: str) -> Summary:
     product = await known_product(call, id)
     own = await own_alerts_on(call, product.id)
     fired = await call.service.db.scan(
-        NOTIFICATIONS,
-        Span.prefix(f"{call.user.id}|"),
-        index="user",
+        NOTIFICATIONS_BY_USER,
+        Span.under(call.user.id),
         keys=Span.prefix(f"{product.id}-"),
         reverse=True,
         limit=_FIRINGS_MAX,

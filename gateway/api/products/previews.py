@@ -18,7 +18,7 @@ from gateway.api.products.operations import (
 )
 from lowtide.observations import Cause
 from lowtide.scheduling.lanes import Lane
-from storage.products import current_products
+from storage.tables.products import current_products
 
 _WAIT_S = 3
 _POLL_S = 0.1

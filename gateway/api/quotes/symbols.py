@@ -19,8 +19,13 @@ from lowtide.quotes.ticks import is_jump
 from lowtide.quotes.values import day_number, symbol_id, symbol_name, to_date, to_text
 from lowtide.times import SECOND, to_datetime
 from storage.ports import Span
-from storage.symbols import Quoted, read_quoted, read_symbol_history
-from storage.tables.symbols import SYMBOLS
+from storage.tables.symbols import (
+    SYMBOLS,
+    SYMBOLS_BY_NAME,
+    Quoted,
+    read_quoted,
+    read_symbol_history,
+)
 
 Number = Decimal  # a decimal string; a JSON number is read exactly too
 Shares = Annotated[int, Meta(ge=1, le=10_000)]
@@ -109,7 +114,7 @@ class SymbolHistory(Struct):
 async def list_symbols(call: Call, query: Search) -> SymbolPage:
     """The known symbols, in alphabetical order."""
     db, span = call.service.db, Span.prefix(query.q.strip().upper()).after(query.cursor)
-    names = await db.entries(SYMBOLS, span, index="name", limit=query.limit + 1)
+    names = await db.entries(SYMBOLS_BY_NAME, span, limit=query.limit + 1)
     next = names[-2] if len(names) > query.limit else None
     return SymbolPage(await _views(call, names[: query.limit]), next)
 

@@ -25,10 +25,10 @@ from sim.shop import Catalog, Observer, Product, Served, Storefront
 from sim.shop.catalog import CURRENCY
 from sim.shop.memory import MemoryWeb
 from storage.adapters.memory import MemoryDatabase, MemoryLog
-from storage.history import read_history
 from storage.ports import Commit, Span, sortable
 from storage.queries import find
 from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.history import read_history
 from storage.tables.owners import HAND_OFFS
 from storage.tables.products import PRODUCTS, TRUST
 

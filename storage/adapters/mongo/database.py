@@ -27,7 +27,7 @@ from storage.adapters.mongo.failures import DEADLINE_S, code_of, deadline, unles
 from storage.adapters.mongo.sharing import SharedGets
 from storage.adapters.outliving import outliving
 from storage.formats import STAMPS
-from storage.ports import Commit, Conflict, R, Reader, Span, Table
+from storage.ports import Commit, Conflict, Order, R, Reader, Span, Table, table_and_index
 
 T = TypeVar("T")
 
@@ -68,27 +68,27 @@ class MongoReader:
 
     async def scan(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[R]:
+        table, index = table_and_index(order)
         found = await self._find(table, "record", range_query(span, limit, index, reverse, keys))
         return [to_record(table, document) for document in found]
 
     async def entries(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[str]:
+        table, index = table_and_index(order)
         field = field_of(index)
         found = await self._find(table, field, range_query(span, limit, index, reverse, keys))
         return [document[field] for document in found]

@@ -9,7 +9,7 @@ from typing import Any
 
 from storage.adapters.records import decoder, encode
 from storage.adapters.sqlite.file import SqliteFile, connect, query
-from storage.ports import Commit, R, Reader, Span, Swap, Table
+from storage.ports import Commit, Order, R, Reader, Span, Swap, Table, table_and_index
 
 
 class SqliteReader:
@@ -28,14 +28,14 @@ class SqliteReader:
 
     async def scan(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[R]:
+        table, index = table_and_index(order)
         sql = _select("CAST(record AS BLOB)", table, index, reverse, keys is not None)
         decode = decoder(table)
         return [
@@ -44,14 +44,14 @@ class SqliteReader:
 
     async def entries(
         self,
-        table: Table[R],
+        order: Order[R],
         span: Span,
         *,
         limit: int,
-        index: str | None = None,
         reverse: bool = False,
         keys: Span | None = None,
     ) -> list[str]:
+        table, index = table_and_index(order)
         sql = _select(_column(index), table, index, reverse, keys is not None)
         return [row[0] for row in query(self._connection, sql, (*span, *(keys or ()), limit))]
 

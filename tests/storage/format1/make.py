@@ -37,8 +37,9 @@ from sim.harness.server import Server
 from storage.ports import Commit, Span, sortable
 from storage.stores import open_stores
 from storage.tables.alerts import ALERTS
+from storage.tables.history import SEGMENTS
 from storage.tables.owners import HAND_OFFS
-from storage.tables.products import PRODUCTS, SEGMENTS
+from storage.tables.products import PRODUCTS
 from tests.catalog.test_catalogs import first_item, new_catalog, run
 from tests.crowd.test_api import paired, report
 from tests.e2e.test_identity import shirt
@@ -199,7 +200,7 @@ async def leave_input(db, log, shop):
     ]
     for message in logged:
         await log.append({0: msgspec.json.encode([message])})
-    first = (await db.scan(SEGMENTS, Span.prefix(f"{kettle.id}|"), limit=1))[0]
+    first = (await db.scan(SEGMENTS, Span.under(kettle.id), limit=1))[0]
     fired = (await db.get(ALERTS, [ids["kettle alert"]]))[ids["kettle alert"]]
     new = Alert(alert_id(lamp.id, "0" * 12), lamp.id, ada, Below(2000), at)
     ids["created alert"], ids["added"] = new.id, product_id(f"{shop.url}/added")

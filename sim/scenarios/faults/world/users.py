@@ -21,11 +21,10 @@ from sim.scenarios.faults.world.shops import Listing
 from sim.scenarios.faults.world.stage import Stage
 from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit, Span, Unavailable, sortable
-from storage.products import ids_of_links
 from storage.tables.accounts import CHANNELS
 from storage.tables.alerts import ALERTS
 from storage.tables.owners import HAND_OFFS
-from storage.tables.products import PRODUCTS
+from storage.tables.products import PRODUCTS, ids_of_links
 
 _USERS = 3
 _EDITABLE = [state for state in State if state not in (State.MOVED, State.DELETED)]

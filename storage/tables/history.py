@@ -1,17 +1,28 @@
-"""Reads a subject's history at the finest resolution that fits a chart."""
+"""Price history, written by the shard that owns the subject's slot."""
 
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
-from lowtide.history import Median, Segment, clip, coarsen, median
+from lowtide.history import Median, Rollup, Segment, clip, coarsen, median
 from lowtide.times import DAY
-from storage.ports import Reader, Span, Table
+from storage.ports import Reader, Span, Table, sortable
 from storage.queries import pages
-from storage.tables.products import ROLLUPS, SEGMENTS, segment_key
 
 ROWS_MAX = 1000
 
 _DAYS_MAX = 200 * 366
+
+
+def segment_key(subject: str, time: int) -> str:
+    return f"{subject}|{sortable(time)}"
+
+
+def day_key(subject: str, time: int) -> str:
+    return segment_key(subject, time - time % DAY)
+
+
+SEGMENTS = Table("segments", Segment, lambda s: segment_key(s.subject, s.first_seen))
+ROLLUPS = Table("rollups", Rollup, lambda r: day_key(r.subject, r.first_seen))
 
 
 class History(NamedTuple):
@@ -22,7 +33,7 @@ class History(NamedTuple):
 async def read_history(
     db: Reader, shown: Segment | None, since: int, rows_max: int = ROWS_MAX
 ) -> History:
-    """From `since` to the open segment, `shown`."""
+    """From `since` to the open segment, `shown`, at the finest resolution that fits `rows_max`."""
     if shown is None:
         return History(0, [])
     span = _closed_span(shown, since)
