@@ -1,13 +1,18 @@
 PYTHON ?= python3
 PIP = .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Many tests wait for a server, so three workers keep two cores busy.
+PYTEST = .venv/bin/python -m pytest -n 3 --dist loadgroup
 
-.PHONY: run test lint
+.PHONY: run test test-slow lint
 
 run: .venv/installed
 	.venv/bin/lowtide serve $(ARGS)
 
 test: .venv/installed-dev
-	.venv/bin/python -m pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

@@ -67,7 +67,7 @@ class ProcessTree:
         """Waits for all to end, then kills those that did not and returns their names."""
         deadline = time.monotonic() + patience_s
         while (left := self.living()) and time.monotonic() < deadline:
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.02)
         names = []
         for process in left:
             with suppress(psutil.NoSuchProcess):

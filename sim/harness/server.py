@@ -103,7 +103,7 @@ class Server:
             if not self.running or time.monotonic() - began > READY_TIMEOUT_S:
                 await self.kill()
                 raise self.fault("did not become ready")
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.02)
         self.ready_s = time.monotonic() - began
 
     async def stop(self) -> None:

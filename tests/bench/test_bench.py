@@ -18,6 +18,7 @@ from sim.shop.pages import Pages
 TINY = Size(1, 1, 20, 40, 30, 5, 0, 0, 0, 0)
 
 
+@pytest.mark.slow
 async def test_a_tiny_run_does_its_work():
     names = ["charts", "lists", "export", "alerts", "reports", "reading"]
     report = await run(names, Plan(TINY, in_process=True))

@@ -42,6 +42,7 @@ async def put(client, path, **body):
     assert status == 200, answer
 
 
+@pytest.mark.slow
 async def test_fourteen_shops_two_of_them_faulty():
     report = await simulate(
         27, 1, in_process=True, more_settings="[actors]\nshards = 2", progress=lambda _: None

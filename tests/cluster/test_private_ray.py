@@ -26,6 +26,7 @@ async def actors_on_dashboard(server):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 async def test_it_keeps_to_itself_and_recovers_from_a_stopped_actor_and_its_own_death(start, shop):
     server = await start(in_process=False, top="[actors]\nfetchers = 1")
     roles = ("budget", "shard", "matcher", "fetcher", "notifier")
@@ -64,6 +65,7 @@ async def test_it_keeps_to_itself_and_recovers_from_a_stopped_actor_and_its_own_
         (signal.SIGKILL, "ray::Shard"),
     ],
 )
+@pytest.mark.slow
 async def test_a_signal_leaves_nothing_behind(tmp_path, number, once_running):
     def running():
         with suppress(psutil.NoSuchProcess):

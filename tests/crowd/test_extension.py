@@ -29,6 +29,7 @@ def with_shopper(page):
     return page.replace("<main>", "<header>Hello Ada Lovelace, 12 Quay Street</header><main>")
 
 
+@pytest.mark.slow
 @needs_chromium
 async def test_pair_see_the_chart_set_an_alert_and_hear_of_one_drop(start, shop, tmp_path):
     server = await start(rules=CALM)
@@ -85,6 +86,7 @@ async def test_pair_see_the_chart_set_an_alert_and_hear_of_one_drop(start, shop,
         await expect(popup.get_by_label("Pairing code")).to_be_visible()
 
 
+@pytest.mark.slow
 @needs_chromium
 async def test_a_blocked_shop_gives_a_private_product(start, shop, tmp_path):
     server = await start(rules=CALM)

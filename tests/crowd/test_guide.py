@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
+import pytest
 from w3lib.encoding import html_to_unicode
 
 from lowtide import extract
@@ -23,6 +24,7 @@ CLIP_PARSED = """([html, guide, marks]) => {
 }"""
 
 
+@pytest.mark.slow
 @needs_chromium
 async def test_clippings_of_real_pages_give_the_crawlers_price(shared_pages, tmp_path):
     lines = (shared_pages / "expected.jsonl").read_bytes()

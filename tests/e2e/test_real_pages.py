@@ -4,6 +4,7 @@ import asyncio
 import re
 from decimal import Decimal
 
+import pytest
 from aiohttp import web
 
 from sim.bench.saved_pages import repriced
@@ -42,6 +43,7 @@ class SavedPage:
         return int(price * 100), body
 
 
+@pytest.mark.slow
 async def test_a_typo_tells_nothing_and_a_drop_is_told_once(start, shop, shared_pages):
     rules = 'requests_per_second = 20\nmin_interval = "500ms"'
     server = await start(in_process=False, rules=rules, top="[actors]\nfetchers = 1")

@@ -103,6 +103,7 @@ async def test_quotes_on_the_cluster_stack_across_a_restart(start, mongo_server,
         "fanout --alerts 3000 --users 10",
     ],
 )
+@pytest.mark.slow
 async def test_the_simulations_pass_at_a_small_size(arguments):
     ran = await lowtide("sim", *arguments.split(), "--in-process", "--json")
     assert ran.status == 0, ran

@@ -69,6 +69,7 @@ def said(reading: Reading) -> list[object]:
 
 
 @pytest.mark.parametrize("quarter", range(4))
+@pytest.mark.slow
 def test_the_shortcut_never_disagrees_with_a_full_reading(quarter: int) -> None:
     for page, body in list(labelled_pages(DATA / "pages", "tuning"))[quarter::4]:
         reading = extract(body, page.url)

@@ -22,11 +22,17 @@ from sim.scenarios.faults.world.loop import Process, Stuck, VirtualLoop
 SEEDS = range(36)
 
 verdict_of = cache(run_seed)
+# These run in one worker, so that each seed is played once.
+shares_verdicts = pytest.mark.xdist_group("seeds")
 
 
-@patch(
-    "sim.scenarios.faults.run.HEALING_S_MAX", 100
-)  # most flaws would use up all the time allowed
+@cache
+def passes_without_a_flaw(seed, storm):
+    return not run_seed(seed, storm=storm).violations
+
+
+# Most flaws would use up all the time allowed for healing.
+@patch("sim.scenarios.faults.run.HEALING_S_MAX", 100)
 def is_caught(mutation):
     """Whether its own check fails on a seed that passes without it, and with no error raised."""
     for seed in range(150):  # most are caught by one of the first three
@@ -34,16 +40,18 @@ def is_caught(mutation):
         errors = [each.text for each in violations if each.check == "soundness"]
         assert mutation.check == "soundness" or not errors, f"the flaw raises: {errors}"
         failed = any(each.check == mutation.check for each in violations)
-        if failed and not run_seed(seed, storm=mutation.storm).violations:
+        if failed and passes_without_a_flaw(seed, mutation.storm):
             return True
     return False
 
 
+@shares_verdicts
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_promise_is_kept(seed):
     assert verdict_of(seed).violations == []
 
 
+@shares_verdicts
 def test_the_seeds_meet_every_fault_and_every_case():
     struck, checked = Counter(), Counter()
     for seed in SEEDS:
@@ -71,11 +79,14 @@ def test_the_seeds_meet_every_fault_and_every_case():
     ],
     ids=", ".join,
 )
+@pytest.mark.slow
 def test_promises_are_kept_in_a_storm(storm):
     assert [run_seed(seed, storm=storm).violations for seed in range(3)] == [[]] * 3
 
 
+@shares_verdicts
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
+@pytest.mark.slow
 def test_a_seed_replays_in_another_process(hash_seed):
     program = "from sim.cli.faults import faults; faults()"
     printed = subprocess.run(
@@ -90,6 +101,7 @@ def test_a_seed_replays_in_another_process(hash_seed):
 
 
 @pytest.mark.parametrize("name", MUTATIONS)
+@pytest.mark.slow
 def test_each_flaw_is_caught_by_its_own_check(name):
     assert is_caught(MUTATIONS[name])
 

@@ -11,6 +11,7 @@ from sim.scenarios.load.plan import Plan
 from sim.scenarios.load.run import run
 
 
+@pytest.mark.slow
 def test_a_short_run_keeps_every_promise():
     options = "--in-process --limit 100 --products 50 --alerts 200 --seconds 3 --json"
     options += " --reports 20 --charts 5 --untidiness 10"
@@ -26,6 +27,7 @@ def test_a_short_run_keeps_every_promise():
     assert result.exit_code == (0 if report["passed"] else 1)
 
 
+@pytest.mark.slow
 async def test_promises_survive_killing_the_server():
     plan = Plan(limit=100, seconds=2, products=50, alerts=200, in_process=True, kills=2)
     report = await run(plan)

@@ -1,11 +1,14 @@
 import json
 
+import pytest
+
 from tests.support.fixtures import QUICK, lowtide, settings_for, track, until
 from tests.support.site import answer
 
 PAGE = "<h1>Kettle</h1><p class=price>$30</p><i>$33</i><button>Buy now</button>"
 
 
+@pytest.mark.slow
 async def test_check_goes_through_a_running_server(start, shop):
     # On Ray, since the reading has to cross processes.
     server = await start(rules=f'{QUICK}\ncookies = {{country = "CA"}}', in_process=False)

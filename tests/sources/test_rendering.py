@@ -12,6 +12,7 @@ from tests.support.site import answer
 
 pytest.importorskip("playwright")
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
     pytest.mark.xdist_group("browser"),
 ]

@@ -219,6 +219,7 @@ async def test_a_backup_under_load_moves_to_mongodb_and_back(scene, cluster, tmp
         pass
 
 
+@pytest.mark.slow
 async def test_going_back_in_time_leaves_no_product_stuck_behind_the_log(scene, tmp_path):
     async with scene.server("laptop") as server:
         await scene.begin(server)
@@ -249,6 +250,7 @@ async def writes_get_503(scene, server):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 @pytest.mark.parametrize("in_process", [True, False], ids=["in-process", "ray"])
+@pytest.mark.slow
 async def test_a_full_disk(scene, in_process):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 

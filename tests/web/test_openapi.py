@@ -5,6 +5,7 @@ import os
 import re
 
 import hypothesis
+import pytest
 import schemathesis
 from schemathesis import GenerationMode
 
@@ -57,6 +58,7 @@ def fuzz(server, operation, link, known):
     return failures
 
 
+@pytest.mark.slow
 async def test_no_generated_request_gets_a_5xx(start, shop):
     closed = f'only_listed_shops = true\n[channels]\ntelegram_api = "{shop.url}"'
     server = await start(settings_for(shop, top=closed))
