@@ -46,6 +46,11 @@ class Span(NamedTuple):
         """From `start` to the last string that begins with `last_prefix`."""
         return cls(start, last_prefix + _LAST)
 
+    @classmethod
+    def until(cls, time: int) -> "Span":
+        """The entries of a time index, up to and including this time."""
+        return cls.through("", sortable(time))
+
     def after(self, entry: str | None) -> "Span":
         return self if entry is None else Span(max(self.start, entry + "\x01"), self.stop)
 
@@ -76,6 +81,12 @@ class Table(Generic[R]):
         """Declare an index. Do so beside the table, before any database is opened."""
         self.indexes[name] = entry
         return Index(self, name, entry)
+
+    def time_index(self, name: str, time_of: Callable[[R], int | None]) -> "Index[R]":
+        """An index of the records that have a time, by that time and then by key."""
+        return self.index(
+            name, lambda r: None if (at := time_of(r)) is None else f"{sortable(at)}|{self.key(r)}"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from storage.ports import Order, R, Reader, Span, Table, entry_of
+from storage.ports import Index, Order, R, Reader, Span, Table, entry_of
 
 
 async def find(db: Reader, table: Table[R], key: str) -> R | None:
@@ -29,3 +29,23 @@ async def first_parts(
         part = found[0].partition("|")[0]
         yield part
         span = Span(Span.under(part).stop)
+
+
+async def keys_by_time(
+    db: Reader, index: Index[R], span: Span, *, limit: int, keys: Span | None = None
+) -> list[str]:
+    """The keys in a span of a time index, earliest first, without reading the records."""
+    entries = await db.entries(index, span, keys=keys, limit=limit)
+    return [entry.partition("|")[2] for entry in entries]
+
+
+async def page_backwards(
+    db: Reader, index: Index[R], span: Span, cursor: str | None, limit: int
+) -> tuple[list[R], str | None]:
+    """A page of a prefix's span, last first, and a cursor for the next that is safe in a URL."""
+    rest = span.before(cursor and span.start + cursor.replace(".", "|"))
+    records = await db.scan(index, rest, reverse=True, limit=limit + 1)
+    if len(records) <= limit:
+        return records, None
+    last = index.entry(records[-2]) or ""
+    return records[:-1], last.removeprefix(span.start).replace("|", ".")

@@ -5,7 +5,7 @@ from actors.core.notices import tell_admins
 from actors.core.turn import Turn
 from lowtide.alerts.notification import Notice
 from lowtide.verification.breaker import Breaker, weigh
-from storage.tables.breakers import BREAKERS
+from storage.tables.shops import BREAKERS
 
 
 async def apply_tally(turn: Turn, message: Tallied) -> None:

@@ -34,7 +34,7 @@ class Inbox:
     def __init__(self, owner: str, messages: Any, db: Reader, log: Log, partition: int | None):
         self._db, self._log, self._partition = db, log, partition
         self._all = self._rest = Span.under(owner)
-        self._bulk = f"{owner}|{BULK}"
+        self._bulk = self._all.start + BULK
         self.leaves_bulk = False
         self._decode = msgspec.json.Decoder(list[messages]).decode
 

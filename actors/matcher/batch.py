@@ -9,10 +9,16 @@ from actors.matcher.subjects import Subjects
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.notification import notification_of
 from lowtide.alerts.transitions import Step
-from lowtide.changes import Change, Trigger, Watch
+from lowtide.changes import Change, Watch
 from lowtide.ids import kind_of
-from storage.ports import Span, from_sortable
-from storage.tables.alerts import ALERTS, INTERESTS, NOTIFICATIONS, TRIGGERS, Interest
+from storage.ports import Span
+from storage.tables.alerts import (
+    ALERTS,
+    INTERESTS,
+    NOTIFICATIONS,
+    Interest,
+    nearest_trigger,
+)
 
 _WATCHES_MAX = 20_000
 _WATCHERS_PER_TURN = 1000
@@ -94,15 +100,9 @@ class AlertBatch:
         """Make the subject's levels exact and tell its shard. Only before this turn writes any."""
         interest = await self.interest(subject)
         for series, side in sorted(interest.loose):
-            nearest = await self.turn.db.entries(
-                TRIGGERS[side],
-                Span.under(subject, series),
-                reverse=side == "<=",
-                limit=1,
-            )
             interest.watch.levels(side).pop(series, None)
-            for entry in nearest:
-                interest.watch.include(Trigger(series, side, from_sortable(entry.split("|")[2])))
+            if nearest := await nearest_trigger(self.turn.db, subject, series, side):
+                interest.watch.include(nearest)
         interest.loose.clear()
         self.turn.put(INTERESTS, interest)
         if kind_of(subject) != "s":  # every tick is passed on, so its shard needs no levels

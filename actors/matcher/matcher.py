@@ -24,7 +24,7 @@ from actors.matcher.batch import AlertBatch
 from actors.matcher.subjects import KINDS
 from lowtide.changes import Watch
 from lowtide.ids import kind_of
-from storage.ports import Span, sortable
+from storage.ports import Span
 from storage.tables.alerts import ALERTS, ALERTS_BY_WAKE, INTERESTS
 
 _WAKES_PER_TURN = 1000
@@ -57,7 +57,7 @@ class Matcher(Owner[Work]):
     async def chores(self, now: int) -> list[Work]:
         chores: list[Work] = [*self._backlog.chores(self.context.clock.monotonic_s())]
         if abs(now - self._woken_at) >= _WAKE_TICK:
-            due = Span.through("", sortable(now))
+            due = Span.until(now)
             alerts = await self.context.db.scan(
                 ALERTS_BY_WAKE, due, keys=self._keys, limit=_WAKES_PER_TURN
             )

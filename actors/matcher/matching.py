@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from actors.matcher.batch import AlertBatch
-from lowtide.alerts.alert import Alert, alert_id
+from lowtide.alerts.alert import Alert
 from lowtide.alerts.transitions import on_change
 from lowtide.changes import Change, Watch
 from storage.ports import Order, Span, entry_of
-from storage.tables.alerts import ALERTS, TRIGGERS, reached_span
+from storage.tables.alerts import ALERTS, TRIGGERS, reached_alert_ids, reached_span
 
 Place = tuple[Order[Alert], str]  # where to look, and for which series
 Cursors = dict[Place, str]  # the last entry that was dealt with
@@ -49,10 +49,9 @@ async def match_page(
 async def reached_ids(batch: AlertBatch, change: Change, limit: int) -> list[str]:
     """Some of the stored alerts that a change moves, in the order of their keys."""
     ids: list[str] = []
-    for (order, _), span in _spans(change, await batch.watch(change.subject)).items():
-        if order is not ALERTS and len(ids) < limit:
-            entries = await batch.turn.db.entries(order, span, limit=limit - len(ids))
-            ids += [alert_id(change.subject, entry.rpartition("|")[2]) for entry in entries]
+    if change.rescale is None:
+        for reached in (await batch.watch(change.subject)).reached(change.values):
+            ids += await reached_alert_ids(batch.turn.db, change.subject, reached, limit - len(ids))
     return sorted(ids)
 
 

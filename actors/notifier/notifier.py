@@ -17,7 +17,8 @@ from lowtide.alerts.notification import Notice, Notification
 from lowtide.delivery import Delivery, Queue
 from lowtide.delivery.channels import Channel, first_in_line
 from lowtide.times import DAY, MINUTE, SECOND
-from storage.ports import Span, sortable
+from storage.ports import Span
+from storage.queries import keys_by_time
 from storage.tables.accounts import channels_of
 from storage.tables.alerts import PARKED
 from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, ENDED_DELIVERIES
@@ -74,14 +75,12 @@ class Notifier(Owner[Work]):
         if self._courier.results:
             chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_PER_TURN)))
         if abs(now - self._pruned_at) > _PRUNE_EVERY:
-            old = await self.context.db.entries(
-                ENDED_DELIVERIES,
-                Span("", sortable(now - KEEP_ENDED_FOR)),
-                keys=self.context.roster.keys(self.name),
-                limit=_PRUNES_PER_TURN,
+            ended, keys = Span.until(now - KEEP_ENDED_FOR - 1), self.context.roster.keys(self.name)
+            old = await keys_by_time(
+                self.context.db, ENDED_DELIVERIES, ended, keys=keys, limit=_PRUNES_PER_TURN
             )
             if old:
-                chores.append(Prune(self.name, [entry.partition("|")[2] for entry in old]))
+                chores.append(Prune(self.name, old))
             else:
                 self._pruned_at = now
         return chores

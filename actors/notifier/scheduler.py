@@ -11,7 +11,6 @@ from typing import Any
 
 from actors.core.owner import Owner
 from actors.core.waiting import Agenda
-from actors.notifier import queues
 from actors.notifier.channel_queues import DELAY_BUCKETS, ChannelQueue, Senders
 from actors.notifier.pending import PendingDelivery, prepare
 from actors.notifier.results import Result
@@ -20,9 +19,15 @@ from lowtide.delivery.channel_health import ChannelHealth, current, unusable
 from lowtide.delivery.channels import Channel
 from lowtide.delivery.delivery_state import Delivery, Queue, cancelled, failed
 from lowtide.delivery.hours import Preferences, quiet_until
-from storage.tables.accounts import CHANNELS
-from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, successor
-from storage.tables.preferences import PREFERENCES
+from storage.tables.accounts import CHANNELS, PREFERENCES
+from storage.tables.deliveries import (
+    CHANNEL_HEALTH,
+    DELIVERIES,
+    due_in_digest,
+    due_now,
+    successor,
+    waiting_channels,
+)
 
 __all__ = ["DELAY_BUCKETS", "DeliveryScheduler"]
 
@@ -61,7 +66,7 @@ class DeliveryScheduler:
 
     async def reload(self) -> None:
         now = self._clock.now()
-        async for channel, fresh in queues.waiting_channels(self._db, self._keys):
+        async for channel, fresh in waiting_channels(self._db, self._keys):
             self.look_at(channel, now, fresh=fresh)
         for channel in self._outlets:
             self.look_at(channel, now, fresh=False)
@@ -133,7 +138,7 @@ class DeliveryScheduler:
         """Due or not, since they will not be sent."""
         self._senders.empty(outlet)
         limit = len(outlet.held) + max(share, _LETTERS_LEAST)
-        due = await queues.due_now(self._db, channel, limit, None)
+        due = await due_now(self._db, channel, limit, None)
         outlet.more = due.more
         return [key for key in due.keys if key not in outlet.held]
 
@@ -156,12 +161,12 @@ class DeliveryScheduler:
             return []
         if channel.digest:
             chosen, size = chosen or Preferences(channel.user), digest_size(channel.target)
-            due = await queues.due_in_digest(self._db, channel.id, size, now, chosen)
+            due = await due_in_digest(self._db, channel.id, size, now, chosen)
         else:
             wanted = max(min(4 * outlet.sent_lately, share, _LETTERS_MOST), _LETTERS_LEAST)
             outlet.sent_lately = 0
             limit = max(len(outlet.held) + max(wanted - len(outlet.parcels), 0), 1)
-            due = await queues.due_now(self._db, channel.id, limit, now)
+            due = await due_now(self._db, channel.id, limit, now)
         outlet.more = due.more
         if due.next_at is not None:
             self._other.add(channel.id, due.next_at)

@@ -31,10 +31,9 @@ from lowtide.times import HOUR
 from lowtide.verification.breaker import Breaker
 from storage.ports import R, Table
 from storage.tables.alerts import ALERTS, NOTIFICATIONS
-from storage.tables.breakers import BREAKERS
 from storage.tables.catalogs import CATALOG_STATES, CATALOGS, ITEM_PRICES, RUNS, CatalogState
 from storage.tables.products import PRODUCTS, TRUST
-from storage.tables.shops import POLLS
+from storage.tables.shops import BREAKERS, POLLS
 from storage.tables.symbols import BARS, QUOTES, SYMBOLS, bar_key, read_bars
 
 

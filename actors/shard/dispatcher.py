@@ -18,9 +18,9 @@ from lowtide.products import Product
 from lowtide.scheduling.lanes import Lane, due_after, rest
 from lowtide.settings import Shop
 from lowtide.times import SECOND
-from storage.ports import Span, Unavailable, from_sortable
+from storage.ports import Unavailable
 from storage.queries import first_parts
-from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE, PRODUCTS_BY_EXTRA
+from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE, in_lane
 
 ORDER_DEADLINE = 60 * SECOND
 
@@ -107,22 +107,17 @@ class Dispatcher:
         host, lane = key
         wait = rest(lane, self._context.settings.shop_at(host))
         room = self._room.get(key, QUEUE_MIN)
-        entries = await self._context.db.entries(
-            PRODUCTS_BY_EXTRA if lane is Lane.EXTRA else PRODUCTS_BY_DUE,
-            Span.under(host, lane),
-            keys=self._keys,
-            limit=len(self._issued.get(key, ())) + room + 1,
-        )
+        limit = len(self._issued.get(key, ())) + room + 1
+        waiting = await in_lane(self._context.db, host, lane, keys=self._keys, limit=limit)
         due: list[str] = []
-        for entry in entries:
-            id = entry[entry.rindex("|") + 1 :]
+        for id, since in waiting:
             # A product's own lane takes it over from the extra one, or it would lose its turn.
             if id in self._lane_of and (
                 lane is Lane.EXTRA or self._lane_of[id][1] is not Lane.EXTRA
             ):
                 continue
             # New products are spaced out only to interleave people's lists; all are due.
-            due_at = now if lane is Lane.NEW else from_sortable(entry.split("|")[2]) + wait
+            due_at = now if lane is Lane.NEW else since + wait
             if due_at > now:
                 self._agenda.add(key, due_at)
                 break

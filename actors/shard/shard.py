@@ -24,7 +24,8 @@ from actors.shard.symbols.handler import apply_to_symbols
 from lowtide.crowd.trust import Trust
 from lowtide.ids import kind_of
 from lowtide.times import SECOND
-from storage.ports import Position, Span, sortable
+from storage.ports import Position, Span
+from storage.queries import keys_by_time
 from storage.tables.alerts import INTERESTS
 from storage.tables.products import PRODUCTS_BY_WAKE, TRUST
 
@@ -68,14 +69,14 @@ class Shard(Owner[Work]):
     async def _timers(self, now: int) -> list[Work]:
         if abs(now - self._woken_at) < SECOND:
             return []
-        due, keys = Span.through("", sortable(now)), self.context.roster.keys(self.name)
-        entries = await self.context.db.entries(
-            PRODUCTS_BY_WAKE, due, keys=keys, limit=_WAKES_PER_TURN
+        due, keys = Span.until(now), self.context.roster.keys(self.name)
+        ids = await keys_by_time(
+            self.context.db, PRODUCTS_BY_WAKE, due, keys=keys, limit=_WAKES_PER_TURN
         )
-        if len(entries) < _WAKES_PER_TURN:
+        if len(ids) < _WAKES_PER_TURN:
             self._woken_at = now
         silent = await self._listener.chores(now) if self._listener else []
-        return [*silent, *(Wake(entry.partition("|")[2]) for entry in entries)]
+        return [*silent, *(Wake(id) for id in ids)]
 
     async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
         """An old summary of who watches would undo the later ones."""

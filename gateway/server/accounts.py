@@ -5,9 +5,9 @@ import secrets
 from gateway.server.service import Service
 from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.ids import subject_id
-from storage.ports import Commit, Conflict, Database, Span
+from storage.ports import Commit, Conflict, Database
 from storage.queries import find
-from storage.tables.accounts import ALIASES, KEYS, KEYS_BY_USER, USERS, Alias
+from storage.tables.accounts import ALIASES, KEYS, USERS, Alias, key_with_id
 
 ADMIN = "admin"
 
@@ -31,11 +31,6 @@ def add_key(commit: Commit, user: User, label: str, now: int) -> tuple[ApiKey, s
     key = ApiKey(key_digest(secret), secrets.token_hex(6), user.id, label, now)
     commit.put(KEYS, key)
     return key, secret
-
-
-async def key_with_id(db: Database, user: str, id: str) -> ApiKey | None:
-    found = await db.scan(KEYS_BY_USER, Span.prefix(f"{user}|{id}"), limit=1)
-    return found[0] if found and found[0].id == id else None
 
 
 async def ensure_admin(db: Database, supplied: str | None, now: int) -> str | None:

@@ -12,12 +12,11 @@ from gateway.server.service import Service
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.times import SECOND, in_words, to_datetime
-from storage.ports import Span, from_sortable
+from storage.ports import Span
 from storage.queries import pages
-from storage.tables.breakers import BREAKERS
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
-from storage.tables.products import PRODUCTS_BY_DUE, SHOP_COUNTS
-from storage.tables.shops import LiveShop, poll_notes, read_shops
+from storage.tables.products import SHOP_COUNTS, in_lane
+from storage.tables.shops import BREAKERS, LiveShop, poll_notes, read_shops
 
 STAGES = ("fetch", "render", "read", "validation")
 
@@ -153,10 +152,8 @@ async def _oldest_prices_s(service: Service, hosts: set[str], now: int) -> dict[
     oldest: dict[Lane, float] = {}
     for tier in TIERS:
         for host in hosts:
-            lane = Span.under(host, tier)
-            for entry in await service.db.entries(PRODUCTS_BY_DUE, lane, limit=1):
-                age_s = (now - from_sortable(entry.split("|")[2])) / SECOND
-                oldest[tier] = max(oldest.get(tier, 0), age_s)
+            for _, since in await in_lane(service.db, host, tier, limit=1):
+                oldest[tier] = max(oldest.get(tier, 0), (now - since) / SECOND)
     return oldest
 
 

@@ -20,12 +20,11 @@ from lowtide.ids import kind_of
 from lowtide.times import to_datetime
 from storage.ports import Commit, Order, Span, table_and_index
 from storage.queries import pages
-from storage.tables.accounts import ALIASES, CHANNELS, KEYS_BY_USER, USERS
+from storage.tables.accounts import ALIASES, CHANNELS, KEYS_BY_USER, PREFERENCES, USERS
 from storage.tables.alerts import ALERTS_BY_USER, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import CHANNEL_HEALTH
 from storage.tables.history import SEGMENTS
 from storage.tables.installs import INSTALLS_BY_USER
-from storage.tables.preferences import PREFERENCES
 from storage.tables.products import PRODUCTS, PRODUCTS_BY_OWNER
 from storage.tables.sessions import TICKETS_BY_USER
 

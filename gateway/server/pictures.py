@@ -14,7 +14,7 @@ from lowtide.observations import Failure
 from lowtide.products import Product
 from lowtide.times import DAY, HOUR, MINUTE, SECOND
 from storage.ports import Commit, Span, Unavailable
-from storage.queries import find
+from storage.queries import find, keys_by_time
 from storage.tables.pictures import PICTURES, PICTURES_BY_EXPIRY, Picture
 from storage.tables.shops import read_shop
 
@@ -108,9 +108,9 @@ class Gallery:
                 webp = await asyncio.to_thread(thumbnail, body)
             lifetime = _KEPT_FOR if webp else 7 * DAY
         commit = Commit()
-        kept = await service.db.entries(PICTURES_BY_EXPIRY, Span(), limit=_KEPT_MAX + 10)
-        for entry in kept[: max(len(kept) + 1 - _KEPT_MAX, 0)]:
-            commit.delete(PICTURES, entry.partition("|")[2])
+        kept = await keys_by_time(service.db, PICTURES_BY_EXPIRY, Span(), limit=_KEPT_MAX + 10)
+        for id in kept[: max(len(kept) + 1 - _KEPT_MAX, 0)]:
+            commit.delete(PICTURES, id)
         picture = Picture(digest(url, 16), service.clock.now() + lifetime, b64encode(webp).decode())
         await service.db.commit(commit.put(PICTURES, picture))
 

@@ -7,7 +7,7 @@ from gateway.server.accounts import holder_of
 from gateway.server.service import Service
 from lowtide.accounts import User, key_digest
 from lowtide.times import DAY
-from storage.ports import Commit, Conflict, Span, sortable
+from storage.ports import Commit, Conflict, Span
 from storage.queries import find
 from storage.tables.accounts import KEYS, USERS
 from storage.tables.sessions import TICKETS, TICKETS_BY_EXPIRY, TICKETS_BY_USER, Ticket
@@ -92,9 +92,9 @@ async def _issue(
     service: Service, commit: Commit, caller: Caller, lifetime: int, *, link: bool = False
 ) -> str:
     db, now, secret = service.db, service.clock.now(), secrets.token_urlsafe(32)
-    own = Span.prefix(f"{caller.user.id}|{link:d}|")
+    own = Span.under(caller.user.id, f"{link:d}")
     held = await db.scan(TICKETS_BY_USER, own, reverse=True, limit=2 * _HELD_MAX)
-    expired = await db.scan(TICKETS_BY_EXPIRY, Span(stop=sortable(now)), limit=_SWEPT_MAX)
+    expired = await db.scan(TICKETS_BY_EXPIRY, Span.until(now - 1), limit=_SWEPT_MAX)
     for old in held[_HELD_MAX - 1 :] + expired:
         commit.delete(TICKETS, old.digest)
     ticket = Ticket(key_digest(secret), caller.user.id, now + lifetime, caller.key, link)

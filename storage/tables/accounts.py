@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from lowtide.accounts import ApiKey, User
 from lowtide.delivery import Channel
-from storage.ports import Reader, Span, Table, sortable
+from lowtide.delivery.hours import Preferences
+from storage.ports import Reader, Span, Table
 
 CHANNELS_PER_USER = 1000
 
@@ -19,12 +20,18 @@ class Alias(Struct, frozen=True, omit_defaults=True):
 
 USERS = Table("users", User, lambda u: u.id)
 ADMINS = USERS.index("admins", lambda u: u.id if u.admin else None)
-USERS_BY_AGE = USERS.index("joined", lambda u: f"{sortable(u.created_at)}|{u.id}")
+USERS_BY_AGE = USERS.time_index("joined", lambda u: u.created_at)
 KEYS = Table("keys", ApiKey, lambda k: k.digest)
 KEYS_BY_USER = KEYS.index("user", lambda k: f"{k.user}|{k.id}")
 CHANNELS = Table("channels", Channel, lambda c: c.id)
+PREFERENCES = Table("preferences", Preferences, lambda p: p.user)
 ALIASES = Table("aliases", Alias, lambda a: a.name)
 
 
 async def channels_of(db: Reader, user: str) -> list[Channel]:
     return await db.scan(CHANNELS, Span.prefix(f"{user}-"), limit=CHANNELS_PER_USER)
+
+
+async def key_with_id(db: Reader, user: str, id: str) -> ApiKey | None:
+    found = await db.scan(KEYS_BY_USER, Span.prefix(f"{user}|{id}"), limit=1)
+    return found[0] if found and found[0].id == id else None

@@ -1,20 +1,28 @@
 """Written by the matcher that owns the subject's slot."""
 
-from collections.abc import Iterable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from lowtide.alerts.alert import Alert, State
+from lowtide.alerts.alert import Alert, State, alert_id
 from lowtide.alerts.notification import Notification, Sighting, Since
 from lowtide.alerts.rules import Follow
 from lowtide.changes import PRICE, STOCK, Change, Side, Trigger, Watch
-from storage.ports import Index, Reader, Span, Table, sortable
+from storage.ports import Index, Reader, Span, Table, from_sortable, sortable
 from storage.tables.products import PRODUCTS
+
+_ALERTS_PER_PAGE = 500
+_IDS_PER_PAGE = 20_000
 
 
 class Interest(Struct, omit_defaults=True):
-    """A subject's watch. Its levels may be too near, never too far, until they are summarised."""
+    """The nearest levels at which a subject's alerts fire.
+
+    When an alert leaves, its level stays until it is looked up again. That may pass on a change
+    that fires nothing, but never hides one.
+    """
 
     subject: str
     watch: Watch = field(default_factory=Watch)
@@ -42,15 +50,16 @@ def reached_span(subject: str, reached: Trigger) -> Span:
     return Span.through(value, series) if reached.side == "<=" else Span.through(series, value)
 
 
-def user_prefix(user: str, *, follows: bool) -> str:
-    return f"{user}|{'f' if follows else 'a'}|"
+def user_span(user: str, *, follows: bool) -> Span:
+    """In `ALERTS_BY_USER`: the products that a user tracks, or the alerts that have a rule."""
+    return Span.under(user, "f" if follows else "a")
 
 
 def _by_user(alert: Alert) -> str | None:
     if alert.state in (State.DELETED, State.MOVED):
         return None
-    prefix = user_prefix(alert.user, follows=isinstance(alert.rule, Follow))
-    return f"{prefix}{sortable(alert.created_at)}|{alert.id}"
+    kind = "f" if isinstance(alert.rule, Follow) else "a"
+    return f"{alert.user}|{kind}|{sortable(alert.created_at)}|{alert.id}"
 
 
 ALERTS = Table("alerts", Alert, lambda a: a.id)
@@ -59,9 +68,7 @@ TRIGGERS: dict[Side, Index[Alert]] = {
     "<=": ALERTS.index("falls", lambda a: _by_trigger(a, "<=")),
     ">=": ALERTS.index("rises", lambda a: _by_trigger(a, ">=")),
 }
-ALERTS_BY_WAKE = ALERTS.index(
-    "wake", lambda a: None if a.wake_at is None else f"{sortable(a.wake_at)}|{a.id}"
-)
+ALERTS_BY_WAKE = ALERTS.time_index("wake", lambda a: a.wake_at)
 ALERTS_BY_USER = ALERTS.index("user", _by_user)
 INTERESTS = Table("interests", Interest, lambda i: i.subject)
 PARKED = Table("parked", Parked, lambda p: f"{p.change.subject}|{sortable(p.change.number)}")
@@ -72,12 +79,53 @@ NOTIFICATIONS_BY_USER = NOTIFICATIONS.index(
 
 
 class Recheck(NamedTuple):
-    deleted: bool  # whether the notification's alert has been
+    """What has happened since a notification was made."""
+
+    deleted: bool  # its alert has been deleted
     since: Since | None
 
 
+async def nearest_trigger(db: Reader, subject: str, series: str, side: Side) -> Trigger | None:
+    """The one that a move towards `side` would reach first."""
+    found = await db.entries(
+        TRIGGERS[side], Span.under(subject, series), reverse=side == "<=", limit=1
+    )
+    return Trigger(series, side, from_sortable(found[0].split("|")[2])) if found else None
+
+
+async def reached_alert_ids(db: Reader, subject: str, reached: Trigger, limit: int) -> list[str]:
+    entries = await db.entries(TRIGGERS[reached.side], reached_span(subject, reached), limit=limit)
+    return [alert_id(subject, entry.rpartition("|")[2]) for entry in entries]
+
+
+async def user_alert_ids(db: Reader, span: Span) -> list[str]:
+    """Those in a `user_span`, newest first, from the index alone."""
+    ids: list[str] = []
+    while page := await db.entries(ALERTS_BY_USER, span, reverse=True, limit=_IDS_PER_PAGE):
+        ids += [entry.rpartition("|")[2] for entry in page]
+        span = span.before(page[-1])
+    return ids
+
+
+async def user_alerts(db: Reader, span: Span) -> AsyncIterator[list[Alert]]:
+    """Those in a `user_span`, newest first. Other requests get a turn between pages."""
+    while page := await db.scan(ALERTS_BY_USER, span, reverse=True, limit=_ALERTS_PER_PAGE):
+        yield page
+        span = span.before(_by_user(page[-1]))
+        await asyncio.sleep(0)
+
+
+async def notification_times(db: Reader, user: str, limit: int) -> dict[str, int]:
+    """When a user's latest notifications were made, by id, newest first."""
+    entries = await db.entries(NOTIFICATIONS_BY_USER, Span.under(user), reverse=True, limit=limit)
+    return {id: from_sortable(at) for _, at, id in (entry.split("|", 2) for entry in entries)}
+
+
 async def current_alerts(db: Reader, ids: Iterable[str]) -> dict[str, Alert]:
-    """By the id that was asked for, leaving out the deleted. One in transit is still `moved`."""
+    """Follows merges and leaves out the deleted. The result is keyed by the ids asked for.
+
+    An alert that its new matcher has yet to store is returned in the state `moved`.
+    """
     found = await db.get(ALERTS, ids)
     moved = {id: alert.moved_to for id, alert in found.items() if alert.moved_to}
     if moved:

@@ -40,7 +40,7 @@ class PastMapping(Struct, frozen=True):
 
 
 class PricesOfDay(Struct, frozen=True):
-    """A board as it stood at the end of a day on which it changed."""
+    """An item's prices at the end of a day on which they changed."""
 
     day: str  # in the catalog's time zone
     board: ItemPrices
@@ -63,13 +63,13 @@ class CatalogState(Struct, omit_defaults=True):
     rolling: set[str] = field(default_factory=set)
 
 
-def _in_review(board: ItemPrices) -> str | None:
-    waits = any(listing.mapping.state == "review" for listing in board.listings.values())
-    return board.item if waits else None
+def _in_review(prices: ItemPrices) -> str | None:
+    waits = any(link.mapping.state == "review" for link in prices.listings.values())
+    return prices.item if waits else None
 
 
-def _waiting(board: ItemPrices) -> str | None:
-    return board.item if any(listing.waiting for listing in board.listings.values()) else None
+def _waiting(prices: ItemPrices) -> str | None:
+    return prices.item if any(link.waiting for link in prices.listings.values()) else None
 
 
 def _by_code(item: Item) -> str | None:
@@ -98,11 +98,9 @@ PAST_ITEMS = Table(
     "past_items", PastItem, lambda p: f"{p.item.id}|{sortable(p.until)}|{p.item.edition}"
 )
 
-CATALOG_STATES = Table("desks", CatalogState, lambda d: d.catalog)
-CATALOG_STATES_BY_WAKE = CATALOG_STATES.index(
-    "wake", lambda d: None if d.wake_at is None else f"{sortable(d.wake_at)}|{d.catalog}"
-)
-ITEM_PRICES = Table("boards", ItemPrices, lambda b: b.item)
+CATALOG_STATES = Table("desks", CatalogState, lambda s: s.catalog)
+CATALOG_STATES_BY_WAKE = CATALOG_STATES.time_index("wake", lambda s: s.wake_at)
+ITEM_PRICES = Table("boards", ItemPrices, lambda p: p.item)
 PRICES_IN_REVIEW = ITEM_PRICES.index("review", _in_review)
 PRICES_WAITING = ITEM_PRICES.index("waiting", _waiting)
 PAST_ITEM_PRICES = Table("past_boards", PricesOfDay, lambda p: f"{p.board.item}|{p.day}")
@@ -115,6 +113,18 @@ OBSERVED_BY_NUMBER = OBSERVED.index(
     "number", lambda o: f"{catalog_of(o.item)}|{sortable(o.number)}"
 )
 OBSERVED_BY_OFFER = OBSERVED.index("offer", _by_offer)
+
+
+def observed_span(catalog: str, after: int, through: int) -> Span:
+    """In `OBSERVED_BY_NUMBER`."""
+    return Span(f"{catalog}|{sortable(after + 1)}", f"{catalog}|{sortable(through + 1)}")
+
+
+async def items_near(db: Reader, catalog: str, code: str, limit: int) -> list[Item]:
+    """The items whose codes sort just after this one, and those just before it."""
+    own, place = Span.under(catalog), f"{catalog}|{code}"
+    later = await db.scan(ITEMS_BY_CODE, own.after(place), limit=limit)
+    return later + await db.scan(ITEMS_BY_CODE, own.before(place), limit=limit, reverse=True)
 
 
 async def plan_run(

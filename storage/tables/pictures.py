@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from storage.ports import Table, sortable
+from storage.ports import Table
 
 
 class Picture(Struct, frozen=True):
@@ -12,4 +12,4 @@ class Picture(Struct, frozen=True):
 
 
 PICTURES = Table("pictures", Picture, lambda p: p.id)
-PICTURES_BY_EXPIRY = PICTURES.index("expiry", lambda p: f"{sortable(p.expires_at)}|{p.id}")
+PICTURES_BY_EXPIRY = PICTURES.time_index("expiry", lambda p: p.expires_at)

@@ -14,13 +14,13 @@ from lowtide.products.identity import Family, url_name
 from lowtide.reading import Candidate
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_counts import ShopCounts
-from storage.ports import Reader, Span, Table, sortable
+from storage.ports import Reader, Span, Table, from_sortable, sortable
 from storage.tables.accounts import ALIASES
 from storage.tables.history import segment_key
 
 
 class Evidence(Struct, frozen=True):
-    """Every amount on a watched product's page, from the last reading that was of interest."""
+    """Every amount on a watched product's page, from the last reading worth keeping."""
 
     product: str
     at: int
@@ -40,31 +40,45 @@ def _due(product: Product) -> str | None:
     return f"{product.host}|{lane}|{sortable(since)}|{product.id}" if product.fetched else None
 
 
-def _wake(product: Product) -> str | None:
-    at = product.schedule.wake_at
-    return None if at is None else f"{sortable(at)}|{product.id}"
-
-
 def _extra(product: Product) -> str | None:
     since = product.schedule.place_in(Lane.EXTRA) if product.fetched else None
     return None if since is None else f"{product.host}|{Lane.EXTRA}|{sortable(since)}|{product.id}"
 
 
+def shop_counts_key(host: str, shard: str) -> str:
+    return f"{host}|{shard}"
+
+
 PRODUCTS = Table("products", Product, lambda p: p.id, format1.upgrade)
 PRODUCTS_BY_DUE = PRODUCTS.index("due", _due)
-PRODUCTS_BY_EXTRA = PRODUCTS.index("extra", _extra)
-PRODUCTS_BY_WAKE = PRODUCTS.index("wake", _wake)
+_BY_EXTRA = PRODUCTS.index("extra", _extra)
+PRODUCTS_BY_WAKE = PRODUCTS.time_index("wake", lambda p: p.schedule.wake_at)
 PRODUCTS_BY_OWNER = PRODUCTS.index("owner", lambda p: p.owner and f"{p.owner}|{p.id}")
-HELD_PRODUCTS = PRODUCTS.index(
-    "held", lambda p: f"{sortable(p.hold.at)}|{p.id}" if p.hold else None
-)
+HELD_PRODUCTS = PRODUCTS.time_index("held", lambda p: p.hold.at if p.hold else None)
 FAMILIES = Table("families", Family, lambda f: f.parent)
 EVIDENCE = Table("evidence", Evidence, lambda e: e.product)
 TRUST = Table("trust", Trust, lambda t: t.install)
 WAITING_IMPORTS = Table(
     "waiting_imports", WaitingImport, lambda w: segment_key(w.product, w.prices[0].at)
 )
-SHOP_COUNTS = Table("census", ShopCounts, lambda c: f"{c.host}|{c.shard}")
+SHOP_COUNTS = Table("census", ShopCounts, lambda c: shop_counts_key(c.host, c.shard))
+
+
+async def in_lane(
+    db: Reader,
+    host: str,
+    lane: Lane,
+    *,
+    limit: int,
+    keys: Span | None = None,
+    reverse: bool = False,
+) -> list[tuple[str, int]]:
+    """The id of each product in a lane, and since when it has waited, longest first."""
+    index = _BY_EXTRA if lane is Lane.EXTRA else PRODUCTS_BY_DUE
+    entries = await db.entries(
+        index, Span.under(host, lane), keys=keys, reverse=reverse, limit=limit
+    )
+    return [(id, from_sortable(since)) for _, since, id in (e.rsplit("|", 2) for e in entries)]
 
 
 async def read_shop_counts(db: Reader, host: str) -> Counter[str]:
@@ -76,13 +90,13 @@ async def read_shop_counts(db: Reader, host: str) -> Counter[str]:
 
 
 async def current_products(db: Reader, ids: Iterable[str]) -> dict[str, Product]:
-    """By the id that was asked for. A merge is never into a product that is merged itself."""
+    """Follows merges, which are never more than one step. Keyed by the ids asked for."""
     found = await db.get(PRODUCTS, ids)
     moved = {id: product.merged_into for id, product in found.items() if product.merged_into}
     if moved:
         targets = await db.get(PRODUCTS, moved.values())
         for id, target in moved.items():
-            # The survivor may not yet have given up the link that another user gave.
+            # Show this product's own link: the target may still have one from another user.
             found[id] = replace(targets[target], url=found[id].merged_as or targets[target].url)
     return found
 

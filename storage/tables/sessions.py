@@ -20,4 +20,4 @@ TICKETS = Table("tickets", Ticket, lambda t: t.digest)
 TICKETS_BY_USER = TICKETS.index(
     "user", lambda t: f"{t.user}|{t.link:d}|{sortable(t.expires_at)}|{t.digest}"
 )
-TICKETS_BY_EXPIRY = TICKETS.index("expiry", lambda t: f"{sortable(t.expires_at)}|{t.digest}")
+TICKETS_BY_EXPIRY = TICKETS.time_index("expiry", lambda t: t.expires_at)

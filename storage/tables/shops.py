@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
 from lowtide.settings import Settings, Shop
 from lowtide.sources.polls import PollState
+from lowtide.verification.breaker import Breaker
 from storage.ports import Reader, Span, Table, sortable
 from storage.queries import first_parts
 
@@ -14,6 +15,7 @@ _SHOWN_MAX = 120
 
 SHOPS = Table("shops", ShopState, lambda s: s.name)
 CONTROLS = Table("controls", Controls, lambda c: c.shop)
+BREAKERS = Table("breakers", Breaker, lambda b: b.shop)
 ROBOTS = Table("robots", RobotsFile, lambda r: f"{r.shop}|{r.origin}")
 POLLS = Table("polls", PollState, lambda s: s.poll.id)
 POLLS_BY_DUE = POLLS.index("due", lambda s: f"{s.poll.queue}|{sortable(s.due_at)}|{s.poll.id}")

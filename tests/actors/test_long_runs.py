@@ -16,9 +16,9 @@ from sim.scenarios.faults.model.events import Received, Requested
 from storage.ports import Commit
 from storage.tables.accounts import USERS
 from storage.tables.alerts import ALERTS
-from storage.tables.breakers import BREAKERS
 from storage.tables.history import SEGMENTS
 from storage.tables.owners import HAND_OFFS, SET_ASIDE, HandOff
+from storage.tables.shops import BREAKERS
 from tests.actors.scene import DAY_S, HOUR_S, directed
 
 

@@ -15,9 +15,9 @@ from lowtide.delivery.hours import Preferences, QuietHours
 from lowtide.delivery.wording import Note
 from lowtide.times import DAY, HOUR, MINUTE, from_datetime
 from storage.ports import Commit, Span, Unavailable
+from storage.tables.accounts import PREFERENCES
 from storage.tables.alerts import NOTIFICATIONS
 from storage.tables.deliveries import DELIVERIES
-from storage.tables.preferences import PREFERENCES
 from tests.channels.parts import USER, Browser, text_of
 from tests.support.fixtures import until
 

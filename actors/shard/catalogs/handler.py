@@ -12,7 +12,7 @@ from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import next_deadline
 from lowtide.ids import kind_of
 from lowtide.times import HOUR, SECOND
-from storage.ports import Span, Table, sortable
+from storage.ports import Span, Table
 from storage.tables import catalogs as tables
 from storage.tables.catalogs import (
     CATALOG_STATES,
@@ -39,7 +39,7 @@ class Desks:
     async def chores(self, now: int) -> list[Tend]:
         if abs(now - self._looked_at) < self._spacing:
             return []
-        due = Span.through("", sortable(now + SECOND))
+        due = Span.until(now + SECOND)
         found = await self._context.db.scan(
             CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_DESKS_PER_TURN
         )

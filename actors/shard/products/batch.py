@@ -11,8 +11,8 @@ from lowtide.products.product import Conditions
 from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker, Tally
-from storage.tables.breakers import BREAKERS
-from storage.tables.products import PRODUCTS, SHOP_COUNTS
+from storage.tables.products import PRODUCTS, SHOP_COUNTS, shop_counts_key
+from storage.tables.shops import BREAKERS
 
 _STEADY_SAVED_MAX = 20
 
@@ -75,7 +75,7 @@ class ProductBatch:
             await self._tell_breaker(shop, tally)
 
     async def _count(self) -> None:
-        keys = {host: f"{host}|{self.memory.shard}" for host in self.census}
+        keys = {host: shop_counts_key(host, self.memory.shard) for host in self.census}
         await self.turn.load(SHOP_COUNTS, keys.values())
         for host, counts in self.census.items():
             census = await self.turn.get(SHOP_COUNTS, keys[host])

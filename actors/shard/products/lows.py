@@ -18,7 +18,7 @@ async def derive_lows(turn: Turn, product: Product) -> Values:
     lows = {ALL_TIME_LOW: product.price.past_low}
     periods = {series: days for series in product.watch.series if (days := low_days(series))}
     if periods:
-        earlier = Span(f"{product.id}|", segment_key(product.id, shown.first_seen))
+        earlier = Span.under(product.id).before(segment_key(product.id, shown.first_seen))
         last = await neighbour(turn, earlier, last=True)
         for series, days in periods.items():
             since = shown.last_seen - days * DAY

@@ -5,8 +5,7 @@ from lowtide.products import Product, commands, schedule
 from lowtide.products.events import Want
 from lowtide.scheduling.lanes import Lane, promised_interval
 from lowtide.times import SECOND
-from storage.ports import Span
-from storage.tables.products import PRODUCTS_BY_DUE
+from storage.tables.products import in_lane
 
 # Together they stay within the margin by which promised checks are made early.
 _BUDGET_SHARES = {Want.VOUCHED: 0.02, Want.ALERTING: 0.01, Want.RUMOUR: 0.01, Want.AUDIT: 0.01}
@@ -41,12 +40,11 @@ async def call_witnesses(batch: ProductBatch, doubted: Product) -> None:
     keys = batch.context.roster.keys(batch.memory.shard)
     ids: list[str] = []
     for lane in (Lane.TRACKED, Lane.HOT, Lane.UNTRACKED):
-        span = Span.under(doubted.host, lane)
         # The most recently checked are the likeliest still to have their price.
-        entries = await batch.turn.db.entries(
-            PRODUCTS_BY_DUE, span, keys=keys, reverse=True, limit=_WITNESSES + 1
+        found = await in_lane(
+            batch.turn.db, doubted.host, lane, keys=keys, reverse=True, limit=_WITNESSES + 1
         )
-        ids += [id for entry in entries if (id := entry.rpartition("|")[2]) != doubted.id]
+        ids += [id for id, _ in found if id != doubted.id]
     for id in ids[:_WITNESSES]:
         if witness := await batch.get(id):
             commands.witness(witness, await batch.conditions(witness))

@@ -7,11 +7,11 @@ from msgspec import Meta, Struct
 
 from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Input, Label, Problem, operation
-from gateway.server.accounts import add_key, add_user, key_with_id, user_named
+from gateway.server.accounts import add_key, add_user, user_named
 from lowtide.accounts import ApiKey, User
 from lowtide.times import to_datetime
 from storage.ports import Commit, Span
-from storage.tables.accounts import KEYS, KEYS_BY_USER
+from storage.tables.accounts import KEYS, KEYS_BY_USER, key_with_id
 
 _LISTED_MAX = 1000
 

@@ -13,7 +13,7 @@ from lowtide.times import to_datetime
 from lowtide.zones import zone_name
 from storage.ports import Commit
 from storage.queries import find
-from storage.tables.preferences import PREFERENCES
+from storage.tables.accounts import PREFERENCES
 
 
 class Hours(Input):

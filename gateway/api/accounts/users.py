@@ -7,15 +7,15 @@ from msgspec import Struct
 
 from gateway.api.accounts.keys import UserName
 from gateway.api.operation import Access, Call, Input, Problem, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from gateway.api.streams import json_lines
 from gateway.server import own_data
 from gateway.server.accounts import ADMIN, add_user, user_named
 from gateway.server.sessions import sign_in_link
 from lowtide.accounts import User
 from lowtide.times import DAY, to_datetime
-from storage.ports import Commit
-from storage.queries import find
+from storage.ports import Commit, Span
+from storage.queries import find, page_backwards
 from storage.tables.accounts import USERS, USERS_BY_AGE
 
 INVITATION_LIFE = 7 * DAY
@@ -72,7 +72,9 @@ async def invite_user(call: Call, body: NewUser) -> UserView:
 @operation("GET", "/users", access=Access.ADMIN)
 async def list_users(call: Call, query: Paging) -> UserPage:
     """All users, newest first."""
-    users, next = await page(call.service.db, USERS_BY_AGE, "", query)
+    users, next = await page_backwards(
+        call.service.db, USERS_BY_AGE, Span(), query.cursor, query.limit
+    )
     return UserPage([_view(user) for user in users], next)
 
 

@@ -9,14 +9,15 @@ from msgspec import Meta, Struct
 from actors.core.messages import Decide, Strike, Tallied
 from gateway.api.admin.shops import shop_name
 from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from lowtide.money import VALUE_MAX, to_cents
 from lowtide.products import Product, verification
 from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
 from lowtide.verification.quarantine import REASONS, Doubt, Verdict
-from storage.queries import find
+from storage.ports import Span
+from storage.queries import find, page_backwards
 from storage.tables.history import SEGMENTS, segment_key
 from storage.tables.products import HELD_PRODUCTS
 
@@ -59,7 +60,9 @@ class Which(Input):
 @operation("GET", "/quarantine", access=Access.ADMIN)
 async def list_quarantine(call: Call, query: Paging) -> HeldPage:
     """Products whose latest reading is in doubt, newest first."""
-    products, next = await page(call.service.db, HELD_PRODUCTS, "", query)
+    products, next = await page_backwards(
+        call.service.db, HELD_PRODUCTS, Span(), query.cursor, query.limit
+    )
     return HeldPage([_view(product, call.service.settings) for product in products], next)
 
 

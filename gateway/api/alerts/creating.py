@@ -14,9 +14,9 @@ from lowtide.alerts.alert import Alert, State, alert_id
 from lowtide.alerts.rules import Rule
 from lowtide.ids import kind_of
 from lowtide.observations import Cause
-from storage.ports import Span, Unavailable
+from storage.ports import Unavailable
 from storage.tables.accounts import CHANNELS
-from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_prefix
+from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
 
 FIRST_FETCH_WAIT_S = 10
 
@@ -70,7 +70,7 @@ async def new_alert(call: Call, subject: str, rule: Rule, terms: Terms) -> Alert
 
 
 async def check_alert_quota(call: Call, adding: int) -> None:
-    own = Span.prefix(user_prefix(call.user.id, follows=False))
+    own = user_span(call.user.id, follows=False)
     await check_quota(call, "alerts", ALERTS_BY_USER, own, adding=adding)
 
 

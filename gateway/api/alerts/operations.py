@@ -11,7 +11,7 @@ from gateway.api.alerts.terms import ShopTerms, Terms
 from gateway.api.alerts.views import AlertView, views
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
@@ -19,7 +19,8 @@ from lowtide.alerts.rules import Follow, Rule
 from lowtide.ids import kind_of
 from lowtide.money import VALUE_MAX
 from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
-from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_prefix
+from storage.queries import page_backwards
+from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
 from storage.tables.products import ids_of_links
 
 
@@ -91,7 +92,9 @@ async def _create_on_symbol(call: Call, name: str, body: NewAlert) -> Reply[Aler
 async def list_alerts(call: Call, query: Paging) -> AlertPage:
     """Your alerts, newest first."""
     db = call.service.db
-    alerts, next = await page(db, ALERTS_BY_USER, user_prefix(call.user.id, follows=False), query)
+    alerts, next = await page_backwards(
+        db, ALERTS_BY_USER, user_span(call.user.id, follows=False), query.cursor, query.limit
+    )
     return AlertPage(await views(call.service, alerts), next)
 
 

@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Callable
 from math import inf
 from operator import itemgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from gateway.api.alerts.views import AlertView, read_subjects, view_of
 from gateway.api.operation import Call, Input, Label, operation
 from lowtide.alerts.alert import Alert, State
+from lowtide.alerts.rules import Priced, Rise
 from lowtide.deals import sparkline
 from lowtide.history import Segment
+from lowtide.ids import kind_of
 from lowtide.products import Product
 from lowtide.times import DAY
-from storage.overview import AlertRow, BriefAlert, alert_ids, brief_alerts, with_products
-from storage.tables.alerts import ALERTS, user_prefix
+from storage.tables.alerts import ALERTS, user_alert_ids, user_alerts, user_span
 from storage.tables.history import read_history
+from storage.tables.products import PRODUCTS
 
 _SPARK_PERIOD = 90 * DAY
 _SPARK_POINTS = 45
@@ -57,6 +59,11 @@ class Counts(Struct):
     tags: dict[str, int]  # the commonest
 
 
+class _Line(NamedTuple):
+    alert: Alert
+    product: Product | None
+
+
 @operation("GET", "/overview")
 async def get_overview(call: Call, query: Selection) -> Overview:
     """A page of your alerts, searched, filtered and sorted, each with a sparkline."""
@@ -73,7 +80,7 @@ async def count_alerts(call: Call) -> Counts:
     """How many alerts you have in each state and under each tag."""
     groups: Counter[str] = Counter()
     tags: Counter[str] = Counter()
-    async for alerts in brief_alerts(call.service.db, user_prefix(call.user.id, follows=False)):
+    async for alerts in user_alerts(call.service.db, user_span(call.user.id, follows=False)):
         groups.update(map(_group, alerts))
         tags.update(tag for alert in alerts for tag in alert.options.tags)
     groups["all"] = groups.total()
@@ -85,28 +92,29 @@ async def _select(call: Call, query: Selection) -> list[str]:
     ids = await _matching(call, query)
     if query.show != "tracked" or not ids:
         return ids
-    ruled = await alert_ids(call.service.db, user_prefix(call.user.id, follows=False))
+    ruled = await user_alert_ids(call.service.db, user_span(call.user.id, follows=False))
     subjects = {id.partition("-")[0] for id in ruled}
     return [id for id in ids if id.partition("-")[0] not in subjects]
 
 
 async def _matching(call: Call, query: Selection) -> list[str]:
-    db, prefix = call.service.db, user_prefix(call.user.id, follows=query.show == "tracked")
+    db, own = call.service.db, user_span(call.user.id, follows=query.show == "tracked")
     words, any_group = _plain(query.search).split(), query.show in ("all", "tracked")
     if any_group and query.sort == "newest" and not (words or query.tag):
-        return await alert_ids(db, prefix)
+        return await user_alert_ids(db, own)
     ranked: list[tuple[Any, str]] = []
     unranked: list[str] = []
     rank_of = _RANKS[query.sort]
-    async for alerts in brief_alerts(db, prefix):
+    async for alerts in user_alerts(db, own):
         if not any_group:
             alerts = [alert for alert in alerts if _group(alert) == query.show]
         if query.tag:
             alerts = [alert for alert in alerts if query.tag in alert.options.tags]
+        products: dict[str, Product] = {}
         if words or query.sort != "newest":
-            lines = await with_products(db, alerts)
-        else:
-            lines = [AlertRow(alert, None) for alert in alerts]
+            ids = {alert.subject for alert in alerts if kind_of(alert.subject) == "p"}
+            products = await db.get(PRODUCTS, ids)
+        lines = [_Line(alert, products.get(alert.subject)) for alert in alerts]
         if words:
             names = await _other_names(call, lines)
             lines = [line for line in lines if all(map(_text(line, names).__contains__, words))]
@@ -119,7 +127,7 @@ async def _matching(call: Call, query: Selection) -> list[str]:
     return [id for _, id in sorted(ranked, key=itemgetter(0))] + unranked
 
 
-def _group(alert: BriefAlert) -> Group:
+def _group(alert: Alert) -> Group:
     if alert.state in (State.DONE, State.EXPIRED, State.FAILED):
         return "ended"
     if alert.options.paused:
@@ -127,14 +135,14 @@ def _group(alert: BriefAlert) -> Group:
     return "fired" if alert.state in (State.FIRED, State.COOLING) else "watching"
 
 
-def _distance(line: AlertRow) -> float | None:
+def _distance(line: _Line) -> float | None:
     """The share of its price that is left to go. Only an order is made of it."""
     alert, shown = line.alert, line.product and line.product.shown
-    target = alert.further or alert.rule.target
+    target = alert.further or (alert.rule.target if isinstance(alert.rule, Priced) else None)
     if not (shown and shown.value and target) or shown.availability == "out_of_stock":
         return None
     share = (shown.value - target) / shown.value
-    return -share if alert.rule.kind == "rise" else share
+    return -share if isinstance(alert.rule, Rise) else share
 
 
 # For lines whose product has a price. None goes last.
@@ -148,7 +156,7 @@ _RANKS: dict[Sort, Callable[[Any], Any]] = {
 }
 
 
-def _text(line: AlertRow, names: dict[str, str]) -> str:
+def _text(line: _Line, names: dict[str, str]) -> str:
     alert, product = line
     name = (
         f"{product.details.title or ''} {product.variant or ''} {product.url}"
@@ -166,7 +174,7 @@ def _plain(text: str) -> str:
     return "".join(part for part in parts if not unicodedata.combining(part))
 
 
-async def _other_names(call: Call, lines: list[AlertRow]) -> dict[str, str]:
+async def _other_names(call: Call, lines: list[_Line]) -> dict[str, str]:
     """Of the subjects that are not products."""
     ids = {line.alert.subject for line in lines if line.product is None}
     return {id: each.name for id, each in (await read_subjects(call.service, ids)).items()}

@@ -16,7 +16,7 @@ from lowtide.catalog import rows
 from lowtide.catalog.formats import WRITERS
 from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import Run, run_id
-from storage.ports import Reader, Span, sortable
+from storage.ports import Reader, Span
 from storage.queries import find, pages
 from storage.tables.catalogs import (
     CATALOG_STATES,
@@ -24,6 +24,7 @@ from storage.tables.catalogs import (
     OBSERVED_BY_NUMBER,
     RUNS,
     items_with_prices,
+    observed_span,
 )
 
 _ROWS_PER_PAGE = 2000
@@ -82,7 +83,7 @@ async def _prices(
 async def _observations(
     db: Reader, catalog: str, since: int, until: int
 ) -> AsyncIterator[list[rows.Row]]:
-    span = Span(f"{catalog}|{sortable(since + 1)}", f"{catalog}|{sortable(until + 1)}")
+    span = observed_span(catalog, since, until)
     async for page in pages(db, OBSERVED_BY_NUMBER, span, size=_ROWS_PER_PAGE):
         found = await db.get(RUNS, {run_id(catalog, each.run) for each in page if each.run})
         runs: dict[int | None, Run] = {run.number: run for run in found.values()}

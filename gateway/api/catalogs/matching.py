@@ -4,15 +4,16 @@ from msgspec import Struct
 
 from gateway.api.catalogs.editing import Edition, open_catalog
 from gateway.api.operation import Call, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from lowtide.catalog.gtin import valid_gtin
 from lowtide.catalog.importing import merged
 from lowtide.catalog.mapping import Mapping, judge, lookup_keys
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Item, Link
 from lowtide.catalog.offers import Identity
 from storage.ports import Reader, Span
+from storage.queries import page_backwards
 from storage.tables.alerts import ALERTS_BY_USER
-from storage.tables.catalogs import ITEMS_BY_CODE, ITEMS_BY_GTIN
+from storage.tables.catalogs import ITEMS_BY_GTIN, items_near
 from storage.tables.products import current_products
 
 _NEIGHBOURS = 3
@@ -38,7 +39,9 @@ async def match_products(call: Call, id: str, query: Paging) -> Matches:
     """Link a page of your tracked products to their items. Look-alikes go to review."""
     catalog, service = await open_catalog(call, id, "editor"), call.service
     paging = Paging(min(query.limit, _PRODUCTS_PER_CALL), query.cursor)
-    alerts, next = await page(service.db, ALERTS_BY_USER, f"{call.user.id}|", paging)
+    alerts, next = await page_backwards(
+        service.db, ALERTS_BY_USER, Span.under(call.user.id), paging.cursor, paging.limit
+    )
     products = await current_products(service.db, {alert.subject for alert in alerts})
     found: list[Found] = []
     for product in products.values():
@@ -69,12 +72,10 @@ async def match_products(call: Call, id: str, query: Paging) -> Matches:
 
 async def candidates(db: Reader, catalog: str, page: Identity) -> list[Item]:
     """The items with its GTIN, and those that sort next to its codes and its title."""
-    own, found = Span.under(catalog), []
+    found: list[Item] = []
     if gtin := valid_gtin(page.gtin):
         same = Span.under(catalog, gtin)
         found += await db.scan(ITEMS_BY_GTIN, same, limit=_NEIGHBOURS)
     for key in lookup_keys(page):
-        place = f"{catalog}|{key}"
-        found += await db.scan(ITEMS_BY_CODE, own.after(place), limit=_NEIGHBOURS)
-        found += await db.scan(ITEMS_BY_CODE, own.before(place), limit=_NEIGHBOURS, reverse=True)
+        found += await items_near(db, catalog, key, _NEIGHBOURS)
     return list({item.id: item for item in found}.values())

@@ -46,7 +46,7 @@ async def delete(service: Service, catalog: Catalog) -> None:
     commit = Commit()
     for user in (catalog.owner, *catalog.members):
         await _delete_alerts(service, catalog, user)
-        commit.delete(MEMBERS, f"{user}|{catalog.id}")
+        commit.delete(MEMBERS, MEMBERS.key(Member(user, catalog.id)))
     await save(service, commit, replace(catalog, deleted=True), Tend(catalog.id))
 
 
@@ -55,7 +55,7 @@ async def set_member(service: Service, catalog: Catalog, user: str, role: Role |
     if role is None:
         await _delete_alerts(service, catalog, user)
         members.pop(user, None)
-        commit.delete(MEMBERS, f"{user}|{catalog.id}")
+        commit.delete(MEMBERS, MEMBERS.key(Member(user, catalog.id)))
     else:
         members[user] = role
         commit.put(MEMBERS, Member(user, catalog.id))

@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from gateway.api.operation import STOPPING, Call, Input, Label, operation
 from lowtide.ids import digest
-from storage.ports import Span, from_sortable
-from storage.tables.alerts import NOTIFICATIONS_BY_USER
+from storage.tables.alerts import notification_times
 
 _LOOKS = 40
 _PAUSE_S = 0.5
@@ -27,14 +26,13 @@ class News(Struct):
 @operation("GET", "/notifications/news")
 async def wait_for_news(call: Call, query: Known) -> News:
     """Answers once your inbox differs from what `mark` stood for, or after 20 seconds."""
-    db, own = call.service.db, Span.under(call.user.id)
     stopping = call.request.app[STOPPING]
     for _ in range(_LOOKS):
         # Not only the newest: matchers' clocks differ, so one may arrive behind another.
-        latest = await db.entries(NOTIFICATIONS_BY_USER, own, reverse=True, limit=_LATEST)
+        latest = await notification_times(call.service.db, call.user.id, _LATEST)
         mark = digest(" ".join(latest))
         if mark != query.mark or stopping.is_set() or call.request.transport is None:
             break
         with suppress(TimeoutError):
             await asyncio.wait_for(stopping.wait(), _PAUSE_S)
-    return News(mark, [from_sortable(entry.split("|")[1]) for entry in latest])
+    return News(mark, list(latest.values()))

@@ -7,17 +7,17 @@ from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from gateway.api.operation import Call, Problem, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from lowtide.alerts.payload import Payload, payload
 from lowtide.delivery.channels import Channel, describe, kind_of
 from lowtide.delivery.delivery_state import Delivery, Progress, Queue
 from lowtide.delivery.hours import Preferences, digest_due, quiet_until
 from lowtide.times import to_datetime
-from storage.queries import find
-from storage.tables.accounts import channels_of
+from storage.ports import Span
+from storage.queries import find, page_backwards
+from storage.tables.accounts import PREFERENCES, channels_of
 from storage.tables.alerts import NOTIFICATIONS, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import DELIVERIES, delivery_key
-from storage.tables.preferences import PREFERENCES
 
 
 class NotificationPage(Struct):
@@ -45,7 +45,9 @@ class NotificationView(Payload):
 @operation("GET", "/notifications")
 async def list_notifications(call: Call, query: Paging) -> NotificationPage:
     """Your notifications, newest first."""
-    found, next = await page(call.service.db, NOTIFICATIONS_BY_USER, f"{call.user.id}|", query)
+    found, next = await page_backwards(
+        call.service.db, NOTIFICATIONS_BY_USER, Span.under(call.user.id), query.cursor, query.limit
+    )
     return NotificationPage([payload(notification) for notification in found], next)
 
 

@@ -10,13 +10,13 @@ from gateway.api.app import admit
 from gateway.api.crowd.intake import desk_of
 from gateway.api.limits import limit_rate
 from gateway.api.operation import Access, Call, Input, Label, Problem, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from gateway.server.service import Service
 from lowtide.accounts import User
 from lowtide.ids import subject_id
 from lowtide.times import HOUR, to_datetime
 from storage.ports import Commit, Span
-from storage.queries import find
+from storage.queries import find, page_backwards
 from storage.tables.installs import INSTALLS, INSTALLS_BY_USER, NOBODY, Install
 
 
@@ -69,8 +69,10 @@ async def list_installs(call: Call, query: InstallQuery) -> InstallPage:
     """Your installs, newest first."""
     if query.open and not call.user.admin:
         raise Problem(403, "`open`: only an admin may list the installs that have no user")
-    prefix = f"{NOBODY if query.open else call.user.id}|"
-    installs, next = await page(call.service.db, INSTALLS_BY_USER, prefix, query)
+    own = Span.under(NOBODY if query.open else call.user.id)
+    installs, next = await page_backwards(
+        call.service.db, INSTALLS_BY_USER, own, query.cursor, query.limit
+    )
     views = [InstallView(each.id, each.label, to_datetime(each.created_at)) for each in installs]
     return InstallPage(views, next)
 

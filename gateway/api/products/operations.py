@@ -9,7 +9,7 @@ from actors.core.messages import Create, Delete
 from gateway.api.limits import check_quota
 from gateway.api.links import product_url, product_urls
 from gateway.api.operation import Call, Input, Problem, Reply, operation
-from gateway.api.paging import Paging, page
+from gateway.api.paging import Paging
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State, follow_id
 from lowtide.alerts.notification import MEDIAN_PERIOD, verdict
@@ -25,8 +25,8 @@ from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.settings import Settings
 from lowtide.times import to_datetime
 from storage.ports import Span
-from storage.queries import find
-from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_prefix
+from storage.queries import find, page_backwards
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
 from storage.tables.history import read_median
 from storage.tables.products import (
     EVIDENCE,
@@ -119,7 +119,7 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
             arming = old.arming + 1 if old else 0
             follow = Alert(id, product.product_id, user.id, Follow(), now, arming=arming)
             creations.append(Create(follow.subject, follow, product.url, len(creations)))
-    own = Span.prefix(user_prefix(user.id, follows=True))
+    own = user_span(user.id, follows=True)
     await check_quota(call, "products", ALERTS_BY_USER, own, adding=len(creations))
     if creations:
         await service.command_sender.submit(creations)
@@ -130,8 +130,8 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
 async def list_products(call: Call, query: Paging) -> ProductPage:
     """The products that you track with no alert, newest first."""
     service = call.service
-    prefix = user_prefix(call.user.id, follows=True)
-    follows, next = await page(service.db, ALERTS_BY_USER, prefix, query)
+    own = user_span(call.user.id, follows=True)
+    follows, next = await page_backwards(service.db, ALERTS_BY_USER, own, query.cursor, query.limit)
     found = await service.db.get(PRODUCTS, [follow.subject for follow in follows])
     products = [found[follow.subject] for follow in follows if follow.subject in found]
     return ProductPage([view(product, service.settings) for product in products], next)
