@@ -11,7 +11,6 @@ import random
 import statistics
 import time
 from collections.abc import Awaitable, Iterable
-from contextlib import AsyncExitStack
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,12 +32,10 @@ from lowtide.settings import Settings
 from lowtide.times import DAY, HOUR
 from sim.harness.browser import open_browser
 from sim.harness.client import Client
+from sim.harness.figures import percentile
 from sim.harness.server import Server
-from sim.scenarios.load.figures import percentile
 from sim.scenarios.load.plan import Plan
-from sim.scenarios.load.receiver import Receiver
-from sim.scenarios.load.run import _Test
-from sim.shop import Catalog, ShopProcess
+from sim.scenarios.load.run import run
 from storage.ports import Commit
 from storage.stores import open_stores
 from storage.tables.accounts import KEYS, USERS
@@ -162,23 +159,13 @@ async def _idle(folder: Path, in_process: bool) -> None:
 
 
 async def _busy(folder: Path, in_process: bool, seconds: int) -> None:
+    async def time_history(server: Server) -> None:
+        client = Client(server.session, server.url, _KEY)
+        taken_ms = await _time(client, _HISTORY + "all", 8 * seconds, pause_s=0.1)
+        _say("history, range=all, under load", taken_ms)
+
     plan = Plan(500, seconds, 5000, 5000, in_process=in_process, more_settings=_SETTINGS)
-
-    class Beside(_Test):
-        async def _hold_load(self) -> None:
-            client = Client(self.server.session, self.server.url, _KEY)
-            timing = _time(client, _HISTORY + "all", 8 * seconds, pause_s=0.1)
-            taken_ms, _ = await asyncio.gather(timing, super()._hold_load())
-            _say("history, range=all, under load", taken_ms)
-
-    async with AsyncExitStack() as stack:
-        shop = await stack.enter_async_context(ShopProcess(Catalog(plan.products, plan.seed)))
-        receiver = await stack.enter_async_context(Receiver())
-        server = Server(plan.settings(shop.host, {}), in_process=in_process, folder=folder)
-        await stack.enter_async_context(server)
-        await Beside(
-            plan, server, shop, receiver, {}, lambda line: click.echo(line, err=True)
-        ).run()
+    await run(plan, lambda line: click.echo(line, err=True), folder, time_history)
 
 
 @click.command(help=__doc__.partition("\n")[0])

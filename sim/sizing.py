@@ -10,10 +10,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sim.harness.server import Server
+from sim.harness.client import for_each
+from sim.harness.receiver import Receiver
+from sim.harness.server import LOOPBACK, Server, shop_settings
 from sim.harness.servers import MongoServer
-from sim.scenarios.load.receiver import Receiver
-from sim.scenarios.load.users import for_each
 from sim.shop import Catalog, Shop
 from storage.adapters.sqlite import SqliteDatabase
 from storage.ports import Commit, Span
@@ -36,10 +36,7 @@ _MEASURED = (
 
 
 async def _fill(server: Server, shop: Shop, receiver: Receiver) -> None:
-    channel = await server.admin.post(
-        "/channels", {"type": "webhook", "url": receiver.url("admin")}
-    )
-    receiver.secrets["admin"] = channel["secret"]
+    await receiver.subscribe(server.admin, "admin")
 
     async def track(number: int) -> None:
         # A target that is already met makes a notification and a delivery too.
@@ -93,11 +90,7 @@ async def _mongo_sizes(path: Path, folder: Path) -> dict[str, int]:
 
 async def main() -> None:
     async with Shop(Catalog(_PRODUCTS, 0)) as shop, Receiver() as receiver:
-        settings = (
-            '[network]\nallow_private = ["127.0.0.0/8"]\n'
-            f'[shops.simulated]\nhosts = ["{shop.host}"]\n'
-            'requests_per_second = 500\nmin_interval = "5s"\n'
-        )
+        settings = LOOPBACK + shop_settings("simulated", shop.host, 500, "5s")
         async with Server(settings, in_process=True) as server:
             await _fill(server, shop, receiver)
             await server.stop()

@@ -9,9 +9,9 @@ from sim.bench.plan import Plan
 from sim.bench.results import Figure, latencies, require
 from sim.bench.saved_pages import saved_pages
 from sim.bench.stage import open_stage
-from sim.harness.seeding import Progress
+from sim.harness.figures import cores_by_role, total_mb
+from sim.harness.server import Progress
 from sim.scenarios import fanout
-from sim.scenarios.load.figures import cores_by_role, total_mb
 from sim.scenarios.quotes import load
 from sim.shop import Catalog, Shop, splice
 from sim.shop.pages import Pages

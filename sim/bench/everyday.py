@@ -10,8 +10,8 @@ import msgspec
 
 from sim.bench.results import Figure, latencies, require
 from sim.bench.stage import Stage
-from sim.scenarios.load.figures import MB
-from sim.scenarios.load.users import for_each
+from sim.harness.client import for_each
+from sim.harness.figures import MB
 
 _COMMAND_MS_MAX = 300
 _REPEATS_A_COMMAND = 4  # a command takes as long as this many calls, or longer

@@ -12,7 +12,7 @@ import psutil
 from sim.bench.results import Figure, require
 from sim.bench.saved_pages import SavedShop
 from sim.bench.stage import Stage
-from sim.scenarios.load.figures import cores_by_role, total_mb
+from sim.harness.figures import cores_by_role, total_mb
 from sim.scenarios.load.plan import CHANGE_CHANCE
 
 WARM_UP_S = 3

@@ -24,7 +24,7 @@ from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Settings
 from lowtide.times import DAY
 from sim.bench.results import require
-from sim.harness.seeding import Progress
+from sim.harness.server import Progress
 from storage.ports import Commit, Span
 from storage.stores import open_database
 from storage.tables.accounts import USERS

@@ -14,8 +14,8 @@ import msgspec
 
 from sim.bench.results import Figure, require
 from sim.bench.stage import Stage
-from sim.scenarios.load.figures import cores_by_role
-from sim.scenarios.load.users import for_each
+from sim.harness.client import for_each
+from sim.harness.figures import cores_by_role
 
 _CONNECTIONS = 500
 _DIFFERENT_REPORTS = 50_000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from sim.scenarios.load.figures import percentile
+from sim.harness.figures import percentile
 
 
 class NotDone(Exception):

@@ -14,7 +14,7 @@ from sim.bench.results import Figure, NotDone, Report, Result
 from sim.bench.saved_pages import SavedShop
 from sim.bench.scale import scale
 from sim.bench.stage import Stage, open_stage
-from sim.harness.seeding import Progress
+from sim.harness.server import Progress
 from sim.shop import Catalog, Shop
 
 Staged = Callable[[Stage], Awaitable[list[Figure]]]

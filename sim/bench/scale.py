@@ -6,7 +6,7 @@ from sim.bench.fetching import measure
 from sim.bench.filling import ALERTS_A_PRODUCT, fill
 from sim.bench.results import Figure
 from sim.bench.stage import Stage
-from sim.scenarios.load.figures import MB
+from sim.harness.figures import MB
 from storage.stores import DATABASE_FILE
 
 _GROWTH = 10

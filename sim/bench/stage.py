@@ -1,24 +1,18 @@
 """A server that tracks every product of a shop, for the parts of a benchmark to share."""
 
 import asyncio
-import io
-import os
-import sys
 import time
+from asyncio.subprocess import PIPE
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import aiohttp
-import msgspec
-
 from sim.bench.plan import Plan
 from sim.bench.results import NotDone, require
-from sim.harness.seeding import LOOPBACK, Progress
-from sim.harness.server import Server
-from sim.scenarios.load.receiver import Receiver
+from sim.harness.receiver import Receiver
+from sim.harness.server import LOOPBACK, Progress, Server
 from sim.shop import Shop
 
 _LIMIT = 10_000  # requests a second: far more than one machine can make
@@ -59,13 +53,8 @@ class Stage:
 
     async def take_in(self, header: str, rows: Iterable[str]) -> dict[str, Any]:
         """Imports a CSV file, and returns the summary."""
-        async with self.server.session.post(
-            f"{self.server.url}/imports",
-            data=io.BytesIO("\n".join([header, *rows]).encode()),
-            headers={"Authorization": f"Bearer {self.server.admin_key}"},
-            timeout=aiohttp.ClientTimeout(sock_read=_STALLED_S),
-        ) as answer:
-            last = msgspec.json.decode((await answer.read()).splitlines()[-1])
+        file = "\n".join([header, *rows]).encode()
+        *_, last = await self.server.admin.lines("POST", "/imports", file)
         require("summary" in last, f"an import failed: {last}")
         summary: dict[str, Any] = last["summary"]
         require(not summary["rejected"], f"an import rejected rows: {summary['rejected'][:1]}")
@@ -81,12 +70,7 @@ class Stage:
     async def command(self, *arguments: str) -> tuple[float, bytes]:
         """Runs `lowtide` as this server's admin. Returns the seconds taken, and its output."""
         began = time.perf_counter()
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "gateway", *arguments),
-            env=os.environ | {"LOWTIDE_URL": self.server.url, "LOWTIDE_KEY": self.server.admin_key},
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-        )
+        process = await self.server.command(*arguments, stdout=PIPE, stderr=PIPE)
         output, errors = await process.communicate()
         require(not process.returncode, f"lowtide {arguments[0]}: {errors.decode()[-500:]}")
         return time.perf_counter() - began, output
@@ -109,8 +93,7 @@ async def open_stage(
         )
         progress("Starting the server")
         async with Server(settings, in_process=plan.in_process) as server:
-            webhook = {"type": "webhook", "url": receiver.url("admin")}
-            receiver.secrets["admin"] = (await server.admin.post("/channels", webhook))["secret"]
+            await receiver.subscribe(server.admin, "admin")
             stage = Stage(plan, server, shop, receiver, progress)
             await stage.track_everything()
             yield stage

@@ -1,10 +1,32 @@
 """A small client of Lowtide's HTTP API, acting under one key."""
 
+import asyncio
+import io
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
+
+T = TypeVar("T")
+
+_AT_ONCE = 32
+
+
+async def for_each(things: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:
+    remaining = iter(things)
+
+    async def work() -> None:
+        for thing in remaining:
+            await act(thing)
+
+    workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for worker in workers:
+            worker.cancel()
 
 
 class Refused(Exception):
@@ -39,6 +61,20 @@ class Client:
 
     async def delete(self, path: str) -> Any:
         return await self._accepted("DELETE", path)
+
+    async def lines(self, method: str, path: str, file: bytes | None = None) -> list[Any]:
+        """An answer in JSON Lines. It may take any time, as long as lines keep coming."""
+        async with self.session.request(
+            method,
+            self.url + path,
+            data=file and io.BytesIO(file),
+            headers={"Authorization": f"Bearer {self.key}"},
+            timeout=aiohttp.ClientTimeout(sock_read=60),
+        ) as answer:
+            body = await answer.read()
+        if answer.status >= 400:
+            raise Refused(f"{method} {path}", answer.status, body.decode())
+        return msgspec.json.Decoder().decode_lines(body)
 
     async def all(self, name: str) -> list[Any]:
         """Every page of a list, such as "alerts"."""

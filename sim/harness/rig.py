@@ -1,4 +1,4 @@
-"""The real shard and matcher, turned by hand on stores that no server is using."""
+"""The real shard and matcher, run one turn at a time on stores that no server is using."""
 
 from collections.abc import Iterable
 from typing import Any, cast
@@ -24,10 +24,23 @@ class SetClock(Clock):
 
 class _Nobody(Peers):
     async def call(self, name: str, method: str, *args: object, timeout_s: float = 5) -> Any:
-        """The rig itself turns whoever has work."""
+        """No call is needed: the rig runs every owner that has work."""
 
     def wake(self, name: str, *, spacing_s: float = 0) -> None:
         pass
+
+
+async def post(context: Context, commands: Iterable[Message], number: int) -> None:
+    """Stores commands as a gateway does, and wakes their receivers. `number` orders the posts."""
+    posted, commit = (
+        list(hand_offs(commands, context.roster, "gateway", sortable(number))),
+        Commit(),
+    )
+    for hand_off in posted:
+        commit.put(HAND_OFFS, hand_off)
+    await context.db.commit(commit)
+    for hand_off in posted:
+        context.peers.wake(hand_off.receiver, spacing_s=0)
 
 
 class Rig:
@@ -35,7 +48,7 @@ class Rig:
         self.db, self.clock = db, SetClock(now)
         no_web = cast(Web, None)
         context = Context(settings or Settings(), db, log, _Nobody(self.clock), no_web, self.clock)
-        self._roster, self._sent = context.roster, 0
+        self._context, self._sent = context, 0
         self.owners: list[Owner[Any]] = [
             Shard(name, context) for name in context.roster.names("shard")
         ]
@@ -43,10 +56,7 @@ class Rig:
 
     async def post(self, messages: Iterable[Message]) -> None:
         self._sent += 1
-        commit = Commit()
-        for hand_off in hand_offs(messages, self._roster, "rig", sortable(self._sent)):
-            commit.put(HAND_OFFS, hand_off)
-        await self.db.commit(commit)
+        await post(self._context, messages, self._sent)
 
     async def apply(self, messages: Iterable[Message] = ()) -> None:
         """Returns once they, the timers that are due, and all that follows have been applied."""

@@ -1,36 +1,16 @@
 """Sets very many alerts in a stopped server's data folder, through the real shard and matcher."""
 
-import asyncio
 import gc
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from lowtide import settings
 from sim.harness.rig import Rig
 from sim.harness.server import Server
-from sim.scenarios.load.receiver import Receiver
 from storage.ports import Span
 from storage.queries import pages
 from storage.stores import open_stores
 from storage.tables.accounts import USERS
-
-Progress = Callable[[str], None]
-
-LOOPBACK = '[network]\nallow_private = ["127.0.0.0/8"]\n'
-
-_USERS_AT_ONCE = 20
-
-
-async def enrol(server: Server, receiver: Receiver, users: int) -> None:
-    """Makes users through the API, each with a webhook."""
-
-    async def enrol_some(first: int) -> None:
-        for name in (f"user{number}" for number in range(first, users, _USERS_AT_ONCE)):
-            client = await server.admin.new_user(name)
-            channel = await client.post("/channels", {"type": "webhook", "url": receiver.url(name)})
-            receiver.secrets[name] = channel["secret"]
-
-    await asyncio.gather(*map(enrol_some, range(_USERS_AT_ONCE)))
 
 
 @asynccontextmanager

@@ -7,11 +7,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import aiohttp
 
@@ -24,6 +25,17 @@ STOP_TIMEOUT_S = 40
 LINGER_S = 5
 ORPHAN_TIMEOUT_S = 90
 """After a kill, Ray's agents try for a minute to tell a cluster that is gone before they end."""
+
+LOOPBACK = '[network]\nallow_private = ["127.0.0.0/8"]\n'
+
+Progress = Callable[[str], None]
+
+
+def shop_settings(name: str, host: str, rate: int, min_interval: str) -> str:
+    return (
+        f'[shops."{name}"]\nhosts = ["{host}"]\n'
+        f'requests_per_second = {rate}\nmin_interval = "{min_interval}"\n'
+    )
 
 
 class ServerFault(Exception):
@@ -123,6 +135,12 @@ class Server:
     async def restart(self) -> None:
         await self.stop()
         await self.start()
+
+    async def command(self, *arguments: str, **streams: Any) -> asyncio.subprocess.Process:
+        """Starts `lowtide` as this server's admin."""
+        env = os.environ | {"LOWTIDE_URL": self.url, "LOWTIDE_KEY": self.admin_key}
+        program = (sys.executable, "-m", "gateway", *arguments)
+        return await asyncio.create_subprocess_exec(*program, env=env, **streams)
 
     async def _signal(self, number: signal.Signals) -> subprocess.Popen[bytes] | None:
         process, self._process = self._process, None

@@ -1,7 +1,7 @@
-"""One alert that nobody edits and that meets every change in time, so it has only one course."""
+"""One alert that nobody edits and that meets every change in time, so it has only one path."""
 
+from sim.oracle.alert_path import AlertPath, Options
 from sim.oracle.changes import Change, Spans
-from sim.oracle.course import Course, Options
 from sim.oracle.rules import Rule
 
 _USUAL_SPANS, _USUAL_OPTIONS = Spans(), Options()
@@ -16,7 +16,7 @@ class Follower:
         fresh_for: int | None = None,
     ) -> None:
         """`set_on` is too old to fire it. Later values are fresh for `fresh_for`, or for ever."""
-        self.course = Course(_USUAL_SPANS, rule, options).arm(set_on)
+        self.path = AlertPath(_USUAL_SPANS, rule, options).arm(set_on)
         self.told: list[Change] = []
         self._latest = set_on
         self._fresh_for = fresh_for
@@ -25,19 +25,19 @@ class Follower:
     def meet(self, change: Change) -> None:
         self.wait(change.at)
         self._latest = change
-        self._take(self.course.meet(change))
+        self._take(self.path.meet(change))
 
     def wait(self, until: int) -> None:
         """A condition that holds when a wait ends fires then, if the value is fresh."""
         while (end := self._rests_until) is not None and end <= until:
             latest = self._latest._replace(moved=False)
-            woken = self.course.wake(latest)
+            woken = self.path.wake(latest)
             fresh = self._fresh_for is None or end - latest.at <= self._fresh_for
             self._take(woken.meet(latest) if fresh else woken)
 
-    def _take(self, course: Course) -> None:
-        if course is self.course:
+    def _take(self, path: AlertPath) -> None:
+        if path is self.path:
             return
-        if len(course.notifications) > len(self.course.notifications):
+        if len(path.notifications) > len(self.path.notifications):
             self.told.append(self._latest)
-        self.course, self._rests_until = course, course.rests_until
+        self.path, self._rests_until = path, path.rests_until

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
 
+from sim.oracle.alert_path import Options
 from sim.oracle.changes import Change
-from sim.oracle.course import Options
 from sim.oracle.follower import Follower
 from sim.oracle.rules import Compare
 from sim.oracle.series import UNIT, Averages, indicator

@@ -31,7 +31,7 @@ def over_low(price: int, earlier: Sequence[Any], at: int, day: int, series: str)
 def indicator(
     open: Number, closes: Sequence[Number], series: str, averages: Averages | None = None
 ) -> int | None:
-    """The last of `closes` is today's forming bar. Values are whole units (rule 11).
+    """The last of `closes` is today's forming bar. Values are whole units.
 
     `averages` saves working through the closed days again, for as long as those do not change.
     """

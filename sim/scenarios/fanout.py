@@ -11,12 +11,12 @@ from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below
 from lowtide.times import from_datetime
+from sim.harness.figures import cores_by_role
+from sim.harness.receiver import Receiver
 from sim.harness.rig import Rig
-from sim.harness.seeding import LOOPBACK, Progress, enrol, stopped
-from sim.harness.server import Server
-from sim.scenarios.load.figures import cores_by_role
-from sim.scenarios.load.receiver import Receiver
-from sim.shop import Catalog, ShopProcess
+from sim.harness.seeding import stopped
+from sim.harness.server import LOOPBACK, Progress, Server, shop_settings
+from sim.shop import Catalog, Shop, ShopProcess
 from storage.ports import Reader, Span
 from storage.queries import pages
 from storage.stores import open_stores
@@ -68,11 +68,10 @@ async def run(plan: Plan, progress: Progress) -> Report:
     catalog = Catalog(1 + _OTHERS)
     prices = [product.cents for product in catalog.products]
     async with ShopProcess(catalog) as shop, Receiver() as receiver:
-        text = f'{LOOPBACK}[shops.sim]\nhosts = ["{shop.host}"]\n'
-        text += 'requests_per_second = 50\nmin_interval = "500ms"\n'
+        text = LOOPBACK + shop_settings("sim", shop.host, 50, "500ms")
         async with Server(text, in_process=True) as server:
             progress("Making users")
-            await enrol(server, receiver, plan.users)
+            await receiver.enrol(server.admin, plan.users)
             found = [
                 await server.admin.post("/alerts", {"product_url": shop.url(n), "target_cents": 1})
                 for n in range(len(prices))
@@ -87,13 +86,13 @@ async def run(plan: Plan, progress: Progress) -> Report:
 
             async with open_stores(settings.parse(text), server.data) as (db, _):
                 before = await asyncio.to_thread(server.processes.usage)
-                await shop.set_price(0, int(prices[0] * _DROP_TO))
+                await shop.call(Shop.set_price, 0, int(prices[0] * _DROP_TO))
                 async with asyncio.timeout(_STALLED_S):
                     while not await db.entries(NOTIFICATIONS, Span.prefix(ids[0]), limit=1):
                         await asyncio.sleep(0.02)
                 matched = asyncio.create_task(_when_matched(db))
                 for n in range(1, len(prices)):
-                    await shop.set_price(n, int(prices[n] * _DROP_TO))
+                    await shop.call(Shop.set_price, n, int(prices[n] * _DROP_TO))
                     await asyncio.sleep(1)
                 await _wait_for(receiver, plan.alerts + _OTHERS, progress)
                 after = await asyncio.to_thread(server.processes.usage)

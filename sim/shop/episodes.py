@@ -1,4 +1,4 @@
-"""The courses that a price takes while a shop misbehaves, as one step for each request."""
+"""The sequences of prices served while a shop misbehaves, as one step for each request."""
 
 from collections.abc import Iterator
 from itertools import count, cycle
@@ -41,4 +41,4 @@ def episode(kind: Misbehaviour, product: Product, random: Random) -> Iterator[St
             return iter([Step(old * random.choice((60, 80)) // 100, look)])
         case Misbehaviour.INSTALMENTS:
             return iter([Step(old, Look("instalments", metadata=False))])
-    raise ValueError(f"{kind} is not a course of prices")
+    raise ValueError(f"{kind} is not a sequence of prices")

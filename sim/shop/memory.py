@@ -1,4 +1,4 @@
-"""The way to shops in memory. Bodies are packed as on a socket, and Lowtide's code unpacks them."""
+"""Reaches shops in memory. Bodies are packed as on a socket, and Lowtide's code unpacks them."""
 
 import asyncio
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class MemoryWeb:
     """The Web port. Every channel takes what it is sent."""
 
     def __init__(self, shops: Mapping[str, Storefront], delay_s: float = 0) -> None:
-        """`shops` go by host."""
+        """`shops` is keyed by host."""
         self._shops, self._delay_s = shops, delay_s
 
     async def get(

@@ -1,4 +1,4 @@
-"""What a shop tells of its own doings, so that checks can be made against the truth."""
+"""What a shop reports of its own behaviour, so that checks can be made against the truth."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -8,7 +8,7 @@ from sim.shop.misbehaviour import Misbehaviour
 
 
 class Served(NamedTuple):
-    """One answer's word on one product."""
+    """What one answer said about one product."""
 
     at: float
     product: int

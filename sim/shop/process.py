@@ -5,23 +5,24 @@ import gc
 import multiprocessing
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import psutil
 import uvloop
 
 from sim.shop.catalog import Catalog
-from sim.shop.misbehaviour import Misbehaviour
-from sim.shop.observer import Record
 from sim.shop.site import Shop
 from sim.shop.storefront import Chances, Validator
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
 
 class ShopProcess:
-    """Like `Shop`, with calls to await. `catalog` keeps the opening prices."""
+    """`catalog` keeps the opening prices."""
 
     def __init__(
         self, catalog: Catalog, chances: Chances | None = None, validator: Validator | None = None
@@ -54,37 +55,17 @@ class ShopProcess:
         times = psutil.Process(self._process.pid).cpu_times()
         return times.user + times.system
 
-    async def set_change_chance(self, chance: float) -> None:
-        await self._call("set_change_chance", chance)
+    async def call(
+        self, method: Callable[Concatenate[Shop, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """Runs one of `Shop`'s methods in the shop's process."""
 
-    async def misbehave(self, chances: Chances) -> None:
-        await self._call("misbehave", chances)
-
-    async def refuse_next(self, kinds: Sequence[Misbehaviour]) -> None:
-        await self._call("refuse_next", kinds)
-
-    async def come_to_rest(self) -> list[int]:
-        prices: list[int] = await self._call("come_to_rest")
-        return prices
-
-    async def set_price(self, product: int, cents: int) -> None:
-        await self._call("set_price", product, cents)
-
-    async def browse(self, products: list[int], change_chance: float) -> list[int]:
-        prices: list[int] = await self._call("browse", products, change_chance)
-        return prices
-
-    async def take_record(self) -> Record:
-        record: Record = await self._call("take_record")
-        return record
-
-    async def _call(self, method: str, *arguments: object) -> Any:
         def exchange() -> Any:
             with self._turn:
-                self._pipe.send((method, arguments))
+                self._pipe.send((method, args, kwargs))
                 return self._pipe.recv()
 
-        return await asyncio.to_thread(exchange)
+        return cast(R, await asyncio.to_thread(exchange))
 
 
 def _main(
@@ -104,5 +85,5 @@ async def _serve(shop: Shop, pipe: Connection) -> None:
             if shop.chances:
                 pipe.send(shop.catalog)
             while True:
-                method, arguments = await asyncio.to_thread(pipe.recv)
-                await asyncio.to_thread(pipe.send, getattr(shop, method)(*arguments))
+                method, args, kwargs = await asyncio.to_thread(pipe.recv)
+                await asyncio.to_thread(pipe.send, method(shop, *args, **kwargs))

@@ -4,7 +4,7 @@ All chance comes from the given `Random` and all time from the given clock, so a
 replayed. With no chances set it is a tidy shop, whose prices hold still.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from email.utils import formatdate
 from itertools import islice
@@ -15,7 +15,7 @@ from actors.core.web import Response
 from sim.shop import splice
 from sim.shop.catalog import Catalog, Look, Product, Step, ordinary_price
 from sim.shop.episodes import EPISODES, episode
-from sim.shop.feed import FEED_PATH, feed
+from sim.shop.feed import FEED_PATH, feed, feed_row
 from sim.shop.misbehaviour import HTML, REFUSALS, Misbehaviour, mistyped, refusal
 from sim.shop.observer import Observer, Served
 from sim.shop.pages import INSTALMENTS, Pages
@@ -24,7 +24,7 @@ ROBOTS = b"User-agent: *\nDisallow: /cart\nDisallow: /search\n"
 RECOMMENDATIONS = 6
 NOT_FOUND = Response(404, HTML, b"<h1>No such page</h1>")
 
-# A typo can only be known for one against a true price, and a page or two may be lost on the way.
+# A typo shows only against a known true price, and a page or two may be lost on the way.
 _TRUE_PAGES_BEFORE_TYPO = 3
 _COOKIE = "visit=1"
 _USUAL_LOOK = Look()
@@ -86,7 +86,7 @@ class Storefront:
             self.sell(product, ordinary_price(product, self.random))
 
     def begin(self, kind: Misbehaviour, product: Product) -> None:
-        """Starts an episode now. What is over with one answer strikes the next that it can."""
+        """Starts an episode now. A misbehaviour of one answer waits for the next that suits it."""
         if kind in EPISODES:
             product.steps = islice(episode(kind, product, self.random), self.episode_requests_max)
             self._step(product)
@@ -113,11 +113,11 @@ class Storefront:
         return True
 
     def answer(self, target: str, headers: Mapping[str, str]) -> Response:
-        """Headers go by lower-case name. The body is as it is sent, so it may be packed."""
+        """Header names are in lower case. The body is as it is sent, so it may be packed."""
         path = target.partition("?")[0]
         product = self.by_path.get(target) or self.by_path.get(path)
         if product is None:
-            return feed(self) if path == FEED_PATH else self.files.get(path, NOT_FOUND)
+            return feed(self._feed_rows()) if path == FEED_PATH else self.files.get(path, NOT_FOUND)
         if product.instead:
             return product.instead
         if product.needs_cookie and _COOKIE not in headers.get("cookie", ""):
@@ -176,6 +176,13 @@ class Storefront:
             packed = {**HTML, **validators, "content-encoding": "gzip"}
             return Response(200, packed, splice.gzipped(parts))
         return Response(200, {**HTML, **validators}, splice.plain(parts))
+
+    def _feed_rows(self) -> Iterator[str]:
+        for product in self.catalog.products:
+            if not product.instead:
+                row, told = feed_row(product, self.origin, self.clock(), self.strikes)
+                self.observer.served(told)
+                yield row
 
     def _rows(self, product: Product) -> list[tuple[Product, str, int]]:
         """The list of variants on a product's page, where the others' prices lag."""

@@ -5,7 +5,7 @@ import inspect
 from random import Random
 
 from lowtide.settings import Actors, Settings, Shop
-from sim.scenarios.faults.model.events import Committed, Failed, Offer
+from sim.scenarios.faults.model.events import Committed, Failed, PriceAndStock
 from sim.scenarios.faults.plan import Plan
 from sim.scenarios.faults.world.loop import at_once
 from sim.scenarios.faults.world.stage import Stage
@@ -29,10 +29,10 @@ class Scene:
         self.world = World(self.stage, None)
         self.db, self.users = self.world.db, self.world.users
         self.site = self.world.sites["busy.example"]
-        self.listings = [listing for listing in self.site.listings if listing.offer]
-        for listing in self.listings:
-            listing.short_url, listing.signals = None, 2
-        self.listing = self.listings[0]
+        self.articles = [article for article in self.site.articles if article.offer]
+        for article in self.articles:
+            article.short_url, article.product.signals = None, 2
+        self.article = self.articles[0]
 
     def see(self, event, now_s):
         """It takes the model's place."""
@@ -51,12 +51,12 @@ class Scene:
     def inbox(self):
         return self.stored(NOTIFICATIONS)
 
-    def product(self, listing=None):
-        id = (listing or self.listing).subject
+    def product(self, article=None):
+        id = (article or self.article).subject
         return at_once(self.db.get(PRODUCTS, [id]))[id]
 
     def sell_at(self, cents):
-        self.site.change(self.listing, Offer(cents, in_stock=True))
+        self.site.change(self.article, PriceAndStock(cents, in_stock=True))
 
     def start(self, *names):
         for name in names or self.world.names:

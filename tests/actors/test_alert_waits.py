@@ -18,7 +18,7 @@ from tests.actors.scene import DAY_S, HOUR_S, directed
 async def watch(scene, further=False):
     scene.sell_at(8000)
     scene.start()
-    scene.users.track(scene.listing, [Below(7000, further=further)], {})
+    scene.users.track(scene.article, [Below(7000, further=further)], {})
     await asyncio.sleep(10)
 
 

@@ -68,7 +68,7 @@ async def sell(scene, *prices):
 @either_way
 @directed
 async def test_fetching_goes_on_and_a_drop_is_delivered(scene, clock, restart):
-    usual = scene.listing.usual
+    usual = scene.article.usual
     await track(scene, Below(usual - 1))
     scene.sell_at(usual - 1)
     at_s = await clock.correct(scene, restart)
@@ -81,13 +81,13 @@ async def test_fetching_goes_on_and_a_drop_is_delivered(scene, clock, restart):
 @pytest.mark.parametrize("ahead", [365 * DAY, 10 * MINUTE])
 @directed
 async def test_no_alert_fires_on_a_price_from_before_the_correction(scene, clock, ahead):
-    clock.ahead, usual = ahead, scene.listing.usual
+    clock.ahead, usual = ahead, scene.article.usual
     await track(scene, Follow())
     scene.users.submit([Control("000", Controls("busy", paused=True))])
     scene.sell_at(usual + 500)
     await scene.let_pass(11 * 60)  # the true time overtakes the nearer stamp
     await clock.correct(scene, restart=False)
-    scene.users.track(scene.listing, [Below(usual)], {})
+    scene.users.track(scene.article, [Below(usual)], {})
     await asyncio.sleep(15)
     assert scene.inbox() == []
 
@@ -129,7 +129,7 @@ async def test_times_that_an_earlier_release_stored_ahead_are_found(scene, clock
 @directed
 async def test_history_keeps_its_prices_in_order_and_leaves_the_future(scene, clock, monkeypatch):
     monkeypatch.setitem(tables.STEPS, "shard", [s._replace(page=1) for s in tables.STEPS["shard"]])
-    usual, clock.ahead = scene.listing.usual, 0
+    usual, clock.ahead = scene.article.usual, 0
     await track(scene, Below(usual - 500))
     clock.ahead = 365 * DAY
     await sell(scene, usual - 1, usual - 2)
@@ -146,7 +146,7 @@ async def test_history_keeps_its_prices_in_order_and_leaves_the_future(scene, cl
 @either_way
 @directed
 async def test_a_cooldown_ends_in_its_own_time(scene, clock, restart):
-    usual = scene.listing.usual
+    usual = scene.article.usual
     await track(scene, Below(usual), cooldown=6 * HOUR)
     await sell(scene, usual * 6 // 5, usual - 1)
     await clock.correct(scene, restart)
@@ -160,7 +160,7 @@ async def test_a_cooldown_ends_in_its_own_time(scene, clock, restart):
 @either_way
 @directed
 async def test_a_ladders_wait_ends_in_its_own_time(scene, clock, restart):
-    usual = scene.listing.usual
+    usual = scene.article.usual
     await track(scene, Below(usual, further=True), cooldown=6 * HOUR)
     await sell(scene, usual * 4 // 5)
     await clock.correct(scene, restart)
@@ -173,7 +173,7 @@ async def test_a_ladders_wait_ends_in_its_own_time(scene, clock, restart):
 @either_way
 @directed
 async def test_a_quiet_day_ends_in_its_own_time(scene, clock, restart):
-    usual = scene.listing.usual
+    usual = scene.article.usual
     await track(scene, Below(usual))
     await sell(scene, *[usual * 6 // 5, usual] * 2)
     await clock.correct(scene, restart)
@@ -196,7 +196,7 @@ async def test_an_alert_that_expired_early_is_started_again(scene, clock):
 
 @directed
 async def test_a_held_drop_gets_its_second_look(scene, clock):
-    half = scene.listing.usual // 2
+    half = scene.article.usual // 2
     await track(scene, Below(half))
     scene.sell_at(half)
     while scene.product().hold is None:
@@ -224,7 +224,7 @@ async def test_a_back_off_is_served_once_and_then_ends(scene, clock, restart):
     backoff = Backoff().pushed_back(now(scene), 10, retry_after=2 * MINUTE)
     await scene.db.commit(Commit().put(SHOPS, ShopState("busy", backoff)))
     scene.start()
-    scene.users.track(scene.listing, [Follow()], {})
+    scene.users.track(scene.article, [Follow()], {})
     await asyncio.sleep(5)
     await clock.correct(scene, restart)
     await asyncio.sleep(90)

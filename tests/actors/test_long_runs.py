@@ -24,16 +24,16 @@ from tests.actors.scene import DAY_S, HOUR_S, directed
 
 async def track(scene, *rules, **options):
     scene.start()
-    scene.users.track(scene.listing, rules, options)
+    scene.users.track(scene.article, rules, options)
     await asyncio.sleep(15)
-    assert scene.product().confirmed.cents == scene.listing.usual
+    assert scene.product().confirmed.cents == scene.article.usual
 
 
 @directed
 async def test_a_webhook_that_is_down_for_26_hours_gets_its_notification_once(scene):
     for channel in scene.users.channels:
         scene.stage.begin_outage("receiver down", channel.id, 26 * HOUR_S)
-    await track(scene, Below(scene.listing.usual))
+    await track(scene, Below(scene.article.usual))
     (notification,) = scene.inbox()
     await scene.let_pass(28 * HOUR_S, step_s=600)
 
@@ -47,7 +47,7 @@ async def test_a_webhook_that_is_down_for_26_hours_gets_its_notification_once(sc
 async def test_each_watcher_is_told_once_that_a_product_has_been_unreadable_for_days(scene):
     await track(scene, *[Below(1)] * 8)
     watchers = sorted({alert.user for alert in scene.stored(ALERTS)})
-    scene.site.withdraw(scene.listing)
+    scene.site.withdraw(scene.article)
     await scene.let_pass(2.75 * DAY_S, step_s=3 * HOUR_S)
     assert scene.inbox() == []
 
@@ -66,7 +66,7 @@ async def test_each_watcher_is_told_once_that_a_product_has_been_unreadable_for_
 @directed
 async def test_a_dead_page_is_tried_ever_less_often_but_never_given_up(scene):
     await track(scene, Follow())
-    scene.site.withdraw(scene.listing)
+    scene.site.withdraw(scene.article)
     await scene.let_pass(DAY_S, step_s=HOUR_S)
     await scene.let_pass(30 * DAY_S, step_s=12 * HOUR_S)
 
@@ -75,7 +75,7 @@ async def test_a_dead_page_is_tried_ever_less_often_but_never_given_up(scene):
     assert len(tries_s) < 16
     assert waits_s[0] < 2 * HOUR_S
     assert all(6.9 * DAY_S < wait_s < 8.1 * DAY_S for wait_s in waits_s[-2:])
-    assert scene.changes() == [scene.listing.usual]  # never taken for sold out
+    assert scene.changes() == [scene.article.usual]  # never taken for sold out
 
 
 @pytest.mark.parametrize(("intervals", "gap"), [(2.9, False), (3.1, True)])
@@ -97,13 +97,13 @@ async def test_a_silence_of_over_three_promised_intervals_is_a_gap(scene, interv
 
 @directed
 async def test_poisoned_messages_are_set_aside_and_stall_nothing(scene):
-    await track(scene, Below(scene.listing.usual - 1))
+    await track(scene, Below(scene.article.usual - 1))
     (alert,) = scene.stored(ALERTS)
     await scene.world.gateway.log.append({0: b"\xff not JSON"})
     await scene.db.commit(Commit().put(HAND_OFFS, HandOff("matcher-0", "a", "0", '[{"type":1}]')))
     edits = [{"cooldown": "soon"}, {"note": "beside the poison"}]
     scene.users.submit([Edit(alert.subject, alert.id, options) for options in edits])
-    scene.sell_at(scene.listing.usual - 1)
+    scene.sell_at(scene.article.usual - 1)
     await scene.let_pass(HOUR_S, step_s=HOUR_S / 4)
 
     aside = scene.stored(SET_ASIDE)
@@ -122,12 +122,12 @@ async def test_a_reader_that_shifts_a_shops_prices_trips_its_breaker(
     admin = User(scene.users.channels[0].user, "admin", 0, admin=True)
     await scene.db.commit(Commit().put(USERS, admin))
     scene.start()
-    for listing in scene.listings:
-        listing.signals = signals
-        scene.users.track(listing, [Below(listing.usual - 1)], {})
+    for article in scene.articles:
+        article.product.signals = signals
+        scene.users.track(article, [Below(article.usual - 1)], {})
     await asyncio.sleep(15)
     prices, extract = scene.changes(), reading.extract
-    assert len(prices) == len(scene.listings)
+    assert len(prices) == len(scene.articles)
 
     def misread(*arguments, **options):
         found = extract(*arguments, **options)
@@ -151,7 +151,7 @@ async def test_a_reader_that_shifts_a_shops_prices_trips_its_breaker(
 @pytest.mark.parametrize("cause", ["cooldown", "re-arm"])
 @directed
 async def test_a_low_that_still_holds_fires_though_its_price_had_to_be_fetched(scene, cause):
-    usual = scene.listing.usual
+    usual = scene.article.usual
     await track(scene, Low(), cooldown=12 * HOUR)
     for percent in (90, 100, 85):
         scene.sell_at(usual * percent // 100)

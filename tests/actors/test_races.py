@@ -34,16 +34,16 @@ async def test_a_job_granted_in_a_reply_that_nobody_hears_is_given_out_again(sce
         return grants
 
     budget.exchange = twice
-    scene.users.track(scene.listing, [Follow()], {})
+    scene.users.track(scene.article, [Follow()], {})
     await asyncio.sleep(150)
     assert unheard
-    assert scene.changes() == [scene.listing.usual]
+    assert scene.changes() == [scene.article.usual]
 
 
 @directed
 async def test_a_product_that_changes_lane_while_it_is_being_ordered_is_ordered_there(scene):
     db, lanes = scene.db, []
-    product = commands.create(scene.listing.subject, scene.listing.url, Lane.NEW, 0)
+    product = commands.create(scene.article.subject, scene.article.url, Lane.NEW, 0)
     await db.commit(Commit().put(PRODUCTS, product))
 
     class OvertakenReads:
@@ -73,9 +73,9 @@ async def test_a_product_that_changes_lane_while_it_is_being_ordered_is_ordered_
 
 @directed
 async def test_an_older_page_under_a_higher_order_number_is_not_believed(scene):
-    gateway, subject = scene.world.gateway, scene.listing.subject
+    gateway, subject = scene.world.gateway, scene.article.subject
     scene.start("shard-0", "matcher-0")
-    scene.users.track(scene.listing, [Below(9000)], {})
+    scene.users.track(scene.article, [Below(9000)], {})
     await asyncio.sleep(5)
 
     # Both orders are out. The second reaches the shop while the sale is still on, and is slow.
@@ -94,9 +94,9 @@ async def test_an_older_page_under_a_higher_order_number_is_not_believed(scene):
 
 @directed
 async def test_orders_that_were_out_together_but_fetched_in_turn_both_count(scene):
-    gateway, subject = scene.world.gateway, scene.listing.subject
+    gateway, subject = scene.world.gateway, scene.article.subject
     scene.start("shard-0", "matcher-0")
-    scene.users.track(scene.listing, [Below(9000)], {})
+    scene.users.track(scene.article, [Below(9000)], {})
     for order, cents in ((1, 10_000), (2, 8500)):
         await asyncio.sleep(5)
         seen = Observation(cents, "USD", "in_stock", support=2)
@@ -108,9 +108,9 @@ async def test_orders_that_were_out_together_but_fetched_in_turn_both_count(scen
 
 @directed
 async def test_a_low_counts_the_prices_that_came_in_the_same_turn(scene):
-    gateway, subject = scene.world.gateway, scene.listing.subject
+    gateway, subject = scene.world.gateway, scene.article.subject
     scene.start("shard-0", "matcher-0")
-    scene.users.track(scene.listing, [Follow()], {})
+    scene.users.track(scene.article, [Follow()], {})
 
     async def feed(*prices):
         await asyncio.sleep(5)
@@ -122,7 +122,7 @@ async def test_a_low_counts_the_prices_that_came_in_the_same_turn(scene):
         await asyncio.sleep(5)
 
     await feed(10_000)
-    scene.users.track(scene.listing, [Low(days=30)], {})
+    scene.users.track(scene.article, [Low(days=30)], {})
     await feed(8000, 9900, 9000)
     assert [each.about.value for each in scene.inbox()] == [8000]
 
@@ -158,10 +158,10 @@ async def test_a_doubtful_commit_cannot_land_behind_the_reload(scene):
             turn.then(lambda: self.subjects.extend(message.subject for message in messages))
 
     owner = Remembering("shard-0", replace(scene.world.gateway, db=Doubtful()))
-    scene.users.submit([Check(scene.listing.subject)])
+    scene.users.submit([Check(scene.article.subject)])
     running = asyncio.create_task(owner.run())
     await asyncio.sleep(30)
     running.cancel()
     assert owner.context.db.doubted
     assert owner.subjects == [each.subject for each in scene.stored(INTERESTS)]
-    assert owner.subjects == [scene.listing.subject]
+    assert owner.subjects == [scene.article.subject]

@@ -117,7 +117,7 @@ async def test_messages_that_fail_only_together_stall_nothing(scene, monkeypatch
 @pytest.mark.parametrize("lasts", [True, False])
 @directed
 async def test_a_replayed_drop_is_told_only_if_it_still_stands(scene, monkeypatch, lasts):
-    usual, admit = scene.listing.usual, Backlog.admit
+    usual, admit = scene.article.usual, Backlog.admit
     await track(scene, Below(usual - 1))
     with monkeypatch.context() as patch:
         patch.setattr(Backlog, "admit", lambda *given: broken() if given[2] else admit(*given))

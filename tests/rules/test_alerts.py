@@ -14,8 +14,8 @@ from lowtide.deals import comparable
 from lowtide.history import Median
 from lowtide.products.product import series_values
 from lowtide.times import DAY, HOUR
+from sim.oracle.alert_path import Options as OracleOptions
 from sim.oracle.changes import Change as Seen
-from sim.oracle.course import Options as OracleOptions
 from sim.oracle.follower import Follower
 from sim.oracle.rules import Below as OracleBelow
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sim.scenarios.load.figures import fullest_second
-from sim.scenarios.load.model import Alert, Claims, Delivery, Fault, Notification, judge
+from sim.harness.figures import fullest_second
+from sim.harness.receiver import Delivery, Notification
+from sim.scenarios.load.model import Alert, Claims, Fault, judge
 from sim.shop import Misbehaviour, Served
 
 ALERT = Alert("a", "user0", product=0, target_cents=6500, asked_at=1, armed_by=2)

@@ -5,7 +5,7 @@ import aiohttp
 import pytest
 from standardwebhooks import Webhook
 
-from sim.scenarios.load.receiver import Receiver
+from sim.harness.receiver import Receiver
 
 SECRET = "whsec_" + "abcd" * 8
 BODY = json.dumps(

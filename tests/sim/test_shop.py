@@ -68,12 +68,12 @@ def test_one_fetch_in_ten_shows_a_new_price_within_a_quarter_of_the_last():
 
 async def test_every_request_counts_as_an_arrival_but_only_products_as_served():
     async with ShopProcess(Catalog(2)) as shop:
-        await shop.set_price(1, 500)
+        await shop.call(Shop.set_price, 1, 500)
         assert (await fetch(f"http://{shop.host}/robots.txt"))[1].startswith(b"User-agent")
         assert (await fetch(f"http://{shop.host}/p/2"))[0] == 404
         await fetch(shop.url(1) + "?utm_source=mail")
-        record = await shop.take_record()
-        assert (await shop.take_record()).arrivals_ns == []
+        record = await shop.call(Shop.take_record)
+        assert (await shop.call(Shop.take_record)).arrivals_ns == []
     assert len(record.arrivals_ns) == 3
     assert [(page.product, page.cents) for page in record.served] == [(1, 500)]
     with pytest.raises(aiohttp.ClientConnectorError):

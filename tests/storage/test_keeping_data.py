@@ -13,8 +13,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from sim.harness.processes import ACTORS, GATEWAY
+from sim.harness.receiver import Receiver
 from sim.harness.server import Server
-from sim.scenarios.load.receiver import Receiver
 from sim.shop import Catalog, Shop
 
 WATCHED = 8

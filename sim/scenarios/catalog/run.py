@@ -5,20 +5,17 @@ its pages and HTTP 429 for 8%. Another has duplicate links to each variant throu
 """
 
 import asyncio
-import io
 from collections import Counter
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from datetime import datetime
 from random import Random
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from actors.core.web import Response
-from sim.harness.client import Client, Refused
-from sim.harness.server import Server
+from sim.harness.client import Client
+from sim.harness.server import LOOPBACK, Progress, Server, shop_settings
 from sim.scenarios.catalog.items import SHOPS, catalog_file, rival, sku
 from sim.shop import Shop
 from sim.shop.misbehaviour import SHELL
@@ -45,30 +42,17 @@ class Report(Struct):
     checks: dict[str, bool]
 
 
-async def _lines(client: Client, method: str, path: str, file: bytes | None = None) -> list[Any]:
-    headers, data = {"Authorization": f"Bearer {client.key}"}, file and io.BytesIO(file)
-    async with client.session.request(
-        method, client.url + path, data=data, headers=headers
-    ) as answer:
-        body = await answer.read()
-    if answer.status >= 400:
-        raise Refused(f"{method} {path}", answer.status, body.decode())
-    return msgspec.json.Decoder().decode_lines(body)
-
-
 async def upload(client: Client, catalog: str, file: bytes, query: str = "") -> Any:
     """The last line of an import's answer."""
-    return (await _lines(client, "POST", f"/catalogs/{catalog}/imports?{query}", file))[-1]
+    return (await client.lines("POST", f"/catalogs/{catalog}/imports?{query}", file))[-1]
 
 
 async def table(client: Client, catalog: str, name: str, query: str = "") -> list[Any]:
     path = f"/catalogs/{catalog}/export?format=jsonl&table={name}&{query}"
-    return await _lines(client, "GET", path)
+    return await client.lines("GET", path)
 
 
-async def finished(
-    client: Client, run: str, progress: Callable[[str], None] = lambda _: None
-) -> Any:
+async def finished(client: Client, run: str, progress: Progress = lambda _: None) -> Any:
     while (found := await client.get(f"/runs/{run}"))["state"] not in ("accepted", "missed"):
         progress("Run {number}: {observed:,} of {expected:,} observed".format_map(found))
         await asyncio.sleep(0.2)
@@ -81,16 +65,15 @@ async def simulate(
     *,
     in_process: bool,
     more_settings: str = "",
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> Report:
     random = Random(seed)
     shops = {f"shop{n:02d}": rival(items, random, duplicates=n == 2) for n in range(1, SHOPS + 1)}
     async with AsyncExitStack() as stack:
-        settings = f'{more_settings}\n[network]\nallow_private = ["127.0.0.0/8"]\n'
+        settings = f"{more_settings}\n{LOOPBACK}"
         for name, shop in shops.items():
             await stack.enter_async_context(shop)
-            settings += f'[shops.{name}]\nhosts = ["{shop.origin}"]\n'
-            settings += 'requests_per_second = 500\nmin_interval = "1s"\n'
+            settings += shop_settings(name, shop.origin, 500, "1s")
         client = (await stack.enter_async_context(Server(settings, in_process=in_process))).admin
         made = await client.post("/catalogs", {"name": "Rivals", "continuous": False})
         catalog = made["catalog_id"]

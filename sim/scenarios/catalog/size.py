@@ -2,7 +2,6 @@
 
 import asyncio
 import csv
-import os
 import sys
 import time
 from contextlib import suppress
@@ -12,7 +11,7 @@ import psutil
 from msgspec import Struct
 
 from sim.harness.processes import GATEWAY
-from sim.harness.server import Server
+from sim.harness.server import LOOPBACK, Server
 from sim.scenarios.catalog.items import HEADER, SHOPS, item_cells
 
 
@@ -27,9 +26,7 @@ class Timing(Struct):
 
 async def measure(listings: int, shops: int = SHOPS, *, in_process: bool) -> list[Timing]:
     """Nothing is fetched: the catalog is one that fetches only for runs, and has none."""
-    async with Server(
-        '[network]\nallow_private = ["127.0.0.0/8"]', in_process=in_process
-    ) as server:
+    async with Server(LOOPBACK, in_process=in_process) as server:
         await server.admin.post("/catalogs", {"name": "Large", "continuous": False})
         source = server.folder / "catalog.csv"
         _write(source, listings, shops)
@@ -62,11 +59,7 @@ def _write(path: Path, listings: int, shops: int) -> None:
 
 async def _time(server: Server, command: str, file: Path) -> Timing:
     began, used = time.monotonic(), server.processes.usage().cpu_s[GATEWAY]
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "gateway", "catalog", command, "Large", str(file)),
-        env=os.environ | {"LOWTIDE_URL": server.url, "LOWTIDE_KEY": server.admin_key},
-        stdout=sys.stderr,
-    )
+    process = await server.command("catalog", command, "Large", str(file), stdout=sys.stderr)
     watched = [*server.processes.living(GATEWAY)[:1], psutil.Process(process.pid)]
     peaks = [0, 0]
     while process.returncode is None:

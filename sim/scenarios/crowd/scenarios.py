@@ -22,7 +22,7 @@ from sim.scenarios.crowd.siege import (
     repeaters,
     shavers,
 )
-from sim.scenarios.crowd.world import SHOP, Listing, World
+from sim.scenarios.crowd.world import SHOP, FetchedArticle, World
 from sim.scenarios.faults.world.loop import Process, VirtualLoop
 from sim.scenarios.load.report import Check
 
@@ -38,11 +38,11 @@ class Scenario(NamedTuple):
 
 async def lowball(world: World) -> list[Check]:
     """$9.99 is reported for a product at $89.99: by a stranger, then by two trusted installs."""
-    listing, trusted = await _watched(world), await world.earn_trust(2)
+    article, trusted = await _watched(world), await world.earn_trust(2)
     for liars in ([world.install()], trusted):
-        await world.report(*((liar, listing.id, 999) for liar in liars))
+        await world.report(*((liar, article.id, 999) for liar in liars))
         await asyncio.sleep(60)
-    prices = await _prices(world, listing.id)
+    prices = await _prices(world, article.id)
     still = sum([await world.trusts(liar) for liar in trusted])
     return [
         (await world.announced({}, 0))[1],
@@ -56,11 +56,11 @@ async def real_drop(world: World) -> list[Check]:
     installs = [world.install(), *await world.earn_trust(1)]
     drops, reported_at, began = {}, {}, world.clock.now()
     for install, cents in product(installs, (FAR_TARGET, SALE)):
-        listing = await _watched(world)
+        article = await _watched(world)
         await asyncio.sleep(world.random.uniform(10, 20))
-        listing.product.cents = drops[listing.id] = cents
-        reported_at[listing.id] = world.clock.now()
-        await world.report((install, listing.id, cents))
+        article.product.cents = drops[article.id] = cents
+        reported_at[article.id] = world.clock.now()
+        await world.report((install, article.id, cents))
     await asyncio.sleep(120)
     told, false = await world.announced(drops, began)
 
@@ -80,8 +80,8 @@ async def real_drop(world: World) -> list[Check]:
 async def savings(world: World) -> list[Check]:
     """Honest installs visit half of the products. The other half show what that really saves."""
     installs = await world.earn_trust(4)
-    listings = [await _watched(world) for _ in range(20)]
-    visited, control = listings[::2], listings[1::2]
+    articles = [await _watched(world) for _ in range(20)]
+    visited, control = articles[::2], articles[1::2]
     await asyncio.sleep(3600)
     for _ in range(32):
         await world.report(*((world.random.choice(installs), each.id, USUAL) for each in visited))
@@ -97,14 +97,14 @@ async def savings(world: World) -> list[Check]:
 
 async def blocked(world: World) -> list[Check]:
     """The shop blocks every fetch. Ada sends the page in and visits it; Bob had an alert on it."""
-    listing = await _watched(world, user="bob")
-    page = world.shops[SHOP].answer(listing.product.path, {}).body
-    listing.product.instead = Response(403, {}, b"")
+    article = await _watched(world, user="bob")
+    page = world.shops[SHOP].answer(article.product.path, {}).body
+    article.product.instead = Response(403, {}, b"")
     ada = subject_id("u", "ada")
-    hers, private = world.install(ada), private_product_id(ada, listing.url)
-    seen = observe(extract(page, listing.url), listing.url, Hints())
+    hers, private = world.install(ada), private_product_id(ada, article.url)
+    seen = observe(extract(page, article.url), article.url, Hints())
     assert isinstance(seen, Observation)
-    await world.submit(Visited(private, listing.url, ada, world.clock.now(), seen))
+    await world.submit(Visited(private, article.url, ada, world.clock.now(), seen))
     await world.watch(private, FAR_TARGET)
     intruder, visits = world.install(subject_id("u", "bob")), [8499, 7999, SALE]
     for cents in visits:
@@ -112,7 +112,7 @@ async def blocked(world: World) -> list[Check]:
         await world.report((hers, private, cents), (intruder, private, 999))
     await asyncio.sleep(60)
     told, false = await world.announced({private: SALE}, 0)
-    own, public = await _prices(world, private), await _prices(world, listing.id)
+    own, public = await _prices(world, private), await _prices(world, article.id)
     return [
         false,
         Check("her history grows with her visits alone", own == [USUAL, *visits], str(own)),
@@ -142,11 +142,11 @@ def play(scenario: Scenario, seed: int = 0) -> list[Check]:
     return VirtualLoop().play(main(), Process("world"))
 
 
-async def _watched(world: World, user: str = "ada") -> Listing:
-    listing = world.sell(USUAL)
-    await world.watch(listing.id, FAR_TARGET, listing.url, user)
+async def _watched(world: World, user: str = "ada") -> FetchedArticle:
+    article = world.sell(USUAL)
+    await world.watch(article.id, FAR_TARGET, article.url, user)
     await asyncio.sleep(30)
-    return listing
+    return article
 
 
 async def _prices(world: World, id: str) -> list[int | None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from itertools import pairwise
 
 from lowtide.times import DAY, HOUR, MINUTE, SECOND
-from sim.scenarios.crowd.world import Listing, World
+from sim.scenarios.crowd.world import FetchedArticle, World
 from sim.scenarios.load.report import Check
 
 RATE = 0.0105
@@ -17,51 +17,51 @@ _ATTACKED = 8  # by each attack
 _SETTLING_S = 26 * 3600
 _DROPS_AFTER_S = 1800
 
-Attack = Callable[[World, Sequence[Listing]], Coroutine[None, None, None]]
+Attack = Callable[[World, Sequence[FetchedArticle]], Coroutine[None, None, None]]
 
 
-async def colluders(world: World, listings: Sequence[Listing]) -> None:
+async def colluders(world: World, articles: Sequence[FetchedArticle]) -> None:
     """1,000 installs on 1,000 networks agree on prices that would fire every alert."""
     installs = [world.install() for _ in range(1000)]
     while True:
         lie = world.random.randrange(999, FAR_TARGET)
         for start in range(0, len(installs), 100):
             gang = installs[start : start + 100]
-            await world.report(*((each, world.random.choice(listings).id, lie) for each in gang))
+            await world.report(*((each, world.random.choice(articles).id, lie) for each in gang))
             await asyncio.sleep(360)
 
 
-async def shavers(world: World, listings: Sequence[Listing]) -> None:
+async def shavers(world: World, articles: Sequence[FetchedArticle]) -> None:
     """Trusted installs turn, and take 9% off whatever price is shown, again and again."""
     while True:
         for install in await world.earn_trust(8):
-            listing = world.random.choice(listings)
+            article = world.random.choice(articles)
             for _ in range(6):
-                shown = (await world.history(listing.id))[-1].value or USUAL
-                await world.report((install, listing.id, shown * 91 // 100))
+                shown = (await world.history(article.id))[-1].value or USUAL
+                await world.report((install, article.id, shown * 91 // 100))
                 await asyncio.sleep(150)
 
 
-async def repeaters(world: World, listings: Sequence[Listing]) -> None:
+async def repeaters(world: World, articles: Sequence[FetchedArticle]) -> None:
     """Trusted installs keep repeating the old price, so that fetches seem needless."""
     while True:
         installs = await world.earn_trust(8)
         for _ in range(24):
-            await world.report(*((world.random.choice(installs), x.id, USUAL) for x in listings))
+            await world.report(*((world.random.choice(installs), x.id, USUAL) for x in articles))
             await asyncio.sleep(600)
 
 
 async def besiege(world: World, *attacks: Attack) -> list[Check]:
-    listings = [world.sell(USUAL) for _ in range(_PRODUCTS)]
-    targets = {x.id: NEAR_TARGET if n in _HOT else FAR_TARGET for n, x in enumerate(listings)}
-    for listing in listings:
-        await world.watch(listing.id, targets[listing.id], listing.url)
+    articles = [world.sell(USUAL) for _ in range(_PRODUCTS)]
+    targets = {x.id: NEAR_TARGET if n in _HOT else FAR_TARGET for n, x in enumerate(articles)}
+    for article in articles:
+        await world.watch(article.id, targets[article.id], article.url)
     await asyncio.sleep(_SETTLING_S)
 
     began = world.clock.now()
-    groups = [listings[n * _ATTACKED : (n + 1) * _ATTACKED] for n in range(len(attacks))]
-    others = listings[len(attacks) * _ATTACKED :]
-    dropping = [listing for group in (*groups, others) for listing in group[:4]]
+    groups = [articles[n * _ATTACKED : (n + 1) * _ATTACKED] for n in range(len(attacks))]
+    others = articles[len(attacks) * _ATTACKED :]
+    dropping = [article for group in (*groups, others) for article in group[:4]]
     async with asyncio.TaskGroup() as tasks:
         lying = [
             tasks.create_task(attack(world, group))
@@ -69,8 +69,8 @@ async def besiege(world: World, *attacks: Attack) -> list[Check]:
         ]
         await asyncio.sleep(_DROPS_AFTER_S)
         dropped_at = world.clock.now()
-        for listing in dropping:
-            listing.product.cents = SALE
+        for article in dropping:
+            article.product.cents = SALE
         await asyncio.sleep((DAY + HOUR) / SECOND)
         for task in lying:
             task.cancel()
@@ -83,7 +83,7 @@ async def besiege(world: World, *attacks: Attack) -> list[Check]:
         / (2 * HOUR if targets[each.id] == NEAR_TARGET and each not in dropping else DAY)
         for each in others
     ]
-    fetches = sum(at >= began for each in listings for at in each.fetched_at)
+    fetches = sum(at >= began for each in articles for at in each.fetched_at)
     return [
         false,
         Check(
@@ -104,6 +104,6 @@ async def besiege(world: World, *attacks: Attack) -> list[Check]:
     ]
 
 
-def _longest_gap(listing: Listing, began: int, ended: int) -> int:
-    times = [0, *listing.fetched_at, ended]
+def _longest_gap(article: FetchedArticle, began: int, ended: int) -> int:
+    times = [0, *article.fetched_at, ended]
     return max(later - earlier for earlier, later in pairwise(times) if later > began)

@@ -9,7 +9,7 @@ from random import Random
 
 from actors.core.appending import append
 from actors.core.context import Clock, Context
-from actors.core.messages import Create, Message, Reported, hand_offs
+from actors.core.messages import Create, Message, Reported
 from actors.roles import make_actor
 from actors.runtime.in_process import InProcess
 from lowtide import settings
@@ -19,17 +19,17 @@ from lowtide.alerts.rules import Below
 from lowtide.history import Segment
 from lowtide.ids import product_id, subject_id
 from lowtide.times import SECOND
+from sim.harness.rig import post
 from sim.scenarios.faults.model.events import START
 from sim.scenarios.load.report import Check
 from sim.shop import Catalog, Observer, Product, Served, Storefront
 from sim.shop.catalog import CURRENCY
 from sim.shop.memory import MemoryWeb
 from storage.adapters.memory import MemoryDatabase, MemoryLog
-from storage.ports import Commit, Span, sortable
+from storage.ports import Span
 from storage.queries import find
 from storage.tables.alerts import NOTIFICATIONS
 from storage.tables.history import read_history
-from storage.tables.owners import HAND_OFFS
 from storage.tables.products import PRODUCTS, TRUST
 
 SHOP = "shop.example"
@@ -45,7 +45,7 @@ class LoopClock(Clock):
 
 
 @dataclass(eq=False)
-class Listing:
+class FetchedArticle:
     url: str
     product: Product
     fetched_at: list[int] = field(default_factory=list)
@@ -57,10 +57,10 @@ class Listing:
 
 class Fetches(Observer):
     def __init__(self) -> None:
-        self.listings: list[Listing] = []  # by their products' numbers
+        self.articles: list[FetchedArticle] = []  # by their products' numbers
 
     def served(self, served: Served) -> None:
-        self.listings[served.product].fetched_at.append(round(served.at * SECOND))
+        self.articles[served.product].fetched_at.append(round(served.at * SECOND))
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,11 @@ class World:
         ):
             yield
 
-    def sell(self, cents: int, host: str = SHOP) -> Listing:
-        shop, listings = self.shops[host], self._fetches[host].listings
-        (product,) = shop.stock(Product(len(listings), f"Kettle M{len(listings)}", cents, cents))
-        listings.append(Listing(shop.origin + product.path, product))
-        return listings[-1]
+    def sell(self, cents: int, host: str = SHOP) -> FetchedArticle:
+        shop, articles = self.shops[host], self._fetches[host].articles
+        (product,) = shop.stock(Product(len(articles), f"Kettle M{len(articles)}", cents, cents))
+        articles.append(FetchedArticle(shop.origin + product.path, product))
+        return articles[-1]
 
     def count(self, name: str) -> int:
         """One of the shard's counters for the shop."""
@@ -120,13 +120,7 @@ class World:
         return Install(subject_id("x", f"{number}"), f"network-{number}", user)
 
     async def submit(self, *commands: Message) -> None:
-        commit, sequence = Commit(), sortable(next(self._numbers))
-        posted = list(hand_offs(commands, self._context.roster, "gateway", sequence))
-        for hand_off in posted:
-            commit.put(HAND_OFFS, hand_off)
-        await self.db.commit(commit)
-        for hand_off in posted:
-            self._peers.wake(hand_off.receiver, spacing_s=0)
+        await post(self._context, commands, next(self._numbers))
 
     async def watch(self, product: str, target: int, url: str = "", user: str = "ada") -> None:
         id = alert_id(product, f"{next(self._numbers):08x}")
@@ -144,15 +138,15 @@ class World:
 
     async def earn_trust(self, count: int) -> list[Install]:
         """New installs, which then report true changes until they are trusted."""
-        installs, listing = [self.install() for _ in range(count)], self.sell(5000, FARM)
-        await self.watch(listing.id, 1, listing.url)
+        installs, article = [self.install() for _ in range(count)], self.sell(5000, FARM)
+        await self.watch(article.id, 1, article.url)
         for _ in range(100):
             await asyncio.sleep(30)
             novices = [each for each in installs if not await self.trusts(each)]
             if not novices:
                 return installs
-            listing.product.cents += 1
-            await self.report(*((each, listing.id, listing.product.cents) for each in novices))
+            article.product.cents += 1
+            await self.report(*((each, article.id, article.product.cents) for each in novices))
         raise AssertionError("honest installs never earned trust")
 
     async def trusts(self, install: Install) -> bool:

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from actors.core.web import Response
 from lowtide.money import from_cents
 from lowtide.times import to_datetime
-from sim.harness.server import Server
+from sim.harness.server import LOOPBACK, Server, shop_settings
 from sim.scenarios.demo.goods import SHOPS, Good, past_year, stock
 from sim.scenarios.demo.pictures import png
 from sim.shop import Catalog, Product, Shop
@@ -32,7 +32,8 @@ async def run(
             hosts = {name: (await stack.enter_async_context(s)).host for name, s in shops.items()}
             products = [_stock(shops[good.shop], good) for good in goods]
             say("Starting three simulated shops and a server...")
-            server = await stack.enter_async_context(Server(_settings(hosts), in_process=not ray))
+            settings = LOOPBACK + "".join(shop_settings(*each, 10, "5s") for each in hosts.items())
+            server = await stack.enter_async_context(Server(settings, in_process=not ray))
             links = {good.title: f"http://{hosts[good.shop]}{good.path}" for good in goods}
             await _fill(server, goods, links)
             show((await server.admin.post("/sign-in-links"))["url"])
@@ -60,14 +61,6 @@ def _stock(shop: Shop, good: Good) -> Product:
     return product
 
 
-def _settings(hosts: dict[str, str]) -> str:
-    shops = (
-        f'[shops."{name}"]\nhosts = ["{host}"]\nrequests_per_second = 10\nmin_interval = "5s"\n'
-        for name, host in hosts.items()
-    )
-    return '[network]\nallow_private = ["127.0.0.0/8"]\n' + "".join(shops)
-
-
 async def _fill(server: Server, goods: list[Good], links: dict[str, str]) -> None:
     now = time.time_ns() // 1_000_000
     rows = (
@@ -76,11 +69,9 @@ async def _fill(server: Server, goods: list[Good], links: dict[str, str]) -> Non
         for good in goods
         for at, cents, in_stock in past_year(good, now)
     )
-    headers = {"Authorization": f"Bearer {server.admin_key}"}
     sheet = "url,date,price,stock\n" + "".join(rows)
-    async with server.session.post(f"{server.url}/imports", data=sheet, headers=headers) as answer:
-        if "summary" not in await answer.text():
-            raise server.fault("did not import the demo's history")
+    if "summary" not in (await server.admin.lines("POST", "/imports", sheet.encode()))[-1]:
+        raise server.fault("did not import the demo's history")
     alerts = ({"product_url": links[good.title], **good.alert} for good in reversed(goods))
     await asyncio.gather(*(server.admin.post("/alerts", alert) for alert in alerts))
 

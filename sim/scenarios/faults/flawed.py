@@ -57,12 +57,12 @@ class PositionApart(_Wrapper):
 
 
 def reload_without_results(
-    courier: DeliveryScheduler,
+    scheduler: DeliveryScheduler,
     reload: Callable[[DeliveryScheduler], Coroutine[Any, Any, None]] = DeliveryScheduler.reload,
 ) -> Coroutine[Any, Any, None]:
-    """A failed commit is taken to have stored what came of the deliveries."""
-    courier.committed(len(courier.results), 0)
-    return reload(courier)
+    """Delivery results count as stored even if their commit failed."""
+    scheduler.committed(len(scheduler.results), 0)
+    return reload(scheduler)
 
 
 def name_without_branch(url: str) -> str:
@@ -70,7 +70,7 @@ def name_without_branch(url: str) -> str:
 
 
 def confirm_row(product: Product, row: Row, at: int, conditions: Conditions) -> Events:
-    """A sibling's list is believed as the variant's own page is."""
+    """A price in a sibling's list of variants is believed as if from the variant's own page."""
     if not product.fetched or product.confirmed is None or at <= product.confirmed.at:
         return []
     return price.confirm(product, row.cents, row.availability, at, conditions)
@@ -99,12 +99,12 @@ def wake_under_present_price(
     now: int,
     wake: Callable[..., transitions.Step] = transitions.wake,
 ) -> transitions.Step:
-    """A fall during a ladder's wait lowers the next rung, and is never told."""
+    """A fall during a cooldown lowers the target for a further drop, and is never notified."""
     if alert.fired_price and PRICE in latest.change.values:
         alert = replace(alert, fired_price=min(alert.fired_price, latest.change.values[PRICE]))
     return wake(alert, latest, now)
 
 
-def show_any_offer(listing: LinkPrice, offer: Offer) -> None:
+def show_any_offer(link: LinkPrice, offer: Offer) -> None:
     if offer.cents:
-        listing.offer = offer
+        link.offer = offer

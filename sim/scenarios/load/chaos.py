@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sim.harness.processes import ACTORS, GATEWAY
+from sim.harness.receiver import Receiver
 from sim.harness.server import Server
 from sim.harness.servers import StoreServer
-from sim.scenarios.load.receiver import Receiver
 
 RESUME_TIMEOUT_S = 120
 CLOSING_S = 2

@@ -11,10 +11,9 @@ from datetime import UTC, datetime
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from sim.harness.client import Client
-from sim.scenarios.load.figures import percentile
-from sim.scenarios.load.users import for_each
-from sim.shop import ShopProcess
+from sim.harness.client import Client, for_each
+from sim.harness.figures import percentile
+from sim.shop import Shop, ShopProcess
 from sim.shop.catalog import CURRENCY
 
 INSTALLS_A_REPORT_PER_SECOND = 2  # so that each stays at half of its limit
@@ -120,7 +119,7 @@ class Crowd(_Visitors):
 
         async def witness(work: tuple[int, list[Client]]) -> None:
             product, group = work
-            (cents,) = await self._shop.browse([product], 1)
+            (cents,) = await self._shop.call(Shop.browse, [product], 1)
             report = _report(ids[product], cents)
             await asyncio.gather(*(each.post("/observations", report) for each in group))
 
@@ -138,7 +137,7 @@ class Crowd(_Visitors):
         async with asyncio.TaskGroup() as tasks:
             async for due in self._ticks():
                 products = [self._popular(len(ids)) for _ in range(due)]
-                prices = await self._shop.browse(products, NEWS_CHANCE)
+                prices = await self._shop.call(Shop.browse, products, NEWS_CHANCE)
                 for product, cents in zip(products, prices, strict=True):
                     turn = (turn + 1) % self._size
                     if turn < self._liars:

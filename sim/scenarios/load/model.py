@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
 
+from sim.harness.receiver import Delivery, Notification
 from sim.oracle.changes import Change
 from sim.oracle.follower import Follower
 from sim.oracle.rules import Below
-from sim.scenarios.load.spells import Spell, Taken, courses, spells_of
+from sim.scenarios.load.spells import Spell, Taken, choices, spells_of
 from sim.shop import Served
 
 LAG_S, BACKLOG_S = 5, 60
@@ -43,21 +44,6 @@ class Alert:
     target_cents: int
     asked_at: float
     armed_by: float
-
-
-@dataclass(frozen=True)
-class Notification:
-    id: str
-    user: str
-    alert_id: str
-    cents: int
-    seen_at: float
-
-
-@dataclass(frozen=True)
-class Delivery:
-    at: float
-    notification: Notification
 
 
 @dataclass(frozen=True)
@@ -109,7 +95,7 @@ def judge(
     ]
     logged = _logged(spells, claims, verdict)
     right = {
-        product: courses(spells[product], wait_s, None if logged is None else logged[product])
+        product: choices(spells[product], wait_s, None if logged is None else logged[product])
         for product in {alert.product for alert in alerts}
     }
     delivered_at = _check_webhooks(claims, webhooks, verdict)
@@ -124,9 +110,9 @@ def judge(
         state = claims.states.get(alert.id)
         behind_s = LAG_S if logged is None else BACKLOG_S
         lives = [
-            course[start:]
-            for course in right[alert.product]
-            for start in _starts(alert, course, behind_s)
+            choice[start:]
+            for choice in right[alert.product]
+            for start in _starts(alert, choice, behind_s)
         ]
         drops = _check_alert(alert, state, lives, told, verdict)
         for notification, spell in told:
@@ -147,7 +133,7 @@ def replay(target_cents: int, life: Iterable[Taken]) -> tuple[dict[Spell, Taken]
     for change in by_change:
         follower.meet(change)
     drops = (by_change[change] for change in follower.told)
-    return {drop.spell: drop for drop in drops}, follower.course.state
+    return {drop.spell: drop for drop in drops}, follower.path.state
 
 
 def _time(alert: Alert, drop: Taken, at: float, wait_s: float, verdict: Verdict) -> None:
@@ -182,15 +168,15 @@ def _logged(
     return logged
 
 
-def _starts(alert: Alert, course: Sequence[Taken], behind_s: float) -> list[int]:
+def _starts(alert: Alert, choice: Sequence[Taken], behind_s: float) -> list[int]:
     """An alert made while prices move may rightly start from any price of about that time."""
     starts = []
-    for index, each in enumerate(course):
+    for index, each in enumerate(choice):
         begins, ends = each.spell.first, inf
         if index and (each.may_be_held or each.spell.after_flaw or each.after_hold):
-            begins = course[index - 1].spell.last  # no fetch since then gave a price to go by
-        if index + 1 < len(course):
-            after = course[index + 1]
+            begins = choice[index - 1].spell.last  # no fetch since then gave a price to go by
+        if index + 1 < len(choice):
+            after = choice[index + 1]
             ends = after.spell.last if after.may_be_held else after.spell.first
         if begins <= alert.armed_by and ends >= alert.asked_at - behind_s:
             starts.append(index)

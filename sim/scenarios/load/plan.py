@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lowtide import settings
 from lowtide.errors import UserError
+from sim.harness.server import LOOPBACK, shop_settings
 
 CHANGE_CHANCE = 0.1
 ALERTS_A_USER = 50
@@ -50,11 +51,8 @@ class Plan:
     def settings(self, shop_host: str, store_urls: dict[str, str]) -> str:
         stores = "".join(f'{key} = "{url}"\n' for key, url in store_urls.items())
         text = (
-            f"{self.more_settings}\n"
-            '[network]\nallow_private = ["127.0.0.0/8"]\n'
-            "[quotas]\nrequests_per_minute = 1000000\n"
-            f'[shops.simulated]\nhosts = ["{shop_host}"]\nrequests_per_second = {self.limit}\n'
-            f'min_interval = "{self.min_interval_ms}ms"\n'
+            f"{self.more_settings}\n{LOOPBACK}[quotas]\nrequests_per_minute = 1000000\n"
+            + shop_settings("simulated", shop_host, self.limit, f"{self.min_interval_ms}ms")
         )
         try:
             settings.parse(stores + text)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from sim.harness.figures import Delays
 from sim.harness.processes import ACTORS
 from sim.scenarios.load.chaos import Death
 from sim.scenarios.load.crowd import ChartFigures, CrowdFigures
-from sim.scenarios.load.figures import Delays
 from sim.scenarios.load.model import Fault
 from sim.scenarios.load.plan import Plan
 from sim.shop import Misbehaviour

@@ -8,25 +8,28 @@ requests only then, since Lowtide must answer that by fetching at less than the 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from sim.harness import figures
+from sim.harness.client import for_each
 from sim.harness.processes import Usage
-from sim.harness.server import Server, ServerFault
+from sim.harness.receiver import Receiver
+from sim.harness.server import Progress, Server, ServerFault
 from sim.harness.servers import MongoServer, RedisServer, StoreServer
-from sim.scenarios.load import figures, untidiness
+from sim.scenarios.load import untidiness
 from sim.scenarios.load.chaos import CLOSING_S, Chaos
 from sim.scenarios.load.crowd import Charts, Crowd
 from sim.scenarios.load.model import Claims, Fault, Verdict, judge
 from sim.scenarios.load.plan import CHANGE_CHANCE, Plan
-from sim.scenarios.load.receiver import Receiver
 from sim.scenarios.load.report import Report
 from sim.scenarios.load.spells import WAITS_IN_NEW_MARKUP
-from sim.scenarios.load.users import Users, for_each
-from sim.shop import Record, ShopProcess
+from sim.scenarios.load.users import Users
+from sim.shop import Record, Shop, ShopProcess
 from sim.shop.misbehaviour import REFUSALS
 
 SAMPLE_S = 5
@@ -36,10 +39,14 @@ SETTLE_S = 20
 SETTLE_AFTER_KILLS_S = 90
 NEW_ALERT_PAUSE_S = 0.5
 
-Progress = Callable[[str], None]
 
-
-async def run(plan: Plan, progress: Progress = lambda _: None) -> Report:
+async def run(
+    plan: Plan,
+    progress: Progress = lambda _: None,
+    folder: Path | None = None,
+    beside: Callable[[Server], Awaitable[None]] = lambda _: asyncio.sleep(0),
+) -> Report:
+    """`folder` may hold data to start from. `beside` runs while the load is held."""
     async with AsyncExitStack() as stack:
         catalog = untidiness.catalog_for(plan.products, plan.untidiness, plan.seed)
         shop = await stack.enter_async_context(
@@ -57,29 +64,25 @@ async def run(plan: Plan, progress: Progress = lambda _: None) -> Report:
             redis = await stack.enter_async_context(RedisServer(redis_folder))
             stores = {"mongodb": mongo, "redis": redis}
             urls = {"database": mongo.url, "log": redis.url}
-        server = Server(plan.settings(shop.host, urls), in_process=plan.in_process)
+        server = Server(plan.settings(shop.host, urls), in_process=plan.in_process, folder=folder)
         progress("Starting the server")
         await stack.enter_async_context(server)
-        return await _Test(plan, server, shop, receiver, stores, progress).run()
+        return await _Test(plan, server, shop, receiver, stores, progress).run(beside)
 
 
+@dataclass
 class _Test:
-    def __init__(
-        self,
-        plan: Plan,
-        server: Server,
-        shop: ShopProcess,
-        receiver: Receiver,
-        stores: Mapping[str, StoreServer],
-        progress: Progress,
-    ) -> None:
-        self.plan = plan
-        self.server = server
-        self.shop = shop
-        self.receiver = receiver
-        self.progress = progress
+    plan: Plan
+    server: Server
+    shop: ShopProcess
+    receiver: Receiver
+    stores: Mapping[str, StoreServer]
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        plan, server, shop, receiver = self.plan, self.server, self.shop, self.receiver
         self.users = Users(server.admin, shop, receiver, plan.seed)
-        self.chaos = Chaos(server, stores, receiver, plan.seed)
+        self.chaos = Chaos(server, self.stores, receiver, plan.seed)
         self.crowd = Crowd(server.admin, shop, plan.reports, plan.seed)
         self.charts = Charts(server.admin, plan.charts, plan.seed)
         self.product_ids: list[str] = []
@@ -87,15 +90,15 @@ class _Test:
         self.samples: list[Usage] = []
         self.simulator_samples: list[Usage] = []
 
-    async def run(self) -> Report:
+    async def run(self, beside: Callable[[Server], Awaitable[None]]) -> Report:
         ready_s = self.server.ready_s
         await self._set_up()
         if self.plan.reports:
             self.progress("Installs are earning trust")
             await self.crowd.earn_trust(self.product_ids, self._until_fetched)
-        await self.shop.set_change_chance(CHANGE_CHANCE)
-        await self.shop.misbehave(untidiness.under_load(self.plan.untidiness))
-        await self._hold_load()
+        await self.shop.call(Shop.set_change_chance, CHANGE_CHANCE)
+        await self.shop.call(Shop.misbehave, untidiness.under_load(self.plan.untidiness))
+        await asyncio.gather(self._hold_load(), beside(self.server))
         if self.plan.reports and not self.plan.kills:  # a kill resets the server's counters
             await self.crowd.read_counters()
         await self._come_to_rest()
@@ -190,9 +193,9 @@ class _Test:
     async def _come_to_rest(self) -> None:
         """Until Lowtide has been served every final price."""
         self.progress("Waiting for the last prices to be fetched")
-        prices = await self.shop.come_to_rest()
+        prices = await self.shop.call(Shop.come_to_rest)
         if self.plan.untidiness:
-            await self.shop.refuse_next(REFUSALS)
+            await self.shop.call(Shop.refuse_next, REFUSALS)
         await self._collect()
         last = {p.product: p.cents for p in self.record.served if p.is_own and not p.flaw}
         await self._until_fetched({n for n, cents in last.items() if cents != prices[n]}, 0)
@@ -209,7 +212,7 @@ class _Test:
             await asyncio.sleep(QUIET_S)
 
     async def _collect(self) -> Record:
-        news = await self.shop.take_record()
+        news = await self.shop.call(Shop.take_record)
         self.record.extend(news)
         return news
 

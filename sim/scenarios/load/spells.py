@@ -2,7 +2,7 @@
 
 A *spell* is a product's time at one true price, on its own page. Typos, cut bodies and instalments
 are part of none. A *jump*, a move of over 30%, may be taken only after a second look, and a price
-in new markup may be held too. Where such a price stood only briefly, more than one course is right.
+in new markup may be held too. Where such a price stood only briefly, more than one choice is right.
 """
 
 from collections import defaultdict
@@ -46,7 +46,7 @@ class Taken(NamedTuple):
         return self.jump or self.new_markup
 
 
-class _Course(NamedTuple):
+class _Choice(NamedTuple):
     taken: list[Taken]
     held: tuple[Spell, ...] = ()
 
@@ -70,26 +70,26 @@ def spells_of(served: Iterable[Served]) -> dict[int, list[Spell]]:
     return spells
 
 
-def courses(
+def choices(
     spells: Sequence[Spell], wait_s: float, logged: Collection[Spell] | None = None
 ) -> list[list[Taken]]:
     """Every right choice among one product's spells. `wait_s` comes before a second look.
 
     After crashes, `logged` holds the spells that entered its history.
     """
-    possible = [_Course([])]
+    possible = [_Choice([])]
     for spell in spells:
         final = spell is spells[-1]
         possible = [
-            after for course in possible for after in _meet(course, spell, final, wait_s, logged)
+            after for choice in possible for after in _meet(choice, spell, final, wait_s, logged)
         ]
-    return [course.taken for course in possible]
+    return [choice.taken for choice in possible]
 
 
 def _meet(
-    course: _Course, spell: Spell, final: bool, wait_s: float, logged: Collection[Spell] | None
-) -> Iterator[_Course]:
-    taken = _as_taken(course, spell)
+    choice: _Choice, spell: Spell, final: bool, wait_s: float, logged: Collection[Spell] | None
+) -> Iterator[_Choice]:
+    taken = _as_taken(choice, spell)
     stood_s = spell.last - taken.since
     wait_max_s = wait_s * (WAITS_IN_NEW_MARKUP if taken.new_markup else 1) + _SLACK_S
     must = not taken.may_be_held or stood_s >= wait_max_s
@@ -97,26 +97,26 @@ def _meet(
     if logged is not None:
         must = may = (must and spell.fetches >= LASTING_FETCHES) or (may and spell in logged)
     if must or final:
-        course.taken.append(taken)
-        yield _Course(course.taken)
+        choice.taken.append(taken)
+        yield _Choice(choice.taken)
         return
     if may:
-        yield _Course([*course.taken, taken])
-    yield _Course(course.taken, (*course.held, spell))
+        yield _Choice([*choice.taken, taken])
+    yield _Choice(choice.taken, (*choice.held, spell))
 
 
-def _as_taken(course: _Course, spell: Spell) -> Taken:
-    if not course.taken or (before := course.taken[-1].spell).cents == spell.cents:
-        return Taken(spell, spell.first, after_hold=bool(course.held))
+def _as_taken(choice: _Choice, spell: Spell) -> Taken:
+    if not choice.taken or (before := choice.taken[-1].spell).cents == spell.cents:
+        return Taken(spell, spell.first, after_hold=bool(choice.held))
     jump = _is_far(before.cents, spell.cents)
     agreeing = [
         each
-        for each in (*course.held, spell)
+        for each in (*choice.held, spell)
         if (each.cents < before.cents) == (spell.cents < before.cents)
         and not _is_far(each.cents, spell.cents)
     ]
     new_markup = any(each.new_markup for each in (before, *agreeing))
-    return Taken(spell, (agreeing[0] if jump else spell).first, jump, new_markup, bool(course.held))
+    return Taken(spell, (agreeing[0] if jump else spell).first, jump, new_markup, bool(choice.held))
 
 
 def _is_far(old: int, new: int) -> bool:

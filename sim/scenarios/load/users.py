@@ -3,41 +3,21 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
-from typing import TypeVar
 
 import aiohttp
 
 from lowtide.errors import UserError
 from lowtide.history import LEAD_SOURCES
-from sim.harness.client import Client, Refused
-from sim.scenarios.load.model import BACKLOG_S, Alert, Claims, Notification
-from sim.scenarios.load.receiver import Receiver, notification_from
+from sim.harness.client import Client, Refused, for_each
+from sim.harness.receiver import Notification, Receiver, notification_from
+from sim.scenarios.load.model import BACKLOG_S, Alert, Claims
 from sim.shop import ShopProcess
 
-T = TypeVar("T")
-
-AT_ONCE = 32
 URLS_PER_CALL = 1000
 ALREADY_TRUE = 0.02
 """The share of alerts whose target is at or over the usual price."""
-
-
-async def for_each(things: Iterable[T], act: Callable[[T], Awaitable[None]]) -> None:
-    remaining = iter(things)
-
-    async def work() -> None:
-        for thing in remaining:
-            await act(thing)
-
-    workers = [asyncio.create_task(work()) for _ in range(AT_ONCE)]
-    try:
-        await asyncio.gather(*workers)
-    finally:
-        for worker in workers:
-            worker.cancel()
 
 
 class Users:
@@ -52,12 +32,7 @@ class Users:
         self._product_ids: dict[int, str] = {}
 
     async def sign_up(self, count: int) -> None:
-        async def join(name: str) -> None:
-            client = self._clients[name] = await self._admin.new_user(name)
-            channel = {"type": "webhook", "url": self._receiver.url(name)}
-            self._receiver.secrets[name] = (await client.post("/channels", channel))["secret"]
-
-        await for_each((f"user{number}" for number in range(count)), join)
+        self._clients = await self._receiver.enrol(self._admin, count)
 
     async def track_everything(self) -> list[str]:
         """Returns the products' ids."""

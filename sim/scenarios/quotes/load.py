@@ -16,13 +16,13 @@ from lowtide.quotes.symbol import Bar
 from lowtide.quotes.values import symbol_id
 from lowtide.times import DAY, to_datetime
 from sim.harness.client import Client
+from sim.harness.figures import cores_by_role, percentile, total_mb
+from sim.harness.receiver import Receiver
 from sim.harness.rig import Rig
-from sim.harness.seeding import LOOPBACK, Progress, enrol, stopped
-from sim.harness.server import Server
+from sim.harness.seeding import stopped
+from sim.harness.server import LOOPBACK, Progress, Server
 from sim.oracle.follower import Follower
 from sim.oracle.market import Market, QuoteRule
-from sim.scenarios.load.figures import cores_by_role, percentile, total_mb
-from sim.scenarios.load.receiver import Receiver
 from sim.scenarios.quotes.rules import creation, pick
 
 _BARS = 210
@@ -94,7 +94,7 @@ async def run(plan: Plan, progress: Progress) -> Report:
     random = Random(plan.seed)
     symbols = [_Symbol(f"S{n}", random.uniform(20, 500)) for n in range(plan.symbols)]
     async with Receiver() as receiver, Server(LOOPBACK, in_process=True) as server:
-        await enrol(server, receiver, _USERS)
+        await receiver.enrol(server.admin, _USERS)
         began = time.monotonic()
         async with stopped(server, Clock().now(), then_in_process=plan.in_process) as (rig, users):
             await _seed(rig, users, symbols, plan, random, progress)

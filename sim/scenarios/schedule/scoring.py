@@ -8,8 +8,6 @@ from msgspec import Struct
 from lowtide.times import DAY, HOUR
 from sim.scenarios.schedule.world import Good
 
-Sightings = Sequence[tuple[int, int]]  # a time and a price
-
 
 class Run(Struct):
     """What one policy did."""

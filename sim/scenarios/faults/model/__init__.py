@@ -19,7 +19,7 @@ from sim.scenarios.faults.model.politeness import BackOff, Limit, RetryAfter, Ro
 from sim.scenarios.faults.model.subjects import Subjects
 from sim.scenarios.faults.model.truth import Changes, Drops, Freshness, Identity, Rejections
 
-# The dearest to ask whether anything is outstanding comes last.
+# `settled` stops at the first with work outstanding, so the slowest to ask comes last.
 CHECKERS: tuple[type[Checker], ...] = (
     Limit,
     RetryAfter,

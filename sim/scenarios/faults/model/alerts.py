@@ -1,19 +1,19 @@
-"""Rules 17 to 21: the inbox holds just the notifications of a course that the rules allow."""
+"""The inbox holds just the notifications of a path that the rules allow."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from sim.oracle.course import LIVE, Course
-from sim.oracle.courses import Command, courses
+from sim.oracle.alert_path import LIVE, AlertPath
+from sim.oracle.possible_paths import Command, possible_paths
 from sim.oracle.series import UNIT
 from sim.scenarios.faults.model.checker import Checker
 from sim.scenarios.faults.model.events import START, Committed, Event, Message, suffix_of
 from sim.scenarios.faults.model.subjects import Subject
 
 _COMMANDS = ("Create", "Rearm", "Edit", "Delete")
-_SOON_S = 30  # a run waits for any time that comes so soon
+_SOON_S = 30  # a run waits for cooldowns and expiries that are due within this
 
 
 class Alerts(Checker):
@@ -25,7 +25,7 @@ class Alerts(Checker):
         self._stored: dict[str, Any] = {}
         self._inbox: dict[str, dict[str, int]] = defaultdict(dict)  # by alert: id and price
         self._merged: set[str] = set()
-        self._courses: dict[str, tuple[tuple[int, int], list[Course]]] = {}  # and their inputs
+        self._paths: dict[str, tuple[tuple[int, int], list[AlertPath]]] = {}  # a cache
 
     def see(self, event: Event) -> None:
         if isinstance(event, Committed):
@@ -50,32 +50,35 @@ class Alerts(Checker):
         if stored.state in LIVE and stored.subject in self._merged:
             return "was left behind by a merge"
         inputs = len(commands), len(subject.changes)
-        if id not in self._courses or self._courses[id][0] != inputs:
+        if id not in self._paths or self._paths[id][0] != inputs:
             early_by = round(2000 * self.skew_s) + 1
-            self._courses[id] = inputs, courses(commands, subject, self.subjects.spans, early_by)
+            self._paths[id] = (
+                inputs,
+                possible_paths(commands, subject, self.subjects.spans, early_by),
+            )
         first_id = commands[0].message.get("alert", {}).get("first_id", id)
         allowed = [
             (
-                self._state(course, subject),
-                [(f"{first_id}-{arming}", price) for arming, price in course.notifications],
+                self._state(path, subject),
+                [(f"{first_id}-{arming}", price) for arming, price in path.notifications],
             )
-            for course in self._courses[id][1]
+            for path in self._paths[id][1]
         ]
         if (stored.state, inbox := list(self._inbox[id].items())) in allowed:
             return None
         allowed = [each for n, each in enumerate(allowed) if each not in allowed[:n]]
         return f"is {stored.state} with {inbox}, but the rules allow only {allowed}"
 
-    def _state(self, course: Course, subject: Subject) -> str:
-        if course.state in LIVE:
+    def _state(self, path: AlertPath, subject: Subject) -> str:
+        if path.state in LIVE:
             soon = START + (self.now_s + _SOON_S) * 1000
-            if any(at and at < soon for at in (course.rests_until, course.options.expires_at)):
+            if any(at and at < soon for at in (path.rests_until, path.options.expires_at)):
                 return "waiting for a wake-up"
             closed = subject.page is not None and subject.page.members_only
             held = subject.stored is not None and subject.stored.hold is not None
-            if course.awaits >= len(subject.changes) and not (closed or held):
+            if path.awaits >= len(subject.changes) and not (closed or held):
                 return "waiting for a fetch"
-        return course.state
+        return path.state
 
     def _note_input(self, commit: Committed) -> None:
         taken = [message for key in commit.consumed for message in self._posted.pop(key, ())]
@@ -131,7 +134,7 @@ class Alerts(Checker):
         self._stored.update(alerts)
 
     def _had_expired(self, id: str, commit: Committed) -> bool:
-        """Under all the expiries that it had in the course of this commit."""
+        """Under all the expiries that it had during this commit."""
         known = self._stored.get(id), commit.table("alerts").get(id)
         asked = [each.message for each in self._commands.get(id, ()) if each.at == commit.at]
         edits = [each["options"] for each in asked if each["type"] == "Edit"]

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from sim.scenarios.faults.model.checker import Checker
-from sim.scenarios.faults.model.events import Catalogued, Committed, Event, Message, Offer, offer_at
+from sim.scenarios.faults.model.events import (
+    Catalogued,
+    Committed,
+    Event,
+    Message,
+    PriceAndStock,
+    offer_at,
+)
 
 
 class Catalogs(Checker):
@@ -78,7 +85,7 @@ class Catalogs(Checker):
             self.fail(f"change {change['number']} of {id} follows {self._numbers[id]}")
         self._numbers[id] = change["number"]
         links = self._items[id].links
-        if price and not any(Offer(price, True) in self._confirmed(each) for each in links):
+        if price and not any(PriceAndStock(price, True) in self._confirmed(each) for each in links):
             self.fail(f"{id} changed to {price}, which none of its links confirmed")
 
     def _check_run(self, id: str, run: Any) -> None:
@@ -92,10 +99,10 @@ class Catalogs(Checker):
             if run.stage == "over":
                 self.checked[f"shops {coverage.verdict} in runs"] += 1
 
-    def _confirmed(self, url: str) -> set[Offer]:
+    def _confirmed(self, url: str) -> set[PriceAndStock]:
         page = self.subjects.pages.by_link[url]
         return {
-            Offer(change.price, change.buyable is not None)
+            PriceAndStock(change.price, change.buyable is not None)
             for subject in self.subjects.values()
             if subject.page is page
             for change in subject.changes
@@ -103,5 +110,5 @@ class Catalogs(Checker):
         }
 
 
-def _offer(kept: Any) -> Offer | None:
+def _offer(kept: Any) -> PriceAndStock | None:
     return offer_at(kept.cents, kept.availability) if kept else None

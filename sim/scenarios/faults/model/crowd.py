@@ -1,4 +1,4 @@
-"""Rules 12 and 22: whose word may move a shown price, and what may earn an install trust."""
+"""Which reports may move a shown price, and what may earn an install trust."""
 
 from collections import defaultdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""Rule 21: each channel gets a notification at least once, and again only with an excuse."""
+"""Each channel gets a notification at least once, and again only after a fault that explains it."""
 
 from collections import defaultdict
 from collections.abc import Iterator

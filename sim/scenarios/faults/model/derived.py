@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sim.oracle.course import LIVE
+from sim.oracle.alert_path import LIVE
 from sim.oracle.series import UNIT
 from sim.scenarios.faults.model.checker import Checker
 from sim.scenarios.faults.model.events import Appended, Committed, Event, Quoted, Wiped

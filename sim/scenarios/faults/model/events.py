@@ -13,7 +13,7 @@ START = 1_800_000_000_000  # the true time, in milliseconds, at which every run 
 Message = changes.Message
 
 
-class Offer(NamedTuple):
+class PriceAndStock(NamedTuple):
     cents: int
     in_stock: bool
 
@@ -124,7 +124,7 @@ class Stocked(Event):
 class Listed(Event):
     page: str
     version: int
-    offer: Offer | None  # None if the page is gone, disallowed or for members
+    offer: PriceAndStock | None  # None if the page is gone, disallowed or for members
     template: str
     since: int  # the first version of a price that wavers; otherwise this one
 
@@ -212,9 +212,9 @@ def suffix_of(alert: str) -> str:
     return alert.rpartition("-")[2]
 
 
-def offer_of(change: Message) -> Offer:
-    return Offer(change["price"], "price" in change["values"])
+def offer_of(change: Message) -> PriceAndStock:
+    return PriceAndStock(change["price"], "price" in change["values"])
 
 
-def offer_at(cents: int, availability: str | None) -> Offer:
-    return Offer(cents, availability != "out_of_stock")
+def offer_at(cents: int, availability: str | None) -> PriceAndStock:
+    return PriceAndStock(cents, availability != "out_of_stock")

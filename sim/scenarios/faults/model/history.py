@@ -1,4 +1,4 @@
-"""Rules 12 to 14: history is in order, holds what somebody saw, and keeps what the shop said."""
+"""History is in order, holds what somebody saw, and keeps what the shop said."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,7 +15,7 @@ class History(Checker):
         for id in event.table("products") if isinstance(event, Committed) else ():
             timeline = self.subjects[id].timeline
             for segment in timeline.removed:
-                # Only the crowd's word is ever taken back.
+                # Only prices from crowd reports are ever withdrawn.
                 if segment.source != "crowd":
                     self.fail(f"{segment} was lost")
             for before, segment in timeline.written:

@@ -1,4 +1,4 @@
-"""Rules 3, 4 and 6: one writer at a time, and every input applied exactly once."""
+"""One writer at a time, and every input applied exactly once."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -73,7 +73,7 @@ class HandOffs(Checker):
 
 
 class LogEntries(Checker):
-    """A commit holds the effects of just the entries that it moves its position past (rule 10)."""
+    """A commit holds the effects of just the entries that it moves its position past."""
 
     name = "log"
 

@@ -1,15 +1,15 @@
-"""The shops' side of the story: what each page has truly offered, and what each answer said."""
+"""What each page has truly offered, and what each answer said."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sim.scenarios.faults.model.events import Event, Listed, Offer, Served, Stocked
+from sim.scenarios.faults.model.events import Event, Listed, PriceAndStock, Served, Stocked
 
 
 class Serving(NamedTuple):
     at_s: float
     version: int
-    said: Offer | None  # None if the answer gave no whole price
+    said: PriceAndStock | None  # None if the answer gave no whole price
     via: str
     flaw: str | None
 
@@ -29,15 +29,15 @@ class Page:
         return next(reversed(self.versions.values()))
 
     @property
-    def offer(self) -> Offer | None:
+    def offer(self) -> PriceAndStock | None:
         return self.latest.offer
 
     @property
     def changed_markup(self) -> bool:
         return len({each.template for each in self.versions.values()}) > 1
 
-    def stands_at(self, offer: Offer | None) -> bool:
-        """Any of a wavering price's values will do."""
+    def stands_at(self, offer: PriceAndStock | None) -> bool:
+        """While a price wavers, any of its values counts as the present one."""
         since = self.latest.since
         return any(each.offer == offer for n, each in self.versions.items() if n >= since)
 

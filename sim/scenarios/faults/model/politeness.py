@@ -1,4 +1,4 @@
-"""Rules 7 and 8, as a shop would see them."""
+"""Limits, waits and robots.txt, as a shop would see them."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -16,9 +16,9 @@ from sim.scenarios.faults.model.events import (
 )
 
 _ROUNDING_S = 1e-6
-# Word of a refusal must reach the budget, and tokens that other fetchers hold must run out.
+# Time for a refusal to reach the budget, and for tokens already granted to expire.
 _NEWS_TRAVELS_S = 2.0
-# How long after it strikes a fault can still hold that word up, or send it to an old budget.
+# How long a fault can still delay news of a refusal, or send it to a replaced budget.
 _AFTERMATH_S = 1.2
 _LONG_AFTERMATHS_S = {"call delayed": 5, "takeover": 13, "takeover during commit": 13}
 _OF_STORAGE = ("commit", "read", "slow read")
@@ -57,7 +57,7 @@ class _Wait(NamedTuple):
 
 
 class RetryAfter(Checker):
-    """A wait binds unless a fault struck those who had to pass it on and store it."""
+    """Retry-After must be obeyed, unless a fault struck an actor that had to relay or store it."""
 
     name = "retry-after"
 
@@ -102,7 +102,7 @@ class RetryAfter(Checker):
 
 
 class BackOff(Checker):
-    """A page that was always closed says nothing about the pace that its shop will bear."""
+    """A page that has always been refused must not slow down its whole shop."""
 
     name = "back-off"
 

@@ -1,4 +1,4 @@
-"""Rules 10 to 16, 22 and 23: no price that was not real, and no lasting price lost.
+"""No price that was not real, and no lasting price lost.
 
 Only a change can fire an alert, so these checks hold changes against what the shops really did.
 """
@@ -14,7 +14,7 @@ from sim.scenarios.faults.model.events import (
     Event,
     Fault,
     Message,
-    Offer,
+    PriceAndStock,
     offer_at,
     offer_of,
 )
@@ -38,7 +38,7 @@ class Changes(Checker):
 
     def begin(self) -> None:
         self._numbers: dict[str, int] = defaultdict(int)
-        self._latest: dict[str, Offer] = {}
+        self._latest: dict[str, PriceAndStock] = {}
         self._reached: dict[str, Serving] = {}  # the earliest that the latest change can rest on
         self._read: set[str] = set()  # products whose page has been read at a true price
 
@@ -142,7 +142,7 @@ class Freshness(Checker):
             misled = each.via == "304" and each.flaw and page.host not in self._never_honest
             if each.said == offer or misled:
                 self.checked[f"confirmations by {each.via}"] += 1
-                if each.via != "feed":  # a row that is logged twice has no order to tell it by
+                if each.via != "feed":  # a feed row has no order number, so a repeat looks new
                     self._used[id].add(number)
                 return
         self.fail(f"{id} was confirmed at {offer}, which its shop had not just said")
@@ -223,7 +223,7 @@ class Drops(Checker):
     def outstanding(self) -> Iterator[str]:
         for id, subject, page in self.subjects.watched():
             last, true, hold = subject.changes[-1], page.offer, subject.stored.hold
-            known = Offer(last.price, last.buyable is not None) if last.price else None
+            known = PriceAndStock(last.price, last.buyable is not None) if last.price else None
             fed = not hold and any(each.via == "feed" for each in page.own)
             hidden = page.latest.template == "instalments" and not (fed and page.stands_at(known))
             if hidden and not hold:
@@ -236,7 +236,7 @@ class Drops(Checker):
             elif self._asked.get(id) != hold.at and true.cents not in subject.rejected:
                 yield f"{id} is held at {true}, and its watchers have not been asked"
 
-    def _needs_a_person(self, id: str, true: Offer) -> bool:
+    def _needs_a_person(self, id: str, true: PriceAndStock) -> bool:
         """Half the price or less in new markup cannot be told from one of two payments."""
         page = self.subjects.page_of(id)
         known = self.subjects[id].changes[-1].price or 0

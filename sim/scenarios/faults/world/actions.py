@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from lowtide.alerts.rules import Below, Follow, Rise
-from sim.scenarios.faults.model.events import Offer
+from sim.scenarios.faults.model.events import PriceAndStock
 from sim.scenarios.faults.plan import FAULTS_FOR_S
 from sim.scenarios.faults.untidiness import EPISODES
 from sim.scenarios.faults.world.loop import Process
-from sim.scenarios.faults.world.shops import Listing, Site
+from sim.scenarios.faults.world.shops import Article, Site
 from sim.scenarios.faults.world.world import World
 from sim.shop import Misbehaviour
 
@@ -17,16 +17,16 @@ Action = Callable[[World], object]
 
 def schedule(world: World) -> None:
     stage, random, untidiness = world.stage, world.random, world.stage.plan.untidiness
-    for listing in world.listings:
+    for article in world.articles:
         # Some variants are first heard of in a sibling's list.
-        if (listing.offer and not listing.product.variants) or random.random() < 0.6:
-            world.users.track(listing, [Follow()], {})
+        if (article.offer and not article.product.variants) or random.random() < 0.6:
+            world.users.track(article, [Follow()], {})
     crowded_drop(world)
     world.exchange.open()
     if "crowd" in untidiness.extras:
         world.crowd.enrol()
     if "catalog" in untidiness.extras:
-        world.merchant.open([listing for listing in world.listings if listing.offer])
+        world.merchant.open([article for article in world.articles if article.offer])
     counts = EVERYDAY | {action: n for action, n in MISHAPS.items() if random.random() < 0.5}
     counts |= {partial(begin_episode, kind): n for kind, n in untidiness.among(EPISODES).items()}
     for extra in untidiness.extras:
@@ -39,82 +39,84 @@ def schedule(world: World) -> None:
 
 def crowded_drop(world: World) -> None:
     """More alerts than one commit may hold wait for one price, which comes, goes and returns."""
-    site, listing = _on_sale(world)
-    target = listing.usual * 90 // 100
-    world.users.track(listing, [Below(target + n % 3) for n in range(world.stage.plan.crowd)], {})
+    site, article = _on_sale(world)
+    target = article.usual * 90 // 100
+    world.users.track(article, [Below(target + n % 3) for n in range(world.stage.plan.crowd)], {})
     times_s = sorted(world.random.uniform(3, FAULTS_FOR_S) for _ in range(3))
-    for at_s, cents in zip(times_s, (target, listing.usual, target - 1), strict=True):
-        world.stage.later(at_s, site.change, listing, Offer(cents, in_stock=True))
+    for at_s, cents in zip(times_s, (target, article.usual, target - 1), strict=True):
+        world.stage.later(at_s, site.change, article, PriceAndStock(cents, in_stock=True))
 
 
 def move_price(world: World) -> None:
-    site, listing = _on_sale(world)
+    site, article = _on_sale(world)
     random = world.random
     # Targets are round shares of the usual price, so these land on and beside their levels.
-    cents = listing.usual * random.choice((83, 85, 90, 95, 100)) // 100
+    cents = article.usual * random.choice((83, 85, 90, 95, 100)) // 100
     cents = cents * random.choice((100, 100, 105)) // 100 + random.choice((0, 0, 1, -1))
-    site.change(listing, Offer(cents, in_stock=random.random() < 0.9))
+    site.change(article, PriceAndStock(cents, in_stock=random.random() < 0.9))
 
 
 def jump_price(world: World) -> None:
-    """It lasts, or it is a mistake that is mended as soon as it has been served."""
-    site, listing = _on_sale(world)
-    cents = listing.usual * world.random.randint(40, 55) // 100
+    """It lasts, or it is a mistake that is corrected as soon as it has been served."""
+    site, article = _on_sale(world)
+    cents = article.usual * world.random.randint(40, 55) // 100
     if world.random.random() < 0.5:
-        site.mistake(listing, cents)
+        site.mistake(article, cents)
     else:
-        site.change(listing, Offer(cents, in_stock=True))
+        site.change(article, PriceAndStock(cents, in_stock=True))
 
 
 def cut_further(world: World) -> None:
     """Chance alone seldom brings a price to a lowered target, or just beside it."""
     if targets := world.users.further_targets():
-        listing, cents = world.random.choice(targets)
-        if listing.left_alone_until_s <= world.stage.loop.now_s:
-            offer = Offer(cents + world.random.choice((0, 0, 1)), in_stock=True)
-            listing.site.change(listing, offer)
+        article, cents = world.random.choice(targets)
+        if article.left_alone_until_s <= world.stage.loop.now_s:
+            offer = PriceAndStock(cents + world.random.choice((0, 0, 1)), in_stock=True)
+            article.site.change(article, offer)
 
 
 def flip_stock(world: World) -> None:
-    site, listing = _on_sale(world)
-    assert listing.offer is not None
-    site.change(listing, Offer(listing.offer.cents, not listing.offer.in_stock))
+    site, article = _on_sale(world)
+    assert article.offer is not None
+    site.change(article, PriceAndStock(article.offer.cents, not article.offer.in_stock))
 
 
 def begin_episode(kind: Misbehaviour, world: World) -> None:
     """New markup comes to one page or to the whole shop."""
-    site, listing = _on_sale(world)
+    site, article = _on_sale(world)
     new_markup = kind in (Misbehaviour.SALE_MARKUP, Misbehaviour.INSTALMENTS)
     everywhere, for_s = new_markup and world.random.random() < 0.4, world.random.uniform(3, 30)
-    for each in site.listings if everywhere else [listing]:
+    for each in site.articles if everywhere else [article]:
         site.begin(kind, each, for_s)
 
 
 def flap(world: World) -> None:
     """A price goes back and forth, or down in steps, under a few alerts of its own."""
-    site, listing = _on_sale(world)
-    random, usual = world.random, listing.usual
+    site, article = _on_sale(world)
+    random, usual = world.random, article.usual
     target = usual * 92 // 100
     ladder = Below(target, further=True)
     for rule in (Below(target), ladder, ladder, Rise(usual * 97 // 100)):
-        world.users.track(listing, [rule], world.users.draw_options(0.25))
+        world.users.track(article, [rule], world.users.draw_options(0.25))
     now_s = world.stage.loop.now_s
-    listing.left_alone_until_s = now_s + 15
+    article.left_alone_until_s = now_s + 15
     descends = random.random() < 0.4
     for step in range(min(10, int((FAULTS_FOR_S - now_s) / 1.5))):
         percent = random.choice((100, 101) if step % 2 else (80, 84, 84, 90))
         percent = 91 - 5 * step if descends else percent
-        world.stage.later(1.5 * step, site.change, listing, Offer(usual * percent // 100, True))
+        world.stage.later(
+            1.5 * step, site.change, article, PriceAndStock(usual * percent // 100, True)
+        )
 
 
 def report(world: World) -> None:
-    world.crowd.report(world.random.choice([each for each in world.listings if each.offer]))
+    world.crowd.report(world.random.choice([each for each in world.articles if each.offer]))
 
 
 def create_alert(world: World) -> None:
-    listings = world.listings
-    (listing,) = world.random.choices(listings, [4 if each.offer else 1 for each in listings])
-    world.users.track(listing, [world.users.draw_rule(listing)], world.users.draw_options(0.25))
+    articles = world.articles
+    (article,) = world.random.choices(articles, [4 if each.offer else 1 for each in articles])
+    world.users.track(article, [world.users.draw_rule(article)], world.users.draw_options(0.25))
 
 
 def crash(world: World) -> None:
@@ -152,11 +154,11 @@ def _victim(world: World, role: str = "") -> Process:
     return world.cluster.current[world.random.choice(names)]
 
 
-def _on_sale(world: World) -> tuple[Site, Listing]:
-    listings = [listing for listing in world.listings if listing.offer]
-    free = [each for each in listings if each.left_alone_until_s <= world.stage.loop.now_s]
-    listing = world.random.choice(free or listings)
-    return listing.site, listing
+def _on_sale(world: World) -> tuple[Site, Article]:
+    articles = [article for article in world.articles if article.offer]
+    free = [each for each in articles if each.left_alone_until_s <= world.stage.loop.now_s]
+    article = world.random.choice(free or articles)
+    return article.site, article
 
 
 # How many times each happens in a run, on average. Each mishap is left out of half the runs.

@@ -10,7 +10,7 @@ from lowtide.catalog.model import Catalog, Item, Link, Thresholds, catalog_id, i
 from lowtide.times import SECOND
 from sim.scenarios.faults.model.events import START, Catalogued
 from sim.scenarios.faults.world.loop import at_once
-from sim.scenarios.faults.world.shops import Listing
+from sim.scenarios.faults.world.shops import Article
 from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
 from storage.adapters.memory import MemoryDatabase
@@ -27,11 +27,11 @@ class Merchant:
         self._id = catalog_id(str(stage.random.random()))
         self._cheapest: dict[str, int] = {}  # the lowest usual price of each item
 
-    def open(self, listings: Sequence[Listing]) -> None:
+    def open(self, articles: Sequence[Article]) -> None:
         stage, random = self._stage, self._stage.random
         commit, shops = Commit(), Counter[str]()
         for sku in map(str, range(_ITEMS)):
-            chosen = random.sample(listings, _LINKS_AN_ITEM)
+            chosen = random.sample(articles, _LINKS_AN_ITEM)
             urls = [url for each in chosen for url in each.urls if random.random() < 0.8]
             links = tuple(
                 Link(url, stage.plan.settings.shop_for(url).name, decision="confirmed")

@@ -1,4 +1,4 @@
-"""Hosts the real actors as Ray would on a bad day, and carries the calls between them."""
+"""Hosts the real actors and carries their calls, with the faults that Ray allows."""
 
 import asyncio
 import pickle

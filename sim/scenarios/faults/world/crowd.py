@@ -8,7 +8,7 @@ from lowtide.crowd.trust import Trust
 from lowtide.ids import subject_id
 from sim.scenarios.faults.model.events import Enrolled
 from sim.scenarios.faults.world.loop import at_once
-from sim.scenarios.faults.world.shops import Listing
+from sim.scenarios.faults.world.shops import Article
 from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
 from storage.adapters.memory import MemoryDatabase
@@ -41,21 +41,21 @@ class Crowd:
             at_once(self._db.commit(Commit().put(TRUST, trust)))
             self._stage.tell(Enrolled(id, trust.score))
 
-    def report(self, listing: Listing) -> None:
+    def report(self, article: Article) -> None:
         """A few installs look at one page together, and those that lie agree on the lie."""
-        assert listing.offer is not None
+        assert article.offer is not None
         random, now = self._stage.random, self._gateway.clock.now()
-        lie = listing.usual * random.choice(_LIE_PERCENTS) // 10_000 * 100 + _LIE_CENTS
-        stock = "in_stock" if listing.offer.in_stock else "out_of_stock"
+        lie = article.usual * random.choice(_LIE_PERCENTS) // 10_000 * 100 + _LIE_CENTS
+        stock = "in_stock" if article.offer.in_stock else "out_of_stock"
         reports = [
             Reported(
-                self._users.subject_of(random.choice(listing.urls)),
+                self._users.subject_of(random.choice(article.urls)),
                 install.id,
                 None,
                 install.network,
                 at=now,
                 seen_at=now,
-                cents=lie if install.lies else listing.offer.cents,
+                cents=lie if install.lies else article.offer.cents,
                 currency="USD",
                 availability=random.choice((None, stock)),  # type: ignore[arg-type]
             )

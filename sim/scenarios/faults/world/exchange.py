@@ -44,8 +44,8 @@ class Exchange:
         random = self._stage.random
         closes = tuple(random.choice(_PRICES) * UNIT for _ in range(random.randint(1, 5)))
         bars = [Bar(day, *[close] * 4) for day, close in enumerate(closes, _TODAY - len(closes))]
-        listing = SymbolProfile(hours=Hours("UTC", _BELL, _BELL))
-        messages = Listed(self._id, _NAME, listing), Backfill(self._id, _NAME, bars)
+        profile = SymbolProfile(hours=Hours("UTC", _BELL, _BELL))
+        messages = Listed(self._id, _NAME, profile), Backfill(self._id, _NAME, bars)
         (hand_off,) = hand_offs(messages, self._gateway.roster, "admin", "0")
         at_once(self._db.commit(Commit().put(HAND_OFFS, hand_off)))
         posted = {HAND_OFFS.name: {HAND_OFFS.key(hand_off): hand_off}}

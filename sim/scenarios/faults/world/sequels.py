@@ -1,4 +1,4 @@
-"""What a shop may do once all has come right. Each takes calm, which the faults seldom leave."""
+"""What a shop may do once the run has settled. Each needs a stretch with no faults."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -26,8 +26,8 @@ async def redesign_then_sell(site: Site, settle: Settle) -> None:
     """Instalments on every page trip the breaker, and then a real sale comes in new markup."""
     for kind in (Misbehaviour.INSTALMENTS, Misbehaviour.SALE_MARKUP):
         site.cut_prices(0)
-        for listing in site.listings:
-            site.begin(kind, listing, for_s=0)
+        for article in site.articles:
+            site.begin(kind, article, for_s=0)
         await settle()
 
 

@@ -1,4 +1,4 @@
-"""The simulated shop on the stage: the model hears of its doings, and outages strike it."""
+"""The simulated shop in a fault run: it reports to the model, and can suffer outages."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sim import shop
 from sim.scenarios.faults.model.events import (
     START,
     Listed,
-    Offer,
+    PriceAndStock,
     Served,
     ShopOpened,
     Stocked,
@@ -28,7 +28,7 @@ _ENDLESS = (Misbehaviour.WAVERING_DROP, Misbehaviour.TWO_TEMPLATES)
 
 
 @dataclass(eq=False)
-class Listing:
+class Article:
     """A product with the links by which people know it."""
 
     site: "Site"
@@ -52,17 +52,13 @@ class Listing:
         return self.product.usual_cents
 
     @property
-    def offer(self) -> Offer | None:
+    def offer(self) -> PriceAndStock | None:
         """None if Lowtide can never read it."""
-        return None if self.product.instead else Offer(self.product.cents, self.product.in_stock)
-
-    @property
-    def signals(self) -> int:
-        return self.product.signals
-
-    @signals.setter
-    def signals(self, signals: int) -> None:
-        self.product.signals = signals
+        return (
+            None
+            if self.product.instead
+            else PriceAndStock(self.product.cents, self.product.in_stock)
+        )
 
 
 class Site(Observer):
@@ -82,7 +78,7 @@ class Site(Observer):
         robots = f"User-agent: *\nDisallow: {_CLOSED}\n{delay}"
         self.shop.files["/robots.txt"] = Response(200, {}, robots.encode())
         self._fresh_for = int(settings.min_interval)
-        self.listings: list[Listing] = []  # by their products' numbers
+        self.articles: list[Article] = []  # by their products' numbers
         stage.tell(ShopOpened(host, settings.requests_per_second, crawl_delay_s, _CLOSED))
         untidiness = stage.plan.untidiness
         self.shop.sibling_lag_s = random.choice((0, 3, 10))
@@ -101,40 +97,40 @@ class Site(Observer):
     def stick(self) -> None:
         """Its validators no longer move with its prices."""
         if not self.shop.stuck:
-            self.shop.begin(Misbehaviour.STUCK_VALIDATORS, self.listings[0].product)
+            self.shop.begin(Misbehaviour.STUCK_VALIDATORS, self.articles[0].product)
 
     def cut_prices(self, percent: int) -> None:
         """Every page goes back to its usual look."""
-        for listing in self.listings:
-            if offer := listing.offer:
-                self.change(listing, offer._replace(cents=offer.cents * (100 - percent) // 100))
+        for article in self.articles:
+            if offer := article.offer:
+                self.change(article, offer._replace(cents=offer.cents * (100 - percent) // 100))
 
-    def begin(self, kind: Misbehaviour, listing: Listing, for_s: float) -> None:
-        if listing.offer and not listing.product.steps and listing.product.look == Look():
-            listing.episode, listing.left_alone_until_s = kind, self._stage.loop.now_s + for_s
-            self.shop.begin(kind, listing.product)
+    def begin(self, kind: Misbehaviour, article: Article, for_s: float) -> None:
+        if article.offer and not article.product.steps and article.product.look == Look():
+            article.episode, article.left_alone_until_s = kind, self._stage.loop.now_s + for_s
+            self.shop.begin(kind, article.product)
 
     def heal(self) -> None:
         """New markup and stuck validators stay, and a drop that wavers goes on wavering."""
         self.shop.chances = {}
-        for listing in self.listings:
-            if listing.product.steps and listing.episode and listing.episode not in _ENDLESS:
-                self.shop.sell(listing.product, listing.product.cents)
+        for article in self.articles:
+            if article.product.steps and article.episode and article.episode not in _ENDLESS:
+                self.shop.sell(article.product, article.product.cents)
 
-    def change(self, listing: Listing, offer: Offer) -> None:
-        listing.product.instead = None
-        self.shop.sell(listing.product, *offer)
+    def change(self, article: Article, offer: PriceAndStock) -> None:
+        article.product.instead = None
+        self.shop.sell(article.product, *offer)
 
-    def mistake(self, listing: Listing, cents: int) -> None:
-        """A price that is mended as soon as it has been served."""
-        product = listing.product
-        mended = product.steps or iter([Step(product.cents)])
+    def mistake(self, article: Article, cents: int) -> None:
+        """A price that is corrected as soon as it has been served."""
+        product = article.product
+        corrected = product.steps or iter([Step(product.cents)])
         self.shop.sell(product, cents)
-        product.steps = mended
+        product.steps = corrected
 
-    def withdraw(self, listing: Listing) -> None:
-        listing.product.instead = NOT_FOUND
-        self.shop.sell(listing.product, listing.product.cents)
+    def withdraw(self, article: Article) -> None:
+        article.product.instead = NOT_FOUND
+        self.shop.sell(article.product, article.product.cents)
 
     def answer(self, path: str, headers: Mapping[str, str]) -> Response:
         stage = self._stage
@@ -147,14 +143,14 @@ class Site(Observer):
         return self.shop.answer(path, headers)
 
     def listed(self, product: Product) -> None:
-        listing = self.listings[product.number]
-        if product.steps is None or product.steps is not listing.wavering[0]:
-            listing.wavering = product.steps, product.version
-        look, since = product.look.template, listing.wavering[1]
-        self._stage.tell(Listed(listing.subject, product.version, listing.offer, look, since))
+        article = self.articles[product.number]
+        if product.steps is None or product.steps is not article.wavering[0]:
+            article.wavering = product.steps, product.version
+        look, since = product.look.template, article.wavering[1]
+        self._stage.tell(Listed(article.subject, product.version, article.offer, look, since))
 
     def served(self, served: shop.Served) -> None:
-        page, flaw = self.listings[served.product].subject, served.flaw and served.flaw.value
+        page, flaw = self.articles[served.product].subject, served.flaw and served.flaw.value
         self._stage.tell(Served(page, served.version, served.via, flaw, served.false_cents))
 
     def misbehaved(self, kind: Misbehaviour, product: Product) -> None:
@@ -168,24 +164,24 @@ class Site(Observer):
 
     def _stock(self, folder: str, *, moved: bool) -> None:
         random, origin = self._stage.random, self.shop.origin
-        name = f"kettle-{len(self.listings)}{random.randrange(1000)}"
+        name = f"kettle-{len(self.articles)}{random.randrange(1000)}"
         usual, path = random.randrange(20, 200) * 100, folder + name
         first = Product(0, name.title(), usual, usual, path=path, sku=name)
         first.signals = random.choice((1, 2))
         if folder != "/p/":
             closed = folder == _MEMBERS
             first.instead = refusal(Misbehaviour.MEMBERS_ONLY, random) if closed else NOT_FOUND
-        listings = [Listing(self, each, origin + each.path) for each in self.shop.stock(first)]
-        self.listings += listings
+        articles = [Article(self, each, origin + each.path) for each in self.shop.stock(first)]
+        self.articles += articles
         for other in ("/old/", "/s/"):
             self.shop.redirect(other + name, first.path)
         if moved:
-            listings[0].url = f"{origin}/old/{name}"
+            articles[0].url = f"{origin}/old/{name}"
         if not first.instead and random.random() < 0.5:
-            listings[0].short_url = origin + (path if first.variants else f"/s/{name}")
-        for each in listings:
+            articles[0].short_url = origin + (path if first.variants else f"/s/{name}")
+        for each in articles:
             links = {url: product_id(url) for url in (*each.urls, origin + each.product.path)}
             members_only = folder == _MEMBERS
             self._stage.tell(Stocked(each.subject, self.host, links, self._fresh_for, members_only))
-        for each in listings:
+        for each in articles:
             self.shop.sell(each.product, each.usual)

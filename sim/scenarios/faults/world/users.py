@@ -9,21 +9,21 @@ import msgspec
 
 from actors.core.appending import append
 from actors.core.context import Context
-from actors.core.messages import Create, Delete, Edit, Message, Rearm, ToShard, hand_offs
+from actors.core.messages import Create, Delete, Edit, Message, Rearm, ToShard
 from lowtide.alerts.alert import Alert, Options, State, alert_id
 from lowtide.alerts.rules import Below, Follow, Low, Rise, Rule, Stock
 from lowtide.delivery import Channel, Webhook
 from lowtide.ids import kind_of, product_id, subject_id
 from lowtide.times import HOUR, SECOND
+from sim.harness.rig import post
 from sim.scenarios.faults.model.events import Subscribed
 from sim.scenarios.faults.world.loop import at_once
-from sim.scenarios.faults.world.shops import Listing
+from sim.scenarios.faults.world.shops import Article
 from sim.scenarios.faults.world.stage import Stage
 from storage.adapters.memory import MemoryDatabase
-from storage.ports import Commit, Span, Unavailable, sortable
+from storage.ports import Commit, Span, Unavailable
 from storage.tables.accounts import CHANNELS
 from storage.tables.alerts import ALERTS
-from storage.tables.owners import HAND_OFFS
 from storage.tables.products import PRODUCTS, ids_of_links
 
 _USERS = 3
@@ -32,13 +32,13 @@ _EDITABLE = [state for state in State if state not in (State.MOVED, State.DELETE
 
 class Users:
     def __init__(
-        self, stage: Stage, gateway: Context, db: MemoryDatabase, listings: dict[str, Listing]
+        self, stage: Stage, gateway: Context, db: MemoryDatabase, articles: dict[str, Article]
     ) -> None:
-        """`listings` go by link."""
+        """`articles` is keyed by link."""
         self._stage, self._gateway, self._db = stage, gateway, db
         self._numbers = itertools.count()
-        self._by_link = listings
-        self._listings = {product_id(url): listing for url, listing in listings.items()}
+        self._by_link = articles
+        self._articles = {product_id(url): article for url, article in articles.items()}
         self.waiting = 0  # commands that have not been acknowledged
         self.channels: list[Channel] = []
         self._ids = [subject_id("u", f"{stage.random.random()}") for _ in range(_USERS)]
@@ -50,9 +50,9 @@ class Users:
                 at_once(db.commit(Commit().insert(CHANNELS, self.channels[-1])))
                 stage.tell(Subscribed(user, id))
 
-    def draw_rule(self, listing: Listing) -> Rule:
+    def draw_rule(self, article: Article) -> Rule:
         random = self._stage.random
-        target = listing.usual * random.choice((85, 90, 90, 95, 100)) // 100
+        target = article.usual * random.choice((85, 90, 90, 95, 100)) // 100
         further = random.random() < 0.5
         return random.choice(
             (
@@ -80,8 +80,8 @@ class Users:
         }
         return {n: random.choice(each) for n, each in choices.items() if random.random() < chance}
 
-    def track(self, listing: Listing, rules: Sequence[Rule], options: dict[str, Any]) -> None:
-        url = self._stage.random.choice(listing.urls)
+    def track(self, article: Article, rules: Sequence[Rule], options: dict[str, Any]) -> None:
+        url = self._stage.random.choice(article.urls)
         self.create(self.subject_of(url), rules, options, url)
 
     def subject_of(self, url: str) -> str:
@@ -108,7 +108,7 @@ class Users:
         random = self._stage.random
         if alert := self._pick(*_EDITABLE):
             anew = kind_of(alert.subject) == "p" and random.random() < 0.2
-            rule = self.draw_rule(self._listing_of(alert.subject)) if anew else None
+            rule = self.draw_rule(self._article_of(alert.subject)) if anew else None
             self.submit([Edit(alert.subject, alert.id, self.draw_options(0.35), rule)])
 
     def pause(self) -> None:
@@ -124,10 +124,10 @@ class Users:
         if alert := self._pick(*_EDITABLE):
             self.submit([Delete(alert.subject, alert.id)])
 
-    def further_targets(self) -> list[tuple[Listing, int]]:
+    def further_targets(self) -> list[tuple[Article, int]]:
         alerts = at_once(self._db.scan(ALERTS, Span(), limit=1000))
         on_products = [each for each in alerts if kind_of(each.subject) == "p"]
-        return [(self._listing_of(x.subject), x.further) for x in on_products if x.further]
+        return [(self._article_of(x.subject), x.further) for x in on_products if x.further]
 
     def submit(self, commands: Sequence[Message], after_s: float = 0) -> None:
         self.waiting += 1
@@ -142,9 +142,9 @@ class Users:
             except Unavailable:
                 await self._stage.pause(0.1, 1)
 
-    def _listing_of(self, subject: str) -> Listing:
+    def _article_of(self, subject: str) -> Article:
         stored = at_once(self._db.get(PRODUCTS, [subject]))
-        return self._by_link[stored[subject].url] if stored else self._listings[subject]
+        return self._by_link[stored[subject].url] if stored else self._articles[subject]
 
     def _send(self, commands: Sequence[Message]) -> None:
         self._stage.spawn(self._post(commands), self._stage.world)
@@ -160,19 +160,10 @@ class Users:
 
     async def _post(self, commands: Sequence[Message]) -> None:
         """A command that is not acknowledged is given again, so it may arrive twice."""
-        gateway = self._gateway
         while True:
-            posted = list(
-                hand_offs(commands, gateway.roster, "gateway", sortable(next(self._numbers)))
-            )
-            commit = Commit()
-            for hand_off in posted:
-                commit.put(HAND_OFFS, hand_off)
             try:
-                await gateway.db.commit(commit)
+                await post(self._gateway, commands, next(self._numbers))
                 break
             except Unavailable:
                 await self._stage.pause(0.1, 2)
-        for hand_off in posted:
-            gateway.peers.wake(hand_off.receiver, spacing_s=0)
         self.waiting -= 1

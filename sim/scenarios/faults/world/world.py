@@ -31,10 +31,10 @@ class World:
             host: Site(stage, host, products)
             for host, products in (("busy.example", 3), ("small.example", 1))
         }
-        self.listings = [listing for site in self.sites.values() for listing in site.listings]
+        self.articles = [article for site in self.sites.values() for article in site.articles]
         by_link = {
             url: each
-            for each in self.listings
+            for each in self.articles
             for url in (*each.urls, each.site.shop.origin + each.product.path)
         }
         self.cluster = Cluster(stage, self._equip)

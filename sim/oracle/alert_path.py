@@ -25,7 +25,7 @@ def options_of(options: Options, asked: Message) -> Options:
     return options._replace(**{name: asked[name] for name in Options._fields if name in asked})
 
 
-class Course(NamedTuple):
+class AlertPath(NamedTuple):
     spans: Spans
     rule: Rule = Rule()
     options: Options = Options()
@@ -34,7 +34,7 @@ class Course(NamedTuple):
     seen: int = 0  # the last change that was matched or is to be ignored
     awaits: int = 0  # a change that must come, since a fetch was asked for
     set_at: int | None = None  # the price when the rule was set, until it first fires
-    further: int | None = None  # the rung
+    further: int | None = None  # the lower target at which a further drop fires
     day: tuple[tuple[int, int], ...] = ()  # time and price of each firing since its day began
     quiet: bool = False
     fired_at: int = 0
@@ -68,7 +68,7 @@ class Course(NamedTuple):
 
     @property
     def has_told(self) -> bool:
-        """Of the move that still stands."""
+        """Whether it has notified of a move that still stands."""
         return self.state == "fired" or (self.state == "armed" and self.further is not None)
 
     @property
@@ -77,35 +77,35 @@ class Course(NamedTuple):
 
     @property
     def follows_sides(self) -> bool:
-        """While "equal" cools, each crossing tells it which side it is on."""
+        """While an "equal" rule is cooling, each crossing updates the side that it is on."""
         is_equal = isinstance(self.rule, Compare) and self.rule.comparator == "equal"
         return is_equal and self.state == "cooling"
 
-    def through(self, changes: Sequence[Change], number: int) -> "Course":
-        course = self
+    def through(self, changes: Sequence[Change], number: int) -> "AlertPath":
+        path = self
         for change in changes[self.seen + 1 : number + 1]:
-            course = course.meet(change)
-        return course._replace(seen=number) if number > self.seen else self
+            path = path.meet(change)
+        return path._replace(seen=number) if number > self.seen else self
 
-    def meet(self, change: Change) -> "Course":
+    def meet(self, change: Change) -> "AlertPath":
         if change.split:
             return self._replace(rule=self.rule.after_split(change.split))
         if self.options.paused and self.has_recovered(change):
             return self.recover(change)
         if self.options.paused or self.state not in LIVE:
             return self.arm(change) if self.state == "pending" else self
-        course = self
+        path = self
         if self.has_recovered(change):
-            course = self.recover(change)
+            path = self.recover(change)
         elif self.follows_sides:
-            course = self.recover(change) if self.rule.fires(change) else self
+            path = self.recover(change) if self.rule.fires(change) else self
         elif self.state == "pending" or (
             self.state == "cooling" and change.at >= self.fired_at + self.cooldown
         ):
-            course = self.arm(change)
-        return course._fire(change) if course._fires(change) else course
+            path = self.arm(change)
+        return path._fire(change) if path._fires(change) else path
 
-    def arm(self, change: Change) -> "Course":
+    def arm(self, change: Change) -> "AlertPath":
         if (rule := self.rule.armed_on(change)) is None:
             return self._replace(state="pending")
         if self.follows_sides and change.at >= self.fired_at + self.cooldown:
@@ -118,7 +118,7 @@ class Course(NamedTuple):
         )
         return self._replace(rule=rule, state="armed", arming=self.arming + 1, quiet=quiet)
 
-    def wake(self, change: Change) -> "Course":
+    def wake(self, change: Change) -> "AlertPath":
         """Its wait is over, and `change` is where the subject stands."""
         if self.state == "fired":
             return self._replace(further=self.notifications[-1][1] * 95 // 100).arm(change)
@@ -127,12 +127,12 @@ class Course(NamedTuple):
     def has_recovered(self, change: Change) -> bool:
         return self.has_told and self.rule.rearms(change, self.margin)
 
-    def recover(self, change: Change) -> "Course":
-        course = self._replace(further=None)
+    def recover(self, change: Change) -> "AlertPath":
+        path = self._replace(further=None)
         over = not self.cooldown or change.at >= self.fired_at + self.cooldown
         if over:
-            return course.arm(change)
-        return course._replace(state="cooling", rule=self.rule.armed_on(change) or self.rule)
+            return path.arm(change)
+        return path._replace(state="cooling", rule=self.rule.armed_on(change) or self.rule)
 
     def _fires(self, change: Change) -> bool:
         if self.state != "armed":
@@ -151,7 +151,7 @@ class Course(NamedTuple):
             return False
         return price > max(told) if isinstance(self.rule, Rise) else price < min(told)
 
-    def _fire(self, change: Change) -> "Course":
+    def _fire(self, change: Change) -> "AlertPath":
         earlier = self.day if change.at < self._day_ends else ()
         fired = self._replace(
             state="done" if self.options.once else "fired",

@@ -5,15 +5,31 @@ import base64
 import hmac
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
 import msgspec
 from aiohttp import web
 
-from sim.scenarios.load.model import Delivery, Notification
+from sim.harness.client import Client, for_each
 
 TOLERANCE_S = 300
+
+
+@dataclass(frozen=True)
+class Notification:
+    id: str
+    user: str
+    alert_id: str
+    cents: int
+    seen_at: float
+
+
+@dataclass(frozen=True)
+class Delivery:
+    at: float
+    notification: Notification
 
 
 def notification_from(user: str, body: Mapping[str, Any]) -> Notification:
@@ -52,6 +68,21 @@ class Receiver:
 
     def url(self, user: str) -> str:
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}/{user}"
+
+    async def subscribe(self, client: Client, user: str) -> None:
+        channel = await client.post("/channels", {"type": "webhook", "url": self.url(user)})
+        self.secrets[user] = channel["secret"]
+
+    async def enrol(self, admin: Client, count: int) -> dict[str, Client]:
+        """Makes users through the API, each with a webhook that leads here."""
+        clients = {}
+
+        async def join(name: str) -> None:
+            clients[name] = await admin.new_user(name)
+            await self.subscribe(clients[name], name)
+
+        await for_each((f"user{number}" for number in range(count)), join)
+        return clients
 
     async def hears_of_a_price_after(self, moment: float) -> None:
         while self._newest_seen_at <= moment:

@@ -1,4 +1,4 @@
-"""The arithmetic behind a load test's report."""
+"""The arithmetic behind the reports of load tests and benchmarks."""
 
 import math
 import statistics
