@@ -108,9 +108,8 @@ function figures(product) {
   );
 }
 
-function alertWords({ rule, target_cents: target, state: now, paused }) {
-  const limit = !target ? "" : rule === "above" ? `over ${money(target)}` : `${money(target)} or less`;
-  const when = { low: "a new low", in_stock: `back in stock ${limit && `at ${limit}`}` }[rule] ?? limit;
+function alertWords({ wording, state: now, paused, ...amounts }) {
+  const when = wording.replace(/{(\w+_cents)}/g, (_, field) => money(amounts[field]));
   return `Alert ${paused ? "paused" : now === "fired" ? "sent" : "set"}: ${when}`;
 }
 

@@ -58,7 +58,7 @@ async function openHere() {
 function pairing() {
   return [
     make("h1", {}, "Pair with your server"),
-    note("In Lowtide's settings choose “Pair a browser”, or run “lowtide installs add”, and paste the code here."),
+    note("In Lowtide's settings choose “Pair a browser”, and paste the code here."),
     entry("Pairing code", "Pair", pair),
   ];
 }

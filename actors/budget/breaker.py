@@ -19,7 +19,7 @@ async def apply_tally(turn: Turn, message: Tallied) -> None:
     if after.reason and not before.reason:
         text = (
             f"Price changes at {shop} are on hold, because {after.reason}. No alert fires on them"
-            " meanwhile. See `lowtide quarantine`, and try a page with `lowtide check`."
+            " meanwhile. The readings are under Admin, Quarantine."
         )
         notice = Notice(f"The breaker for {shop} has tripped", text)
         await tell_admins(turn, f"breaker {shop} {after.since}", notice)

@@ -100,6 +100,6 @@ class Ledger:
         notice = Notice(
             f"Your {name} was disabled",
             f"Your {name} was disabled because {trouble.problem}. Your inbox still gets every"
-            f" notification. When it is mended, run `lowtide channels enable {channel.id}`.",
+            " notification. When it is mended, turn it on again under Settings, Notifications.",
         )
         await tell(self._turn, channel.user, f"dead {channel.id} {channel.revival}", notice)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import pkgutil
-import re
 from contextlib import suppress
 from http import HTTPStatus
 from importlib import import_module
@@ -30,6 +29,7 @@ from gateway.server.service import Service
 from gateway.server.sessions import caller_with_key, caller_with_ticket
 from gateway.web.files import add_routes
 from gateway.web.protection import host_check, require_own_page, safe_headers, session_secret
+from lowtide.errors import explain, explain_invalid
 from lowtide.times import MINUTE
 from storage.ports import Conflict, Unavailable
 
@@ -131,9 +131,9 @@ async def _arguments(request: web.Request, declared: Operation) -> dict[str, Any
             body = await request.read() or b"{}"
             arguments["body"] = msgspec.json.decode(body, type=declared.types["body"])
     except msgspec.ValidationError as error:
-        raise Problem(422, re.sub(r"`\$\.", "`", str(error))) from None
+        raise Problem(422, explain_invalid(error)) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError, web.RequestPayloadError) as error:
-        raise Problem(400, f"the body is not valid JSON: {error}") from None
+        raise Problem(400, f"the body is not valid JSON: {explain(error)}") from None
     return arguments
 
 

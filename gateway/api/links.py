@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from actors.network.guard import Guard, PrivateAddress
-from gateway.api.operation import Problem
+from gateway.api.operation import Problem, refusing
 from gateway.server.service import Service
 from lowtide.settings import Settings, Shop
 from lowtide.urls import host_of, normalise
@@ -51,10 +51,8 @@ def _canonical(settings: Settings, shop: Shop, link: str) -> str | ValueError:
 
 
 def checked_host(url: str, field: str, allowed: tuple[str, ...]) -> str:
-    try:
+    with refusing(f"`{field}`"):
         return _host(url, allowed)
-    except ValueError as error:
-        raise Problem(422, f"`{field}`: {error}") from None
 
 
 def _host(url: str, allowed: tuple[str, ...]) -> str:

@@ -9,7 +9,8 @@ itself, or builds its own response, names their media types with `takes` and `gi
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
@@ -19,6 +20,7 @@ from msgspec import Meta, Struct
 
 from gateway.server.service import Service
 from lowtide.accounts import User
+from lowtide.errors import UserError, matching
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
@@ -26,8 +28,10 @@ F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
 ID_PATTERN = r"[0-9a-z-]{1,80}"
 
 # In Python, `$` alone would let a final line break through.
-Id = Annotated[str, Meta(pattern=rf"^{ID_PATTERN}(?!\n)$")]
-Label = Annotated[str, Meta(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*(?!\n)$")]
+Id = Annotated[str, matching(rf"^{ID_PATTERN}(?!\n)$", "an id as Lowtide gave it")]
+Label = Annotated[
+    str, Meta(max_length=200), matching(r"^[^\x00-\x1f\x7f]*(?!\n)$", "one line of text")
+]
 
 # Set as the server begins to stop, so that calls which only wait can end.
 STOPPING = web.AppKey("stopping", asyncio.Event)
@@ -45,6 +49,15 @@ class Problem(Exception):
     def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(detail)
         self.status, self.detail, self.headers = status, detail, headers
+
+
+@contextmanager
+def refusing(what: str = "") -> Iterator[None]:
+    """Answers 422 when a pure rule raises ValueError for the caller's input."""
+    try:
+        yield
+    except (ValueError, UserError) as error:
+        raise Problem(422, f"{what}: {error}" if what else str(error)) from None
 
 
 class Input(Struct, forbid_unknown_fields=True):

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from gateway.server.folder import Address, find_server
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 
 _TIMEOUT_S = 60
 
@@ -49,14 +49,14 @@ class Client:
             connection.request(method, server.path + target, content, headers)
             response = connection.getresponse()
         except (OSError, HTTPException, ValueError) as error:
-            raise UserError(f"cannot reach the server at {self.url}: {error}") from None
+            raise UserError(f"cannot reach the server at {self.url}: {explain(error)}") from None
         try:
             with response:
                 if response.status >= 300:
                     self._document(response)
                 yield response
         except (ConnectionResetError, TimeoutError, HTTPException) as error:
-            raise UserError(f"lost the server at {self.url}: {error!r}") from None
+            raise UserError(f"lost the server at {self.url}: {explain(error)}") from None
 
     def _document(self, response: HTTPResponse) -> Any:
         try:

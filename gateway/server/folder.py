@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from platformdirs import user_data_path, user_state_path
 
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 from lowtide.ids import digest
 
 
@@ -44,7 +44,7 @@ class DataFolder:
             raise UserError(f"another `lowtide serve` is using {self.path}") from None
         except OSError as error:
             raise UserError(
-                f"cannot use {self.path} as the data folder: {error.strerror}"
+                f"cannot use {self.path} as the data folder: {explain(error)}"
             ) from None
         with lock:
             # The files hold webhook secrets and what people watch, whoever made the folder.

@@ -25,7 +25,7 @@ from gateway.server.folder import Address, DataFolder
 from gateway.server.restart import Restart
 from gateway.server.service import Service
 from gateway.server.sessions import sign_in_link
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 from lowtide.settings import Settings
 from storage.ports import Unavailable
 from storage.stores import open_stores
@@ -74,7 +74,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((host, port))
     except OSError as error:
-        raise UserError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+        raise UserError(f"cannot listen on {host} port {port}: {explain(error)}") from None
     return listener
 
 

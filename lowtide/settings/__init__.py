@@ -1,6 +1,5 @@
 """The operator's settings, read from TOML. An unknown key is an error that names it."""
 
-import re
 import tomllib
 from functools import cached_property
 from ipaddress import ip_network
@@ -12,7 +11,7 @@ from msgspec import Meta, Struct, field
 
 from lowtide.carts import adds_to_cart
 from lowtide.domains import domain_of
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain, explain_invalid, matching
 from lowtide.settings.channels import Channels
 from lowtide.settings.crowd import Crowd
 from lowtide.settings.quotes import Quotes
@@ -68,9 +67,14 @@ class Quotas(Section, frozen=True):
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
-    public_url: Annotated[str, Meta(pattern=r"^https?://[^/?#]+/?$")] | None = None
-    database: Annotated[str, Meta(pattern=r"^mongodb(\+srv)?://")] | None = None
-    log: Annotated[str, Meta(pattern=r"^(rediss?|unix)://")] | None = None
+    public_url: (
+        Annotated[str, matching(r"^https?://[^/?#]+/?$", "an http(s) address with no path")] | None
+    ) = None
+    database: Annotated[str, matching(r"^mongodb(\+srv)?://", "a mongodb:// address")] | None = None
+    log: (
+        Annotated[str, matching(r"^(rediss?|unix)://", "a redis://, rediss:// or unix:// address")]
+        | None
+    ) = None
     chromium: str | None = None  # for shops with render = true; by default, the one on PATH
     only_listed_shops: bool = False
     ray: Ray = Ray()
@@ -146,7 +150,7 @@ def load(path: Path | None) -> Settings:
     try:
         return parse(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{path}: {explain(error)}") from None
 
 
 def parse(text: str) -> Settings:
@@ -162,4 +166,4 @@ def _convert(table: object, shape: type[T], where: str) -> T:
     try:
         return msgspec.convert(table, shape, dec_hook=lambda _, value: Duration.parse(value))
     except msgspec.ValidationError as error:
-        raise ValueError(where + re.sub(r"`\$\.", "`", str(error))) from None
+        raise ValueError(where + explain_invalid(error)) from None

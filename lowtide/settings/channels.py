@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from lowtide.errors import matching
 from lowtide.settings.section import Section
 from lowtide.times import DAY, MINUTE, Duration
 
@@ -12,7 +13,7 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 
 
 class Smtp(Section, frozen=True):
-    host: Annotated[str, Meta(pattern=r"\A\S+\Z")]
+    host: Annotated[str, matching(r"\A\S+\Z", "a host's name")]
     sender: str
     security: Literal["starttls", "tls", "none"] = "starttls"
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
@@ -40,5 +41,9 @@ class Channels(Section, frozen=True):
     fallback_after: Duration = Duration(5 * MINUTE)
     give_up_after: Duration = Duration(3 * DAY)
     # Whom a push service may write to about this server's pushes.
-    push_contact: Annotated[str, Meta(pattern=r"^(mailto:|https://)\S+$")] | None = None
-    telegram_api: Annotated[str, Meta(pattern=r"^https?://[^/?#\s]+$")] = "https://api.telegram.org"
+    push_contact: (
+        Annotated[str, matching(r"^(mailto:|https://)\S+$", "a mailto: or https:// address")] | None
+    ) = None
+    telegram_api: Annotated[
+        str, matching(r"^https?://[^/?#\s]+$", "an http(s) address with no path")
+    ] = "https://api.telegram.org"

@@ -3,8 +3,9 @@
 from functools import cached_property
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import field
 
+from lowtide.errors import matching
 from lowtide.money import minor_digits
 from lowtide.quotes.hours import Hours
 from lowtide.quotes.symbol import SymbolProfile
@@ -12,7 +13,7 @@ from lowtide.quotes.values import symbol_name
 from lowtide.settings.section import Section
 from lowtide.times import MINUTE, SECOND, Duration
 
-Url = Annotated[str, Meta(pattern=r"^https?://[^/?#]+")]
+Url = Annotated[str, matching(r"^https?://[^/?#]+", "an http(s) address")]
 
 
 class Fields(Section, frozen=True):

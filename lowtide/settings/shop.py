@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, field
 from msgspec.structs import replace
 
+from lowtide.errors import matching
 from lowtide.ids import digest
 from lowtide.reading import Hints
 from lowtide.settings.section import Section
@@ -14,7 +15,9 @@ from lowtide.times import DAY, HOUR, MINUTE, SECOND, Duration
 from lowtide.urls import host_of
 
 Rate = Annotated[float, Meta(ge=1e-5, le=1e9)]
-PathPrefix = Annotated[str, Meta(pattern=r"^/[!-~]*$", max_length=200)]
+PathPrefix = Annotated[
+    str, Meta(max_length=200), matching(r"^/[!-~]*$", "a path such as /shoes/, with no space")
+]
 Link = Annotated[str, Meta(max_length=2000)]
 Links = Annotated[tuple[Link, ...], Meta(max_length=100)]
 Pairs = Annotated[dict[str, Annotated[str, Meta(max_length=2000)]], Meta(max_length=30)]

@@ -156,7 +156,7 @@ async def test_variants_currencies_and_editing(server, shop, visitor):
     await visitor.sees("Fires at IQD 11.500")
     await visitor.audit()
     await visitor.press("Save")
-    await visitor.sees("At or below IQD 11.500")
+    await expect(visitor.page.locator(".aim", has_text="IQD")).to_contain_text("11.500 or less")
 
     await visitor.open(f"add?text=A+shirt+{shop.url}/shirt%3Fsize%3DS")
     await visitor.press("Look up")

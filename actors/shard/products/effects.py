@@ -62,7 +62,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
         case e.DecisionNeeded():
             text = f"{product.name} at {shop}: {product.problem}. Its last good price stands."
             notice = Notice(
-                f"Readings at {shop} need a decision", f"{text} See `lowtide quarantine`."
+                f"Readings at {shop} need a decision", f"{text} Decide under Admin, Quarantine."
             )
             await tell_admins(turn, f"quarantine {shop} {turn.now // DAY}", notice)
         case e.LongHeld():

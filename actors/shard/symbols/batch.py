@@ -145,9 +145,8 @@ class SymbolBatch:
         name, first, (new, old) = symbol.name, quote.doubted[0], quote.suspected
         text = (
             f"{name} went from {to_text(quote.price)} to {to_text(first.price)}, which looks like"
-            f" a {new}-for-{old} split. Its alerts wait until you record it with"
-            f" `lowtide symbols split {name} {new}:{old}`, or accept the price as real with"
-            f" `lowtide symbols release {name}`."
+            f" a {new}-for-{old} split. Its alerts wait until you record the split, or accept"
+            " the price as real, on the symbol's page."
         )
         await tell_admins(self.turn, f"split {name} {first.at}", Notice(f"Did {name} split?", text))
 

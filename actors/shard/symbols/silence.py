@@ -71,7 +71,7 @@ async def report(turn: Turn, silent: Silent) -> None:
     length = f"for {in_words(turn.now - silent.heard_at)}" if silent.heard_at else "at all"
     text = (
         f"{silent.source} has given no new quote {length}, though its symbols are in trading"
-        " hours. Their alerts cannot fire until it does. See `lowtide symbols`."
+        " hours. Their alerts cannot fire until it does."
     )
     event = f"silence {silent.source} {silent.heard_at}"
     await tell_admins(turn, event, Notice(f"{silent.source} is silent", text))

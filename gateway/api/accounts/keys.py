@@ -9,13 +9,21 @@ from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Input, Label, Problem, operation
 from gateway.server.accounts import add_key, add_user, user_named
 from lowtide.accounts import ApiKey, User
+from lowtide.errors import matching
 from lowtide.times import to_datetime
 from storage.ports import Commit, Span
 from storage.tables.accounts import KEYS, KEYS_BY_USER, key_with_id
 
 _LISTED_MAX = 1000
 
-UserName = Annotated[str, Meta(pattern=r"^[\w.@+-]+( [\w.@+-]+)*(?!\n)$", max_length=254)]
+UserName = Annotated[
+    str,
+    Meta(max_length=254),
+    matching(
+        r"^[\w.@+-]+( [\w.@+-]+)*(?!\n)$",
+        "letters, digits and . @ + - _, with single spaces between words",
+    ),
+]
 
 
 class Whose(Input):

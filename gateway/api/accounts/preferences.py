@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from actors.notifier.protocol import Reconsider
-from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from lowtide.delivery.hours import Preferences, QuietHours, digests_around
 from lowtide.times import to_datetime
 from lowtide.zones import zone_name
@@ -65,10 +65,8 @@ async def change_preferences(call: Call, body: PreferencesChange) -> Preferences
 
 
 def _zone(text: str) -> str:
-    try:
+    with refusing("`time_zone`"):
         return zone_name(text)
-    except ValueError as error:
-        raise Problem(422, f"`time_zone`: {error}") from None
 
 
 def _quiet(hours: Hours) -> QuietHours:

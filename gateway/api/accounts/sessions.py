@@ -72,7 +72,7 @@ async def sign_in(service: Service, request: web.Request, body: Credential) -> w
     require_own_page(request)
     if body.link is not None:
         secret = await trade_link(service, body.link)
-        reason = "this link has been used or has expired; `lowtide login` prints a new one"
+        reason = "this link has been used or has expired; ask the server's admin for a new one"
     else:
         secret = await trade_key(service, (body.key or "").strip())
         reason = "that is not a key of this server, or it has been revoked"

@@ -70,7 +70,9 @@ async def confirm_sign_up(service: Service, body: Confirmation) -> Welcome:
         user = add_user(commit, address, service.clock.now())
         await service.db.commit(commit)
     elif user.admin:
-        raise Problem(403, "an admin signs in with a key or `lowtide login`, not by email")
+        raise Problem(
+            403, "an admin signs in with a key or a sign-in link from the server, not by email"
+        )
     return Welcome(await sign_in_link(service, user, at_once=True))
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from actors.core.messages import Create, Delete, Derive
+from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import Terms
-from gateway.api.alerts.views import NO_PRICE_YET, AlertView, view_of, views
+from gateway.api.alerts.views import NO_PRICE_YET, view_of, views
 from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Problem, Reply
 from lowtide.alerts.alert import Alert, State, alert_id

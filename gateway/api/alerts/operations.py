@@ -7,15 +7,16 @@ from msgspec import Meta, Struct, field
 
 from actors.core.messages import Delete, Edit, Message, Rearm
 from gateway.api.alerts.creating import create, own_channels
+from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import ShopTerms, Terms
-from gateway.api.alerts.views import AlertView, views
+from gateway.api.alerts.views import views
 from gateway.api.links import product_url
-from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation
+from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
-from lowtide.alerts.rules import Follow, Rule
+from lowtide.alerts.rules import Follow
 from lowtide.ids import kind_of
 from lowtide.money import VALUE_MAX
 from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
@@ -66,7 +67,7 @@ async def create_alert(call: Call, body: NewAlert) -> Reply[AlertView]:
         return await _create_on_symbol(call, body.symbol, body)
     if [body.metric, body.period, body.comparator, body.value] != [None] * 4:
         raise Problem(422, "`metric`, `period`, `comparator` and `value` go only with `symbol`")
-    rule = _shop_rule(body)
+    rule = body.shop_rule()
     if body.product_url is None:
         return await create(call, (await known_product(call, body.product_id or "")).id, rule, body)
     url = await product_url(call.service, body.product_url, "product_url")
@@ -77,10 +78,8 @@ async def create_alert(call: Call, body: NewAlert) -> Reply[AlertView]:
 async def _create_on_symbol(call: Call, name: str, body: NewAlert) -> Reply[AlertView]:
     if body.names_a_shop_rule or body.comparator is None:
         raise Problem(422, "an alert on a symbol takes `metric`, `period`, `comparator`, `value`")
-    try:
+    with refusing():
         rule = quote_rule(body.metric or "price", body.period, body.comparator, body.value)
-    except ValueError as error:
-        raise Problem(422, str(error)) from None
     symbol, _ = await known_symbol(call, name)
     series = symbol.past.series
     if rule.derived and rule.derived not in series and len(series) >= SERIES_MAX:
@@ -127,7 +126,7 @@ async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
     (alert,) = await own_alerts(call, [id])
     if body.names_a_shop_rule and kind_of(alert.subject) != "p":
         raise Problem(422, "`rule` can be changed only on a product; make a new alert instead")
-    rule = _shop_rule(body) if body.names_a_shop_rule else None
+    rule = body.shop_rule() if body.names_a_shop_rule else None
     channels = None if body.channels is None else await own_channels(call, body.channels)
     edit = Edit(alert.subject, alert.id, body.changes(), rule, channels)
     applied = await call.service.command_sender.submit([edit])
@@ -157,10 +156,3 @@ async def own_alerts(call: Call, ids: Sequence[str]) -> list[Alert]:
         if id not in found or found[id].user != call.user.id or isinstance(found[id].rule, Follow):
             raise Problem(404, f"you have no alert {id}")
     return list(found.values())
-
-
-def _shop_rule(terms: ShopTerms) -> Rule:
-    try:
-        return terms.shop_rule()
-    except ValueError as error:
-        raise Problem(422, str(error)) from None

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from gateway.api.alerts.views import AlertView, read_subjects, view_of
+from gateway.api.alerts.model import AlertView
+from gateway.api.alerts.views import read_subjects, view_of
 from gateway.api.operation import Call, Input, Label, operation
 from lowtide.alerts.alert import Alert, State
 from lowtide.alerts.rules import Priced, Rise

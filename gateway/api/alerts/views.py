@@ -4,19 +4,18 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from msgspec import Struct
-
+from gateway.api.alerts.model import AlertView
 from gateway.api.catalogs.alert_view import read_items, show_item
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State
 from lowtide.alerts.rules import Below, Compare, Low, Priced, Rise, Stock
+from lowtide.alerts.wording import rule_words
 from lowtide.history import Segment
 from lowtide.ids import kind_of
 from lowtide.products import Product
 from lowtide.quotes import health
 from lowtide.quotes.indicators import bars_needed
 from lowtide.quotes.rules import facts, title
-from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
 from storage.tables.products import PRODUCTS
 from storage.tables.symbols import Quoted, read_quoted
@@ -24,38 +23,6 @@ from storage.tables.symbols import Quoted, read_quoted
 _RULE_NAMES: dict[type, str] = {Below: "below", Rise: "above", Stock: "in_stock", Low: "low"}
 
 NO_PRICE_YET = "it is sold out and shows no price yet"
-
-
-class AlertView(Struct, kw_only=True):
-    alert_id: str
-    product_id: str | None = None
-    state: State
-    rule: str
-    target_cents: int | None = None
-    further_drops: bool = False
-    rung_cents: int | None = None  # the price that a further drop must reach
-    quiet_until: datetime | None = None
-    best_told_cents: int | None = None  # while it is quiet, the price to beat
-    days: int | None = None
-    currency: str | None = None
-    current_cents: int | None = None
-    availability: Availability | None = None
-    last_checked: datetime | None = None
-    title: str | None = None
-    product_url: str | None = None
-    facts: dict[str, str | int | None] | None = None  # of an alert on a symbol or an item
-    rearm_percent: float
-    cooldown: str
-    once: bool
-    paused: bool
-    expires_at: datetime | None
-    note: str
-    tags: tuple[str, ...]
-    channels: tuple[str, ...]
-    arming: int
-    created_at: datetime
-    fired_at: datetime | None
-    problem: str | None
 
 
 def _show_product(view: AlertView, alert: Alert, product: Product | None) -> None:
@@ -94,6 +61,7 @@ def _show_symbol(view: AlertView, alert: Alert, found: _Symbol | None) -> None:
     (symbol, quote), view.problem = found.quoted, found.problem
     view.title, view.currency = title(symbol, rule.series), symbol.listing.currency
     view.facts = facts(symbol, rule, quote.change(symbol.past).values)
+    view.wording = str(view.facts["condition"])
     view.last_checked = to_datetime(quote.at) if quote.price else None
     bars, needed = symbol.past.count + (quote.bar is not None), bars_needed(rule.series)
     if rule.derived and bars < needed and not quote.suspected:
@@ -131,6 +99,7 @@ def view_of(alert: Alert, subject: object) -> AlertView:
         alert_id=alert.public_id,
         state=State.PENDING if alert.state is State.MOVED else alert.state,
         rule=_RULE_NAMES.get(type(rule), "compare"),
+        wording=rule_words(rule, has_rung=alert.further is not None),
         target_cents=rule.target if isinstance(rule, Priced) else None,
         further_drops=isinstance(rule, Below) and rule.further,
         rung_cents=alert.further,

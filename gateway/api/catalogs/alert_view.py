@@ -1,8 +1,9 @@
 """An item's part in the view of an alert."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from gateway.api.alerts.model import AlertView
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
@@ -12,9 +13,6 @@ from lowtide.changes import UNIT
 from lowtide.money import format_money
 from lowtide.times import to_datetime
 from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
-
-if TYPE_CHECKING:
-    from gateway.api.alerts.views import AlertView
 
 
 class Compared(NamedTuple):
@@ -26,27 +24,28 @@ class Compared(NamedTuple):
 
 async def read_items(service: Service, ids: Collection[str]) -> dict[str, Compared]:
     catalogs = await service.db.get(CATALOGS, set(map(catalog_of, ids)))
-    boards, found = await service.db.get(ITEM_PRICES, ids), {}
+    prices, found = await service.db.get(ITEM_PRICES, ids), {}
     for id, item in (await service.db.get(ITEMS, ids)).items():
         if catalog := catalogs.get(catalog_of(id)):
-            order = ranked(compare(catalog, item, boards.get(id), service.clock.now()))
+            order = ranked(compare(catalog, item, prices.get(id), service.clock.now()))
             found[id] = Compared(item.name, catalog, item, order[0] if order else None)
     return found
 
 
-def show_item(view: "AlertView", alert: Alert, found: Compared | None) -> None:
+def show_item(view: AlertView, alert: Alert, found: Compared | None) -> None:
     rule = alert.rule
     view.rule = rule.series if isinstance(rule, Compare) else "cheapest"
     view.facts = {"item_id": alert.subject, "catalog_id": catalog_of(alert.subject)}
     if isinstance(rule, Compare) and rule.series == UNDERCUT:
         view.facts["percent"] = f"{(rule.level + 1) / UNIT:g}"
+    view.wording = {
+        "cheapest": "at or below {target_cents} anywhere",
+        UNDERCUT: f"undercut by {view.facts.get('percent')}%",
+    }.get(view.rule, "under the minimum advertised price")
     if found is not None:
         view.title, view.currency = found.name, found.catalog.currency
         target = format_money(view.target_cents or 0, view.currency)
-        view.facts["condition"] = {
-            "cheapest": f"at or below {target} anywhere",
-            UNDERCUT: f"undercut by {view.facts.get('percent')}%",
-        }.get(view.rule, "under the minimum advertised price")
+        view.facts["condition"] = view.wording.format(target_cents=target)
     if found is None or found.item.removed:
         view.problem = "the item is no longer in its catalog"
     elif found.cheapest and (offer := found.cheapest.listing.offer):

@@ -47,8 +47,8 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
         raise Problem(422, "`since` goes only with observations, and `date` only with the others")
     headers = {"Content-Disposition": f'attachment; filename="{query.table}.{query.format}"'}
     if query.table == "observations":
-        desk = await find(db, CATALOG_STATES, id)
-        since, until = query.since or 0, desk.settled if desk else 0
+        state = await find(db, CATALOG_STATES, id)
+        since, until = query.since or 0, state.settled if state else 0
         headers |= {"Lowtide-Cursor": str(until), "Lowtide-Rows": str(max(until - since, 0))}
         columns, found = rows.OBSERVATIONS, _observations(db, id, since, until)
     else:

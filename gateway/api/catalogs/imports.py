@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from gateway.api.catalogs.editing import Edition, open_catalog, removed
 from gateway.api.links import checked_host
-from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.api.streams import json_lines, uploaded
 from lowtide.catalog.importing import CatalogFile, Entry, merged
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix
@@ -69,10 +69,8 @@ async def import_catalog(call: Call, id: str, query: CatalogImport) -> web.Strea
     catalog = await open_catalog(call, id, "editor")
     async with uploaded(call.request, FILE_BYTES_MAX) as file:
         job = _Import(call, catalog, query)
-        try:
+        with refusing():
             await job.open(file)
-        except UserError as error:
-            raise Problem(422, str(error)) from None
         return await json_lines(call.request, job.lines())
 
 

@@ -9,12 +9,12 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import asdict, replace
 
 from gateway.api.alerts.creating import create
+from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import Terms
-from gateway.api.alerts.views import AlertView
 from gateway.api.catalogs.editing import Edition, open_catalog, open_item, removed
 from gateway.api.catalogs.views import ItemView, item_view
 from gateway.api.links import product_url
-from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation
+from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from lowtide.alerts.rules import Below, Compare, Rule
@@ -79,10 +79,8 @@ class ItemTerms(Input, kw_only=True):
     def fields(self) -> dict[str, Any]:
         names = ItemTerms.__struct_fields__
         given = {n: v or None for n, v in asdict(self).items() if n in names and v is not UNSET}
-        try:
+        with refusing():
             return given | {"gtin": read_gtin(str(given["gtin"]))} if given.get("gtin") else given
-        except ValueError as error:
-            raise Problem(422, str(error)) from None
 
 
 class NewItem(ItemTerms, kw_only=True):
@@ -134,11 +132,11 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
         items = sorted((await db.get(ITEMS, ids)).values(), key=lambda item: item.id)
     else:
         items = await db.scan(ITEMS, span, limit=query.limit)
-    now, desk = moment(call, catalog, query.date), await find(db, CATALOG_STATES, id)
+    now, state = moment(call, catalog, query.date), await find(db, CATALOG_STATES, id)
     return ItemPage(
         catalog.currency,
         catalog.shops(past=bool(query.date)),
-        desk.quarantined if desk and not query.date else {},
+        state.quarantined if state and not query.date else {},
         [
             item_view(catalog, *each, now)
             for each in await items_with_prices(db, catalog, items, query.date)
@@ -228,10 +226,8 @@ async def decide_listing(call: Call, id: str, body: ListingDecision) -> ItemDeta
     def edit(item: Item) -> Item:
         if body.decision == "removed":
             return replace(item, links=tuple(link for link in item.links if link.url != url))
-        try:
+        with refusing():
             item = merged(item, {}, [new])
-        except ValueError as error:
-            raise Problem(422, str(error)) from None
         said = {"decision": decision, "decided_by": decision and call.user.name}
         return replace(
             item, links=tuple(replace(x, **said) if x.url == url else x for x in item.links)

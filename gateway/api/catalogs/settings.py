@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.catalogs.editing import catalogs_of, open_catalog, save
 from gateway.api.catalogs.own_data import delete, set_member
-from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.server.accounts import user_named
 from gateway.server.service import Service
 from lowtide.catalog.model import (
@@ -26,6 +26,7 @@ from lowtide.catalog.model import (
     Thresholds,
     catalog_id,
 )
+from lowtide.errors import matching
 from lowtide.money import minor_digits
 from lowtide.times import DAY, HOUR, MINUTE, SECOND, Duration, to_datetime
 from storage.ports import Commit
@@ -43,7 +44,10 @@ _RATES_MAX = 5000
 
 
 class ScheduleTerms(Input):
-    deadline: Annotated[str, Meta(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$")]
+    deadline: Annotated[
+        str,
+        matching(r"^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$", "a time of day such as 06:00"),
+    ]
     days: list[Day] = field(default_factory=list)  # none means every day
     window: Label = "12h"  # a run starts no longer than this before its deadline
     shops: Shops = field(default_factory=list)  # none means all
@@ -245,10 +249,8 @@ def scope(catalog: Catalog, shops: list[str]) -> tuple[str, ...]:
 
 
 def duration(text: str, name: str, longest: int) -> int:
-    try:
+    with refusing(f"`{name}`"):
         length = int(Duration.parse(text))
-    except ValueError as error:
-        raise Problem(422, f"`{name}`: {error}") from None
     if not SECOND <= length <= longest:
         raise Problem(422, f"`{name}` must be between a second and {longest // DAY} days")
     return length

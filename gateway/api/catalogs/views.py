@@ -85,8 +85,8 @@ class ItemView(Struct, kw_only=True):
 _AS_GIVEN = ("name", *(n for n in Item.__struct_fields__ if n in ItemView.__struct_fields__))
 
 
-def item_view(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> ItemView:
-    prices = compare(catalog, item, board, now)
+def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int) -> ItemView:
+    prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
     ranks = {price.link.url: rank for rank, price in enumerate(order, 1)}
     amount, unit = quantity(item)

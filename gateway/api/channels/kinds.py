@@ -8,12 +8,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from gateway.api.links import checked_host
-from gateway.api.operation import Call, Id, Input, Label, Problem
+from gateway.api.operation import Call, Id, Input, Label, Problem, refusing
 from gateway.server.mail import checked_address
 from lowtide.delivery.channels import Apprise, Email, Ntfy, Push, Target, Telegram, Webhook
+from lowtide.errors import matching
 
-Base64 = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_+/-]{1,100}={0,2}$")]
-Token = Annotated[str, Meta(pattern=r"^[!-~]{1,200}$")]
+Base64 = Annotated[str, matching(r"^[A-Za-z0-9_+/-]{1,100}={0,2}$", "a key in Base64")]
+Token = Annotated[str, matching(r"^[!-~]{1,200}$", "up to 200 plain characters with no space")]
 
 _TOPIC_URL = re.compile(r"(https?://[^/?#]+(?:/[^?#]*)?)/([A-Za-z0-9_-]{1,64})/?")
 _BOT_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]{1,100}")
@@ -66,10 +67,8 @@ NewChannel = NewWebhook | NewEmail | NewPush | NewNtfy | NewTelegram | NewAppris
 
 
 async def target_of(call: Call, body: NewChannel) -> Target:
-    try:
+    with refusing():
         return await _target_of(call, body)
-    except ValueError as error:
-        raise Problem(422, str(error)) from None
 
 
 async def _target_of(call: Call, body: NewChannel) -> Target:

@@ -6,13 +6,14 @@ Addresses come in bodies, which no proxy logs, and none is kept unless its page 
 import asyncio
 from typing import Annotated, Literal
 
+import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
 from actors.core.messages import Create, Delete, Message, Visited
 from gateway.api.alerts.operations import NewAlert, create_alert
 from gateway.api.alerts.views import view_of
-from gateway.api.crowd.intake import Sender, desk_of
+from gateway.api.crowd.intake import Sender, intake_of
 from gateway.api.crowd.observations import file
 from gateway.api.limits import check_quota, limit_rate
 from gateway.api.links import product_url
@@ -57,7 +58,9 @@ class Welcome(Struct):
 
 class OwnAlert(Struct):
     rule: str
+    wording: str | None
     target_cents: int | None
+    rung_cents: int | None
     state: State
     paused: bool
 
@@ -88,7 +91,7 @@ class PageAlert(Input):
 @operation("POST", "/extension/hello", access=Access.ANYONE)
 async def greet_install(service: Service, request: web.Request, body: Site) -> Welcome:
     """With an install's token: whose it is, and how to tell a product's page at a host."""
-    sender = await desk_of(service).admit(request, "views")
+    sender = await intake_of(service).admit(request, "views")
     hints = await _hints(service, body.host) if body.host else Hints()
     return Welcome(sender.user.name if sender.user else None, product_marks(hints))
 
@@ -96,7 +99,7 @@ async def greet_install(service: Service, request: web.Request, body: Site) -> W
 @operation("POST", "/extension/look", access=Access.ANYONE)
 async def look_at_page(service: Service, request: web.Request, body: Link) -> Sight:
     """With an install's token: what is known of a page, and what to clip. Nothing is fetched."""
-    sender = await desk_of(service).admit(request, "views")
+    sender = await intake_of(service).admit(request, "views")
     product = await _product_at(sender, await product_url(service, body.url, "url"))
     if product is None:
         return Sight()
@@ -107,7 +110,7 @@ async def look_at_page(service: Service, request: web.Request, body: Link) -> Si
         view(product, service.settings),
         await get_history(call, product.id, Period()),
         minor_digits(product.currency) if product.currency else 2,
-        tuple(OwnAlert(v.rule, v.target_cents, v.state, v.paused) for v in own[:_ALERTS_SHOWN_MAX]),
+        msgspec.convert(own[:_ALERTS_SHOWN_MAX], tuple[OwnAlert, ...], from_attributes=True),
         guide_for(product.verification.place, evidence.candidates if evidence else (), hints),
     )
 
@@ -115,7 +118,7 @@ async def look_at_page(service: Service, request: web.Request, body: Link) -> Si
 @operation("POST", "/extension/clippings", 202, access=Access.ANYONE)
 async def report_clipping(service: Service, request: web.Request, body: Clipping) -> None:
     """With an install's token: the bits of a page that its guide named. They become a report."""
-    sender = await desk_of(service).admit(request, "reports")
+    sender = await intake_of(service).admit(request, "reports")
     seen_at, url = service.clock.now() - body.age_ms, await product_url(service, body.url, "url")
     product = await _product_at(sender, url)
     if product is None or product.confirmed is None:
@@ -132,14 +135,14 @@ async def report_clipping(service: Service, request: web.Request, body: Clipping
 @operation("POST", "/extension/tracking", 202, access=Access.ANYONE)
 async def track_page(service: Service, request: web.Request, body: Link) -> None:
     """With an install's token: track a page for its user."""
-    sender = await desk_of(service).admit(request, "actions")
+    sender = await intake_of(service).admit(request, "actions")
     await track_products(sender.as_user(), NewProducts([body.url]))
 
 
 @operation("POST", "/extension/alerts", 204, access=Access.ANYONE)
 async def alert_on_page(service: Service, request: web.Request, body: PageAlert) -> None:
     """With an install's token: set an alert for its user."""
-    sender = await desk_of(service).admit(request, "actions")
+    sender = await intake_of(service).admit(request, "actions")
     alert = NewAlert(product_id=body.product_id, rule=body.rule, target_cents=body.target_cents)
     await create_alert(sender.as_user(), alert)
 
@@ -147,7 +150,7 @@ async def alert_on_page(service: Service, request: web.Request, body: PageAlert)
 @operation("POST", "/extension/pages", 204, access=Access.ANYONE)
 async def send_page(service: Service, request: web.Request, body: WholePage) -> None:
     """With an install's token: read a page and discard it, making a private product."""
-    sender = await desk_of(service).admit(request, "actions")
+    sender = await intake_of(service).admit(request, "actions")
     call, limit = sender.as_user(), service.settings.crowd.pages_per_minute
     user, url = call.user.id, await product_url(service, body.url, "url")
     await limit_rate(service, f"pages:{user}", limit, MINUTE)
@@ -200,6 +203,6 @@ async def _read(service: Service, html: str, url: str) -> Observation | Failure:
     from lowtide.reading import extract
 
     hints = await _hints(service, host_of(url))
-    async with desk_of(service).reading():
+    async with intake_of(service).reading():
         reading = await asyncio.to_thread(extract, html, url, hints=hints)
     return observe(reading, url, hints)

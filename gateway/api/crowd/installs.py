@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from gateway.api.app import admit
-from gateway.api.crowd.intake import desk_of
+from gateway.api.crowd.intake import intake_of
 from gateway.api.limits import limit_rate
 from gateway.api.operation import Access, Call, Input, Label, Problem, operation
 from gateway.api.paging import Paging
@@ -49,17 +49,17 @@ class InstallPage(Struct):
 @operation("POST", "/installs", 201, access=Access.ANYONE)
 async def enrol(service: Service, request: web.Request, body: NewInstall) -> Enrolled:
     """Make a token for one copy of the extension. It needs a key unless enrolment is open."""
-    crowd, desk = service.settings.crowd, desk_of(service)
+    crowd, intake = service.settings.crowd, intake_of(service)
     user = await _enrolling_user(service, request)
     if user is None or not user.admin:
-        party = user.id if user else await desk.network(request)
+        party = user.id if user else await intake.network(request)
         await limit_rate(service, f"enrolments:{party}", crowd.enrolments_per_hour, HOUR)
     if user is not None and not user.admin:
         own, quota = Span.under(user.id), crowd.installs_per_user
         if len(await service.db.entries(INSTALLS_BY_USER, own, limit=quota)) == quota:
             raise Problem(403, f"you have your quota of {quota:,} installs; revoke one first")
     id, now = subject_id("x", secrets.token_hex()), service.clock.now()
-    install, token = Install(id, now, user.id if user else None, body.label), await desk.token(id)
+    install, token = Install(id, now, user.id if user else None, body.label), await intake.token(id)
     await service.db.commit(Commit().put(INSTALLS, install))
     return Enrolled(id, body.label, to_datetime(now), token, f"{service.url}/#{token}")
 

@@ -114,6 +114,6 @@ class ReportIntake:
 
 
 @lru_cache(maxsize=1)
-def desk_of(service: Service) -> ReportIntake:
+def intake_of(service: Service) -> ReportIntake:
     """A process serves one service."""
     return ReportIntake(service)

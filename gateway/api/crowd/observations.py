@@ -8,7 +8,7 @@ from aiohttp import web
 from msgspec import Meta
 
 from actors.core.messages import Reported
-from gateway.api.crowd.intake import Sender, desk_of
+from gateway.api.crowd.intake import Sender, intake_of
 from gateway.api.operation import Access, Input, Label, operation
 from gateway.server.service import Service
 from lowtide.money import VALUE_MAX
@@ -32,7 +32,7 @@ class Report(Input):
 @operation("POST", "/observations", 202, access=Access.ANYONE)
 async def report_price(service: Service, request: web.Request, body: Report) -> None:
     """Report a price, with an install's token. Only the shop's own new offer is of interest."""
-    sender = await desk_of(service).admit(request, "reports")
+    sender = await intake_of(service).admit(request, "reports")
     if (body.seller, body.condition) == ("store", "new") and _PRODUCT_ID.fullmatch(body.product_id):
         seen_at = from_datetime(body.seen_at)
         await file(sender, body.product_id, body.cents, body.currency, body.availability, seen_at)
@@ -46,10 +46,13 @@ async def file(
     availability: Availability | None,
     seen_at: int,
 ) -> None:
-    desk, now = desk_of(sender.service), sender.service.clock.now()
+    intake, now = intake_of(sender.service), sender.service.clock.now()
     if cents and is_timely(seen_at, now):
-        user, network = sender.user.id if sender.user else None, await desk.network(sender.request)
-        await desk.file(
+        user, network = (
+            sender.user.id if sender.user else None,
+            await intake.network(sender.request),
+        )
+        await intake.file(
             Reported(
                 product, sender.install, user, network, now, seen_at, cents, currency, availability
             )

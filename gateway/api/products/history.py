@@ -6,10 +6,11 @@ from io import StringIO
 from typing import Annotated
 
 from aiohttp import web
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
 from gateway.api.operation import Call, Input, operation
 from gateway.api.products.operations import known_product
+from lowtide.errors import matching
 from lowtide.history import Rollup, Segment, Source, extremes, lowest
 from lowtide.importing.sheets import safe_cell
 from lowtide.money import from_cents
@@ -22,7 +23,10 @@ from storage.tables.history import every_segment, read_history
 class Period(Input):
     """`range` is a number of hours, days, weeks, months or years, such as "90d", or "all"."""
 
-    range: Annotated[str, Meta(pattern=r"^(all|[1-9][0-9]{0,3}[hdwmy])(?!\n)$")] = "1y"
+    range: Annotated[
+        str,
+        matching(r"^(all|[1-9][0-9]{0,3}[hdwmy])(?!\n)$", "`all`, or a length such as 30d or 1y"),
+    ] = "1y"
 
     def since(self, now: int) -> int:
         if self.range == "all":

@@ -5,7 +5,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.api.operation import Call, Input, Label, operation, refusing
 from gateway.api.streams import json_lines, uploaded
 from lowtide.errors import UserError
 from storage.ports import Unavailable
@@ -32,10 +32,8 @@ async def import_file(call: Call, query: ImportOptions) -> web.StreamResponse:
     async with uploaded(call.request, FILE_BYTES_MAX) as file:
         job = Import(call, preview=query.preview)
         steps = job.run(file, Hints(query.encoding, query.decimal, query.dates))
-        try:
+        with refusing():
             first = await anext(steps)  # most bad files fail here, while a status can still say so
-        except UserError as error:
-            raise Problem(422, str(error)) from None
 
         async def lines() -> AsyncIterator[object]:
             yield {"progress": first._asdict()}

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from gateway.api.alerts.views import AlertView, view_of
+from gateway.api.alerts.model import AlertView
+from gateway.api.alerts.views import view_of
 from gateway.api.operation import Call, operation
 from gateway.api.products.operations import known_product, own_alerts_on
 from lowtide.alerts.notification import Sighting

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from actors.core.messages import CancelSplits, Listed, RecordSplit, Release
-from gateway.api.operation import Access, Call, Input, Label, Problem, Reply, operation
+from gateway.api.operation import Access, Call, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.products.history import Period
 from lowtide.changes import PRICE, TIME
 from lowtide.history import Rollup, Segment, Source
@@ -135,10 +135,8 @@ async def add_symbols(call: Call, body: NewSymbols) -> Reply[SymbolPage]:
     for name, given in zip(names, body.symbols, strict=True):
         id = symbol_id(name)
         old = known[id].listing if id in known else service.settings.quotes.listing_of(name)
-        try:
+        with refusing(f"{name}"):
             commands.append(Listed(id, name, _listing(given, old)))
-        except ValueError as error:
-            raise Problem(422, f"{name}: {error}") from None
     applied = await service.command_sender.submit(commands)
     return Reply(200 if applied else 202, SymbolPage(await _views(call, names), None))
 
@@ -210,10 +208,8 @@ async def release_symbol(call: Call, symbol: str) -> Reply[SymbolView]:
 
 
 def named(text: str) -> str:
-    try:
+    with refusing("`symbol`"):
         return symbol_name(text)
-    except ValueError as error:
-        raise Problem(422, f"`symbol`: {error}") from None
 
 
 async def known_symbol(call: Call, text: str) -> Quoted:

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from actors.core.appending import append
 from actors.core.messages import Backfill, Ticked
 from actors.poller.kafka import consuming
-from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
+from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, refusing
 from gateway.api.quotes.symbols import Number, named
 from gateway.server.service import Service
 from lowtide.quotes.feeds import checked_tick
@@ -55,11 +55,9 @@ async def post_quotes(call: Call, body: NewQuotes) -> Taken:
     service = call.service
     now, ticks = service.clock.now(), []
     for place, quote in enumerate(body.quotes):
-        try:
+        with refusing(f"`quotes[{place}]`"):
             name = symbol_name(quote.symbol)
             at, price = checked_tick(from_datetime(quote.at) if quote.at else now, quote.price, now)
-        except ValueError as error:
-            raise Problem(422, f"`quotes[{place}]`: {error}") from None
         ticks.append(Ticked(symbol_id(name), name, at, price))
     if ticks and not await take_ticks(service, ticks):
         raise Problem(429, "earlier quotes are still waiting", {"Retry-After": "1"})
@@ -72,10 +70,8 @@ async def backfill(call: Call, symbol: str, body: NewBars) -> Reply[Taken]:
     name = named(symbol)
     bars: dict[int, Bar] = {}
     for given in body.bars:
-        try:
+        with refusing(f"the bar of {given.date}"):
             bar = _bar(given, call.service.clock.now())
-        except ValueError as error:
-            raise Problem(422, f"the bar of {given.date}: {error}") from None
         if bars.setdefault(bar.day, bar) != bar:
             raise Problem(422, f"there are two different bars for {given.date}")
     applied = await call.service.command_sender.submit(

@@ -9,7 +9,7 @@ import click
 
 from gateway.cli.options import data_option
 from gateway.server.folder import DataFolder, default_path
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 from lowtide.terminal import json_option, print_json
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _run(work: Coroutine[Any, Any, "Summary"], file: Path) -> "Summary":
     except Unavailable as error:
         raise UserError(str(error)) from None
     except OSError as error:
-        raise UserError(f"{file}: {error.strerror or error}") from None
+        raise UserError(f"{file}: {explain(error)}") from None
 
 
 def _progress() -> "Progress":

@@ -14,7 +14,7 @@ from gateway.cli.catalog.client import Catalogs, catalog_command, day
 from gateway.cli.client import Client
 from gateway.cli.options import data_option
 from gateway.cli.user.transfer import follow_import
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 from lowtide.terminal import Progress, json_option, plain, print_json, print_table
 
 _FLAWS_SHOWN = 50
@@ -188,7 +188,7 @@ def export(own: Catalogs, file: str, format: str | None, **query: Any) -> None:
         if part:
             part.replace(file)
     except OSError as error:
-        raise UserError(f"cannot write {file}: {error.strerror}") from None
+        raise UserError(f"cannot write {file}: {explain(error)}") from None
     finally:
         if part and part.is_file():
             part.unlink()

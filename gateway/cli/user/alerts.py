@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Any
 
@@ -40,30 +41,12 @@ def track(url: str, data: Path | None, as_json: bool, **given: Any) -> None:
 
 
 def condition(alert: dict[str, Any]) -> str:
-    if not alert["quiet_until"]:
-        return _usual_condition(alert)
-    best, until = money(alert["best_told_cents"], alert["currency"]), alert["quiet_until"]
-    side = "over" if alert["rule"] == "above" else "under"
-    return f"{_usual_condition(alert)}, but only {side} {best} until {local_time(until)}"
-
-
-def _usual_condition(alert: dict[str, Any]) -> str:
-    if alert["facts"]:
-        return str(alert["facts"]["condition"])
-    target = money(alert["target_cents"], alert["currency"])
-    match alert["rule"]:
-        case "in_stock":
-            return f"in stock at {target} or less" if target else "in stock"
-        case "low":
-            return (
-                f"under its {alert['days']}-day low" if alert["days"] else "at a new all-time low"
-            )
-        case "above":
-            return f"over {target or 'its target'}"
-        case _ if alert["rung_cents"]:
-            return f"{money(alert['rung_cents'], alert['currency'])} or less (target {target})"
-        case _:
-            return f"{target or 'its target'} or less"
+    words = alert["wording"] or ""
+    if until := local_time(alert["quiet_until"]):
+        side = "over" if alert["rule"] == "above" else "under"
+        words += f", but only {side} {{best_told_cents}} until {until}"
+    currency = alert["currency"]
+    return re.sub(r"{(\w+_cents)}", lambda m: money(alert[m[1]], currency) or "its target", words)
 
 
 def current(alert: dict[str, Any]) -> str | None:

@@ -12,7 +12,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import data_option
 from gateway.server.folder import NoServer
-from lowtide.errors import UserError
+from lowtide.errors import UserError, explain
 from lowtide.terminal import json_option, plain, print_json, print_table
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def _read_file(path: Path) -> bytes:
             f"{path}: no such file; a link must start with http:// or https://"
         ) from None
     except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        raise UserError(f"{path}: {explain(error)}") from None
 
 
 def _print_reading(reading: "Reading") -> None:

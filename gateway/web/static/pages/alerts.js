@@ -4,7 +4,8 @@ import { get, patch, remove, withQuery } from "../lib/api.js";
 import { fill, h, keepFresh } from "../lib/dom.js";
 import { count, money, number, sentence } from "../lib/format.js";
 import { news } from "../lib/news.js";
-import { alertButtons, parseTags } from "../parts/alert-options.js";
+import { alertButtons } from "../parts/alert-buttons.js";
+import { parseTags } from "../parts/alert-options.js";
 import {
   addressOf,
   distance,

@@ -4,7 +4,7 @@ import { get, post, remove, session } from "../lib/api.js";
 import { go, h, keepFresh } from "../lib/dom.js";
 import { moment, money, sentence } from "../lib/format.js";
 import { news } from "../lib/news.js";
-import { alertButtons } from "../parts/alert-options.js";
+import { alertButtons } from "../parts/alert-buttons.js";
 import { distance, ended, ruleWords, stateBadge, stockWords } from "../parts/alert-words.js";
 import { confirmThen, field, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";

@@ -39,7 +39,7 @@ function byKey(problem) {
     text.includes("#") ? { link: text.trim().split("=").at(-1) } : { key: text };
   return door(
     "Sign in",
-    ["Run ", h("code", "lowtide login"), " on the server for a link, or ask its admin for one."],
+    "Paste a sign-in link or a key. The server's admin can make you either.",
     problem && notice("warn", null, problem),
     form(
       (fields) => signIn(credential(fields.key)),

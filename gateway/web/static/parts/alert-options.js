@@ -1,11 +1,9 @@
-// The options that any alert can have, and the buttons that act on one.
+// The options that any alert can have.
 
-import { get, patch, post, remove } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { canRearm, ended, nameOf } from "./alert-words.js";
-import { checkbox, confirmThen, field, input, select } from "./forms.js";
-import { iconButton } from "./ui.js";
+import { checkbox, field, input, select } from "./forms.js";
 
 const COOLDOWNS = [
   ["", "As the rule suggests"],
@@ -94,28 +92,4 @@ export async function alertOptions(alert = {}, ...more) {
     };
   };
   return { element, read };
-}
-
-export function alertButtons(alert, refresh) {
-  const [path, name] = [`/alerts/${alert.alert_id}`, nameOf(alert)];
-  const edit = async () => (await import("./rule-form.js")).editAlert(alert, refresh);
-  const toggle = () => patch(path, { paused: !alert.paused }).then(refresh);
-  const erase = () =>
-    confirmThen("Delete this alert?", `${name} keeps its history.`, "Delete", () =>
-      remove(path).then(refresh),
-    );
-  return [
-    canRearm(alert) &&
-      iconButton("rearm", `Re-arm ${name}`, () =>
-        post(`${path}/rearm`, { arming: alert.arming }).then(refresh),
-      ),
-    !ended(alert) &&
-      iconButton(
-        alert.paused ? "play" : "pause",
-        `${alert.paused ? "Resume" : "Pause"} ${name}`,
-        toggle,
-      ),
-    alert.state !== "failed" && iconButton("edit", `Edit ${name}`, edit),
-    iconButton("trash", `Delete ${name}`, erase),
-  ];
 }

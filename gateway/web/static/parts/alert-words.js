@@ -31,22 +31,10 @@ export function stateBadge(alert) {
 }
 
 export function ruleWords(alert) {
-  const target =
-    alert.target_cents && alert.currency && money(alert.target_cents, alert.currency, true);
-  switch (alert.rule) {
-    case "below":
-      if (alert.rung_cents)
-        return `At or below ${target}, next at ${money(alert.rung_cents, alert.currency, true)}`;
-      return target ? `At or below ${target}` : "On a drop";
-    case "above":
-      return target ? `Above ${target}` : "On a rise";
-    case "in_stock":
-      return target ? `In stock, up to ${target}` : "Back in stock";
-    case "low":
-      return alert.days ? `New ${alert.days}-day low` : "New all-time low";
-    default:
-      return alert.facts?.condition?.replace(/^./, (first) => first.toUpperCase()) ?? "No alert";
-  }
+  const amount = (_, field) =>
+    alert.currency ? money(alert[field], alert.currency, true) : "its target";
+  const words = alert.wording?.replace(/{(\w+_cents)}/g, amount) ?? "no alert";
+  return words[0].toUpperCase() + words.slice(1);
 }
 
 /** How far the price is from the target: words, and whether it is there. */
