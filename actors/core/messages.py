@@ -145,7 +145,7 @@ class Ticked(ToShard, frozen=True):
 
 class Listed(ToShard, frozen=True):
     name: str
-    listing: SymbolProfile
+    profile: SymbolProfile = field(name="listing")
 
 
 class Backfill(ToShard, frozen=True):

@@ -29,7 +29,7 @@ _FIRST_TURN_SHARE = 0.2
 _TURN_S = 0.5  # large commits cost less for each alert, but every other change waits behind one
 _SWEPT_MAX = 250_000
 _SUBJECTS_PER_TURN = 20
-_CHANGES_A_SUBJECT = 200
+_CHANGES_PER_SUBJECT = 200
 
 
 class Resume(ToMatcher, frozen=True):
@@ -74,7 +74,7 @@ class Backlog:
     async def resume(self, batch: AlertBatch, resume: Resume) -> None:
         subject, room = resume.subject, resume.room
         cursors: Cursors | None = self._parked[subject]
-        waiting = await batch.turn.db.scan(PARKED, Span.under(subject), limit=_CHANGES_A_SUBJECT)
+        waiting = await batch.turn.db.scan(PARKED, Span.under(subject), limit=_CHANGES_PER_SUBJECT)
         if waiting and await self._sweep(batch, waiting[0].change, room):
             batch.turn.then(partial(self._parked.move_to_end, subject))
             return
@@ -84,7 +84,7 @@ class Backlog:
                 break
             batch.turn.delete(PARKED, PARKED.key(parked))
             room -= size
-        if not waiting or (cursors is None and len(waiting) < _CHANGES_A_SUBJECT):
+        if not waiting or (cursors is None and len(waiting) < _CHANGES_PER_SUBJECT):
             batch.turn.then(partial(self._parked.pop, subject))
             batch.turn.then(partial(self._sweeps.pop, subject, None))
         else:

@@ -23,9 +23,9 @@ class Items(NamedTuple):
 
     async def latest(self, id: str, series: str | None) -> Latest:
         """Never fresh: prices age, so the shard is asked to rank them again."""
-        board = await self.turn.get(ITEM_PRICES, id) or ItemPrices(id)
+        item_prices = await self.turn.get(ITEM_PRICES, id) or ItemPrices(id)
         catalog = await self.turn.get(CATALOGS, catalog_of(id))
-        change = board.latest_change(catalog.currency if catalog else None)
+        change = item_prices.latest_change(catalog.currency if catalog else None)
         return Latest(change, fresh=False, fetchable=True)
 
 

@@ -70,7 +70,7 @@ async def _quote(turn: Turn, _: Context, stored: Quote, clock: Rewind) -> None:
 async def _drop_future_bars(turn: Turn, quote: Quote) -> None:
     symbol = await turn.get(SYMBOLS, quote.id)
     assert symbol is not None
-    hours = symbol.listing.hours
+    hours = symbol.profile.hours
     if quote.bar is None or quote.start <= turn.now:
         return
     closed = await read_bars(turn.db, quote.id)

@@ -14,7 +14,7 @@ _WAIT_WEIGHT = 0.1
 class Memory:
     shard: str
     context: Context
-    heat: SchedulePlanCache
+    plans: SchedulePlanCache
     steady: Counter[str] = field(default_factory=Counter)  # by shop, not yet told to its breaker
     allowances: dict[tuple[str, str], Allowance] = field(default_factory=dict)  # by shop and use
     # By host and tier: the usual time between fetches.

@@ -15,7 +15,7 @@ class SchedulePlanCache:
         self._fitted_at = 0
         self._fits: dict[str, SchedulePlan] = {}
 
-    async def fit(self, host: str, now: int) -> SchedulePlan:
+    async def of(self, host: str, now: int) -> SchedulePlan:
         if abs(now - self._fitted_at) > _REFIT_AFTER:
             self._fitted_at, self._fits = now, {}
         if host not in self._fits:

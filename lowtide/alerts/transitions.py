@@ -57,7 +57,7 @@ def start(alert: Alert, latest: Latest, now: int) -> Step:
     alert = replace(alert, further=None, tally=None, timer=None, failure=None, old_news=old_news)
     if latest.fetchable and not latest.fresh:
         return Step(_enter(alert, State.PENDING, latest.change))
-    return _arm(alert, _standing(latest), now, judge=latest.fresh)
+    return _arm(alert, _as_unmoved(latest), now, judge=latest.fresh)
 
 
 def on_change(alert: Alert, change: Change, now: int) -> Step:
@@ -112,7 +112,7 @@ def edit(alert: Alert, rule: Rule | None, options: Options, latest: Latest, now:
         return _recover(skipping, latest.change, now, judge=False)
     if alert.options.paused and not options.paused:
         resumed = _enter(skipping, state, latest.change)
-        step = _react(resumed, _standing(latest), now) if latest.fresh else Step(resumed)
+        step = _react(resumed, _as_unmoved(latest), now) if latest.fresh else Step(resumed)
         # Skipping to the latest value could pass over a recovery that is still on its way.
         if step.alert is not resumed or not alert.awaits_recovery:
             return step
@@ -228,7 +228,7 @@ def _after_splits(alert: Alert, latest: Latest) -> Alert:
     return alert
 
 
-def _standing(latest: Latest) -> Change:
+def _as_unmoved(latest: Latest) -> Change:
     """To an alert that has not seen it come about, the latest value is no move."""
     return replace(latest.change, repeated=True)
 

@@ -56,8 +56,8 @@ class Price(NamedTuple):
 _UNLISTED = LinkPrice()
 
 
-def compare(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> list[Price]:
-    listings, prices = board.listings if board else {}, []
+def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int) -> list[Price]:
+    listings, prices = item_prices.listings if item_prices else {}, []
     offers: set[str] = set()
     for link in item.links:
         listing = listings.get(link.url, _UNLISTED)

@@ -42,10 +42,12 @@ _MATRIX = _columns("""
 _NOT_OBSERVED = (None,) * 6
 
 
-def listing_rows(catalog: Catalog, item: Item, board: ItemPrices | None, now: int) -> list[Row]:
-    prices = compare(catalog, item, board, now)
+def listing_rows(
+    catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int
+) -> list[Row]:
+    prices = compare(catalog, item, item_prices, now)
     ranks = {price.link.url: rank for rank, price in enumerate(ranked(prices), 1)}
-    amount, unit = quantity(item) if board else (1, None)
+    amount, unit = quantity(item) if item_prices else (1, None)
     start = (
         item.id,
         item.sku,
@@ -88,9 +90,9 @@ def matrix_columns(shops: list[str]) -> Columns:
 
 
 def matrix_row(
-    catalog: Catalog, item: Item, board: ItemPrices | None, now: int, shops: list[str]
+    catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int, shops: list[str]
 ) -> Row:
-    prices = compare(catalog, item, board, now)
+    prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
     best: dict[str, Price] = {}
     for price in (*order, *sorted(prices, key=lambda p: not p.listing.mapping.matched)):

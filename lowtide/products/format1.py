@@ -33,5 +33,6 @@ def upgrade(flat: dict[str, Any]) -> Product:
     fields["reader"] = _READER
     fields.pop("validators", None)  # no shop had proved them
     for name, part in _PARTS.items():
-        fields[name] = {own: fields.pop(own) for own in part.__struct_fields__ if own in fields}
+        names = part.__struct_encode_fields__
+        fields[name] = {own: fields.pop(own) for own in names if own in fields}
     return msgspec.convert(fields, Product, str_keys=True)

@@ -16,13 +16,13 @@ class Outlook(NamedTuple):
 
 
 def next_check(
-    product: Product, shop: Shop, state: ShopState, fit: SchedulePlan, now: int
+    product: Product, shop: Shop, state: ShopState, plan: SchedulePlan, now: int
 ) -> Outlook:
     if product.owner is not None:
         return Outlook(None, "It is private, and updates only when you visit its page.")
     if shop.paused:
         return Outlook(None, "An admin has paused this shop.")
-    wait, reason = _plan(product, shop, fit)
+    wait, reason = _next_check(product, shop, plan)
     lane, since = product.schedule.lane, product.schedule.since
     at = now if lane is Lane.NEW else max(since + wait, now)
     if product.schedule.wake_at is not None:
@@ -32,7 +32,7 @@ def next_check(
     return Outlook(at, reason)
 
 
-def _plan(product: Product, shop: Shop, fit: SchedulePlan) -> tuple[int, str]:
+def _next_check(product: Product, shop: Shop, plan: SchedulePlan) -> tuple[int, str]:
     """How long after the product's `since`, and why."""
     lane = product.schedule.lane
     if product.problem and lane in (Lane.RETRY, Lane.PRIORITY):
@@ -46,7 +46,7 @@ def _plan(product: Product, shop: Shop, fit: SchedulePlan) -> tuple[int, str]:
             return 0, "The shop's feed gives its price, and the page is read if that falls silent."
         case Lane.UNTRACKED:
             return due_after(lane, shop), "Nobody watches it, so it is checked every 90 days."
-    if fit.plenty:
+    if plan.plenty:
         every = rest(lane, shop)
         return every, f"The shop's limit has room to check it every {in_words(every)}."
     if pace := product.schedule.pace:
@@ -54,8 +54,8 @@ def _plan(product: Product, shop: Shop, fit: SchedulePlan) -> tuple[int, str]:
             f"It is checked about every {in_words(pace)}, going by the alerts on it, how"
             " near their targets are and how often its price moves."
         )
-    every = int(promised_interval(lane, shop) * fit.stretch)
-    if fit.stretch > 1:
+    every = int(promised_interval(lane, shop) * plan.stretch)
+    if plan.stretch > 1:
         return every, f"The shop's limit allows a check only every {in_words(every)}."
     why = "It is much tracked or near a target" if lane is Lane.HOT else "It is tracked"
     return due_after(lane, shop), f"{why}, so it is checked at least every {in_words(every)}."

@@ -15,7 +15,7 @@ from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.pacing import firing_rate_key
-from lowtide.scheduling.shop_counts import Popularity, census_keys, popularity_of
+from lowtide.scheduling.shop_counts import Popularity, count_keys, popularity_of
 from lowtide.scheduling.volatility import Moves
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker
@@ -189,11 +189,11 @@ class Product(Struct, omit_defaults=True):
         level = self.aims.falls.get(PRICE)
         return popularity_of(self.watchers, self.buyable, level, self.schedule.firing_rate)
 
-    def census_keys(self) -> list[str]:
+    def count_keys(self) -> list[str]:
         if self.merged_into or self.owner:
             return []
         schedule, hold, failure = self.schedule, self.verification.hold, self.verification.failure
-        keys = census_keys(schedule.tier, self.popularity)
+        keys = count_keys(schedule.tier, self.popularity)
         if schedule.firing_rate:
             keys.append(firing_rate_key(schedule.tier, schedule.firing_rate))
         if hold is not None and hold.verdict is Verdict.OPEN:

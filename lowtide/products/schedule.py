@@ -167,13 +167,13 @@ def learn_moves(product: Product, before: int | None, at: int) -> Events:
     return [MovesLearned(pooled)] if pooled else []
 
 
-def retier(product: Product, fit: SchedulePlan) -> None:
+def retier(product: Product, plan: SchedulePlan) -> None:
     schedule = product.schedule
     schedule.firing_rate = firing_rate(
-        fit.pool.firings_a_day(schedule.moves, product.buyable, product.aims)
+        plan.pool.firings_a_day(schedule.moves, product.buyable, product.aims)
     )
-    schedule.tier = fit.cutoffs.tier(product.id, product.popularity)
-    schedule.pace = fit.intervals.get((schedule.tier, schedule.firing_rate))
+    schedule.tier = plan.cutoffs.tier(product.id, product.popularity)
+    schedule.pace = plan.intervals.get((schedule.tier, schedule.firing_rate))
     if schedule.lane in TIERS:
         schedule.lane = schedule.tier
 

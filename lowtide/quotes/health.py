@@ -25,7 +25,7 @@ def problem(symbol: Symbol, quote: Quote, settings: Quotes, now: int) -> str | N
         return SUSPECTED
     if not quote.heard_at:
         return "no live quote has come in yet"
-    hours, patience = symbol.listing.hours, settings.silence_for(settings.feed_of(symbol.name))
+    hours, patience = symbol.profile.hours, settings.silence_for(settings.feed_of(symbol.name))
     if is_silent(hours, quote.heard_at, patience, now):
         return f"no quote has come in for {in_words(now - quote.heard_at)}"
     late = delay(symbol, quote, settings) or 0

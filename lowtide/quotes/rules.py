@@ -60,7 +60,7 @@ def facts(symbol: Symbol, rule: Compare, values: Values) -> Facts:
         "value": to_text(rule.level),
         "current_value": None if current is None else to_text(current),
         "price": None if price is None else to_text(price),
-        "currency": symbol.listing.currency,
+        "currency": symbol.profile.currency,
         "condition": condition,
         "current": None
         if current is None
@@ -83,7 +83,7 @@ def statement(symbol: Symbol, rule: Compare, change: Change) -> Statement:
     news = f"has reached{condition[2:]}" if rule.comparator == "equal" else f"is {condition}"
     headline = f"{title(symbol, rule.series)} {news}"
     price = f"{said['price']} {said['currency'] or ''}".strip()
-    quoted = f"{symbol.listing.title or symbol.name} was quoted at {price}"
+    quoted = f"{symbol.profile.title or symbol.name} was quoted at {price}"
     when = f"{to_datetime(change.at):%Y-%m-%d %H:%M:%S} UTC"
     text = f"{headline}: it is {said['current']}.\n{quoted} on {when}."
     return Statement(symbol.id, headline, text, change.at, said)
@@ -105,4 +105,4 @@ def _amount(units: int, rule: Compare, symbol: Symbol, text: str) -> str:
         return text
     if len(text.partition(".")[2]) < 2:
         text = f"{Decimal(text):.2f}"
-    return f"{text} {symbol.listing.currency or ''}".strip()
+    return f"{text} {symbol.profile.currency or ''}".strip()

@@ -61,7 +61,7 @@ class SymbolProfile(Struct, frozen=True, omit_defaults=True):
 class Symbol(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
-    listing: SymbolProfile = SymbolProfile()
+    profile: SymbolProfile = field(default=SymbolProfile(), name="listing")
     past: Past = field(default_factory=Past)
     splits: tuple[Split, ...] = ()
     edition: int = 0  # rises with every write of this record or of its bars

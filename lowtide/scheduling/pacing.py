@@ -2,7 +2,7 @@
 
 A product whose alerts fire h times a day, fetched r times a day, costs h/2r days of waiting. For a
 given budget the sum of that is least when r = c√h, between the promised interval and
-`min_interval`. The census counts products by *keenness*, a rounded logarithm of h, which is enough
+`min_interval`. Products are counted by *firing rate*, a rounded logarithm of h, which is enough
 to find the c that spends the budget.
 """
 
@@ -31,12 +31,12 @@ def firing_rate_key(tier: Lane, firing_rate: int) -> str:
 
 
 class SchedulePlan(NamedTuple):
-    """All that is worked out from one shop's census."""
+    """All that is worked out from one shop's counts."""
 
     rate: float  # its usual requests a second
     cutoffs: Cutoffs
     pool: Pool
-    intervals: Mapping[tuple[Lane, int], int]  # by tier and keenness, where shorter than promised
+    intervals: Mapping[tuple[Lane, int], int]  # by tier and firing rate, if shorter than promised
     plenty: bool  # every tracked product can be checked at `min_interval`
     stretch: float  # how many times longer than promised the intervals must be
 

@@ -1,4 +1,4 @@
-"""Which products are hot, decided from a shop's census rather than by sorting its products."""
+"""Which products are hot, decided from a shop's counts rather than by sorting its products."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -32,8 +32,8 @@ class ShopCounts(Struct):
 class Popularity(NamedTuple):
     """What a product's tier depends on."""
 
-    popularity: int  # 0 when nobody watches
-    near: int | None  # its keenness, if an armed level is within 5% of its price
+    watchers: int  # 0 when nobody watches
+    near: int | None  # its firing rate, if an armed level is within 5% of its price
 
 
 def popularity_of(
@@ -42,17 +42,17 @@ def popularity_of(
     near = (
         price and armed_level is not None and 100 * (price - armed_level) <= _NEAR_PERCENT * price
     )
-    # Four steps to each doubling keep the census small.
+    # Four steps to each doubling keep the counts few.
     shift = max(watchers.bit_length() - 3, 0)
     return Popularity(watchers >> shift << shift, firing_rate if near else None)
 
 
-def census_keys(tier: Lane, product_popularity: Popularity) -> list[str]:
+def count_keys(tier: Lane, popularity: Popularity) -> list[str]:
     keys = [tier.value]
-    if product_popularity.popularity:
-        keys.append(f"watchers:{product_popularity.popularity}")
-    if product_popularity.near is not None:
-        keys.append(f"near:{product_popularity.near}")
+    if popularity.watchers:
+        keys.append(f"watchers:{popularity.watchers}")
+    if popularity.near is not None:
+        keys.append(f"near:{popularity.near}")
     return keys
 
 
@@ -65,17 +65,14 @@ class Cutoffs(NamedTuple):
     popularity: float  # hot from here up
     near: float  # hot from here up
 
-    def tier(self, product: str, product_popularity: Popularity) -> Lane:
-        if not product_popularity.popularity:
+    def tier(self, product: str, popularity: Popularity) -> Lane:
+        if not popularity.watchers:
             return Lane.UNTRACKED
-        # The slot spreads products of the same keenness, so a cut can fall among them.
+        # The slot spreads products of the same firing rate, so a cut can fall among them.
         near = (
-            product_popularity.near is not None
-            and product_popularity.near + slot_of(product) / SLOTS >= self.near
+            popularity.near is not None and popularity.near + slot_of(product) / SLOTS >= self.near
         )
-        return (
-            Lane.HOT if near or product_popularity.popularity >= self.popularity else Lane.TRACKED
-        )
+        return Lane.HOT if near or popularity.watchers >= self.popularity else Lane.TRACKED
 
 
 def cutoffs(counts: Counts, shop: Shop, rate: float) -> Cutoffs:

@@ -31,7 +31,7 @@ class Moves(Struct, frozen=True, array_like=True):
 def learn(
     moves: Moves, before: int | None, after: int | None, at: int
 ) -> tuple[Moves, dict[str, int]]:
-    """After a fetch. Also returns what to add to the shop's census, which is mostly nothing."""
+    """After a fetch. Also returns what to add to the shop's counts, which is mostly nothing."""
     waited = at - moves.until
     if before == after and waited < DAY:
         return moves, {}

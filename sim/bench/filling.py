@@ -63,7 +63,7 @@ def _write(data: Path, model: Product, numbers: range, count: int) -> Counter[st
     commit = Commit()
     counts: Counter[str] = Counter()
     for number in numbers:
-        counts.update(_add(commit, model, number, count).census_keys())
+        counts.update(_add(commit, model, number, count).count_keys())
 
     async def store() -> None:
         async with open_database(Settings(), data) as db:

@@ -74,7 +74,7 @@ async def read_symbol_history(db: Reader, quoted: Quoted, since: int) -> History
     bars = await read_bars(db, symbol.id, since // DAY) + ([quote.bar] if quote.bar else [])
     earlier: list[Segment] = []
     for bar in bars:
-        _, start, stop = symbol.listing.hours.session_of(bar.day)
+        _, start, stop = symbol.profile.hours.session_of(bar.day)
         if stop > since and (not rows or stop <= rows[0].first_seen):
             earlier.append(
                 Rollup(

@@ -10,7 +10,7 @@ from lowtide.ids import SLOTS, first_key, part_of, product_id
 from lowtide.scheduling.backoff import Backoff, retry_after
 from lowtide.scheduling.clock_gap import ClockGap
 from lowtide.scheduling.lanes import Lane, Spender
-from lowtide.scheduling.shop_counts import census_keys, cutoffs, popularity_of
+from lowtide.scheduling.shop_counts import count_keys, cutoffs, popularity_of
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
@@ -75,7 +75,7 @@ def test_hot_products_are_capped_only_when_budget_is_short(rate, least, most):
         )
         for n in range(2000)
     }
-    counts = Counter(key for each in standings.values() for key in census_keys(Lane.TRACKED, each))
+    counts = Counter(key for each in standings.values() for key in count_keys(Lane.TRACKED, each))
     cut = cutoffs(counts, Shop(), rate)
     hot = [each for id, each in standings.items() if cut.tier(id, each) is Lane.HOT]
     assert least <= len(hot) <= most

@@ -26,7 +26,7 @@ from storage.tables.catalogs import (
 M = TypeVar("M", bound=Message)
 
 _OWN = frozenset((Offered, Revised, StartRun, Tend))
-_DESKS_PER_TURN = 4
+_CATALOGS_PER_TURN = 4
 _PURGED_PER_STEP = 1000
 _IMPORT_PAUSE = 2 * SECOND  # an import revises again and again, and one sweep at its end will do
 
@@ -41,10 +41,10 @@ class Desks:
             return []
         due = Span.until(now + SECOND)
         found = await self._context.db.scan(
-            CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_DESKS_PER_TURN
+            CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_CATALOGS_PER_TURN
         )
         self._looked_at, self._spacing = now, 0 if found else SECOND
-        return [Tend(desk.catalog) for desk in found if (desk.wake_at or 0) <= now]
+        return [Tend(state.catalog) for state in found if (state.wake_at or 0) <= now]
 
     async def apply(self, turn: Turn, messages: Sequence[M]) -> list[M]:
         """Returns the messages that are not about catalogs."""
@@ -71,38 +71,38 @@ class Desks:
         return others
 
     async def _tend(self, turn: Turn, id: str) -> None:
-        catalog, desk = await turn.get(CATALOGS, id), await item_prices.desk_of(turn, id)
+        catalog, state = await turn.get(CATALOGS, id), await item_prices.state_of(turn, id)
         assert catalog is not None
         if catalog.deleted:
-            await _purge(turn, desk)
+            await _purge(turn, state)
             return
-        if desk.sweep is not None:
-            items, desk.sweep = await running.walk(turn, catalog, desk.sweep)
-            await item_prices.revise(turn, catalog, items, bulk=True, rebuild=desk.rebuilding)
-            desk.rebuilding &= desk.sweep is not None
+        if state.sweep is not None:
+            items, state.sweep = await running.walk(turn, catalog, state.sweep)
+            await item_prices.revise(turn, catalog, items, bulk=True, rebuild=state.rebuilding)
+            state.rebuilding &= state.sweep is not None
         times = (
-            None if desk.sweep is None else turn.now + running.STEP,
-            await self._schedule(turn, catalog, desk),
-            await running.advance(turn, self._context, catalog, desk),
+            None if state.sweep is None else turn.now + running.STEP,
+            await self._schedule(turn, catalog, state),
+            await running.advance(turn, self._context, catalog, state),
         )
-        desk.wake_at = min((time for time in times if time is not None), default=None)
+        state.wake_at = min((time for time in times if time is not None), default=None)
 
-    async def _schedule(self, turn: Turn, catalog: Catalog, desk: CatalogState) -> int | None:
+    async def _schedule(self, turn: Turn, catalog: Catalog, state: CatalogState) -> int | None:
         """Queues the scheduled run once its start has come. Returns when to look again."""
-        schedule, now, promised = catalog.schedule, turn.now, desk.next_deadline
+        schedule, now, promised = catalog.schedule, turn.now, state.next_deadline
         if schedule is None:
-            desk.next_deadline = None
+            state.next_deadline = None
             return None
-        deadline = next_deadline(schedule, catalog.time_zone, max(now, desk.last_deadline))
-        if promised is not None and desk.last_deadline < promised <= now:
+        deadline = next_deadline(schedule, catalog.time_zone, max(now, state.last_deadline))
+        if promised is not None and state.last_deadline < promised <= now:
             deadline = promised  # it was missed, and its people are told so
-        desk.next_deadline, earliest = deadline, deadline - schedule.window
+        state.next_deadline, earliest = deadline, deadline - schedule.window
         settings = self._context.settings
         plan = await plan_run(turn.db, settings, catalog, schedule.shops, earliest, deadline)
         if plan.start > now:
             return min(plan.start, now + HOUR)  # a shop's limit may change meanwhile
-        desk.last_deadline = deadline
-        await running.queue(turn, catalog, desk, plan.start, deadline, schedule.shops)
+        state.last_deadline = deadline
+        await running.queue(turn, catalog, state, plan.start, deadline, schedule.shops)
         return now + running.STEP
 
 
@@ -111,24 +111,24 @@ async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
     catalog = await turn.get(CATALOGS, message.subject)
     if catalog is None:
         return False
-    desk = await item_prices.desk_of(turn, catalog.id)
+    state = await item_prices.state_of(turn, catalog.id)
     if catalog.deleted:
         return True
     if isinstance(message, StartRun):
-        await running.queue(turn, catalog, desk, message.asked_at, message.deadline, message.scope)
+        await running.queue(turn, catalog, state, message.asked_at, message.deadline, message.scope)
     elif isinstance(message, Revised) and message.items:
         items = await turn.db.get(ITEMS, message.items)
         await item_prices.revise(turn, catalog, list(items.values()), bulk=False)
     elif isinstance(message, Revised):
-        desk.sweep = ""
-        desk.rebuilding |= message.rebuild
-        if catalog.items > 1000 and not desk.queue:
-            desk.wake_at = turn.now + _IMPORT_PAUSE
+        state.sweep = ""
+        state.rebuilding |= message.rebuild
+        if catalog.items > 1000 and not state.queue:
+            state.wake_at = turn.now + _IMPORT_PAUSE
             return False
     return True
 
 
-async def _purge(turn: Turn, desk: CatalogState) -> None:
+async def _purge(turn: Turn, state: CatalogState) -> None:
     """Its products let go of it when they are next observed."""
     by_item: tuple[Table[Any], ...] = (
         ITEMS,
@@ -137,14 +137,14 @@ async def _purge(turn: Turn, desk: CatalogState) -> None:
         tables.PAST_ITEM_PRICES,
         tables.PAST_MAPPINGS,
     )
-    spans = dict.fromkeys(by_item, Span.prefix(items_prefix(desk.catalog)))
-    spans |= dict.fromkeys((tables.RUNS, tables.OBSERVED), Span.prefix(desk.catalog))
+    spans = dict.fromkeys(by_item, Span.prefix(items_prefix(state.catalog)))
+    spans |= dict.fromkeys((tables.RUNS, tables.OBSERVED), Span.prefix(state.catalog))
     room = _PURGED_PER_STEP
     for table, span in spans.items():
         for key in await turn.db.entries(table, span, limit=room) if room else ():
             turn.delete(table, key)
             room -= 1
-    desk.wake_at = turn.now
+    state.wake_at = turn.now
     if room == _PURGED_PER_STEP:
-        turn.delete(CATALOG_STATES, desk.catalog)
-        turn.delete(CATALOGS, desk.catalog)
+        turn.delete(CATALOG_STATES, state.catalog)
+        turn.delete(CATALOGS, state.catalog)

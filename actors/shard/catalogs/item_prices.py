@@ -34,14 +34,14 @@ from storage.tables.catalogs import (
 from storage.tables.products import current_products, ids_of_links
 
 
-async def desk_of(turn: Turn, catalog: str) -> CatalogState:
-    desk = await turn.get(CATALOG_STATES, catalog) or CatalogState(catalog)
-    turn.put(CATALOG_STATES, desk)
-    return desk
+async def state_of(turn: Turn, catalog: str) -> CatalogState:
+    state = await turn.get(CATALOG_STATES, catalog) or CatalogState(catalog)
+    turn.put(CATALOG_STATES, state)
+    return state
 
 
-async def current_run(turn: Turn, desk: CatalogState) -> Run | None:
-    run = await turn.get(RUNS, run_id(desk.catalog, desk.queue[0])) if desk.queue else None
+async def current_run(turn: Turn, state: CatalogState) -> Run | None:
+    run = await turn.get(RUNS, run_id(state.catalog, state.queue[0])) if state.queue else None
     if run is not None:
         turn.put(RUNS, run)
     return run
@@ -62,10 +62,10 @@ async def take_offers(turn: Turn, messages: list[Offered]) -> None:
 
 
 async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: Offered) -> None:
-    desk, offer = await desk_of(turn, catalog.id), message.offer
-    board = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
-    listing = board.listings.setdefault(link.url, LinkPrice())
-    run = await current_run(turn, desk)
+    state, offer = await state_of(turn, catalog.id), message.offer
+    prices = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
+    listing = prices.listings.setdefault(link.url, LinkPrice())
+    run = await current_run(turn, state)
     if run is not None and run.stage not in ("asking", "fetching", "publishing"):
         run = None
     counted = run if run and run.number == message.run and run.stage != "publishing" else None
@@ -73,35 +73,35 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
     last = listing.offer
     if counted is None and last and (last.product, last.at) == (offer.product, offer.at):
         return  # a product repeats its last offer to a link that is new to it
-    speaks = counted is None and _speaks_between_runs(catalog, desk, run, link.shop)
+    speaks = counted is None and _speaks_between_runs(catalog, state, run, link.shop)
 
     id = _id(item.id, offer, number)
     duplicate = await turn.get(OBSERVED, id) is not None
     if not duplicate:
-        desk.observations += 1
-        desk.settled = desk.settled if run else desk.observations
+        state.observations += 1
+        state.settled = state.settled if run else state.observations
         read = offer.quality != "rejected"
         mapping = judge(item, offer.identity, link.decision) if read else listing.mapping
         condition = link.condition or offer.identity.condition
         where = item.id, item.sku, link.shop, condition
         versions = catalog.edition, MAPPING_VERSION, NORMALISATION_VERSION
-        kept = Observed(id, desk.observations, number, *where, offer, mapping, *versions)
+        kept = Observed(id, state.observations, number, *where, offer, mapping, *versions)
         turn.put(OBSERVED, replace(kept, withheld=counted is None and not speaks))
 
     if counted is not None and listing.run != number:
         for coverage in counted.coverages(link.shop, item.category):
             coverage.count(offer, duplicate=duplicate)
         listing.waiting, listing.run = offer, number
-        turn.put(ITEM_PRICES, board)
+        turn.put(ITEM_PRICES, prices)
     elif speaks:
         show(listing, offer)
-        await refresh(turn, catalog, item, board, offers=[link.url])
+        await refresh(turn, catalog, item, prices, offers=[link.url])
 
 
-def _speaks_between_runs(catalog: Catalog, desk: CatalogState, run: Run | None, shop: str) -> bool:
-    if shop in desk.quarantined or (run is not None and shop in run.shops):
+def _speaks_between_runs(catalog: Catalog, state: CatalogState, run: Run | None, shop: str) -> bool:
+    if shop in state.quarantined or (run is not None and shop in run.shops):
         return False
-    return catalog.continuous or shop in desk.rolling
+    return catalog.continuous or shop in state.rolling
 
 
 def _id(item: str, offer: Offer, run: int | None) -> str:
@@ -121,42 +121,42 @@ async def refresh(
     turn: Turn,
     catalog: Catalog,
     item: Item,
-    board: ItemPrices,
+    prices: ItemPrices,
     *,
     offers: list[str] | None = None,
     announce: bool = False,
 ) -> None:
     """Judge the links with new `offers` (by default, all) and tell the matcher of what moved."""
-    for url, listing in list(board.listings.items()):
+    for url, listing in list(prices.listings.items()):
         link, offer = item.link(url), listing.offer
         if link is None:
             _remap(turn, item, url, listing, UNSEEN)
-            del board.listings[url]
+            del prices.listings[url]
             if offer is not None:
                 turn.send(Unlist(offer.product, item.id, url), bulk=True)
         elif offer is not None and (offers is None or url in offers):
             _remap(turn, item, url, listing, judge(item, offer.identity, link.decision))
-    if board.watch is not None or any(each.level for each in board.listings.values()):
-        _aim(turn, catalog, item, board)
-    if board.watch is not None:
-        values = series(item, compare(catalog, item, board, turn.now))
-        if announce or values != board.values:
-            board.change, board.at, board.values = board.change + 1, turn.now, values
-            turn.send(Changed(item.id, board.latest_change(catalog.currency)))
-    turn.put(ITEM_PRICES, board)
+    if prices.watch is not None or any(each.level for each in prices.listings.values()):
+        _aim(turn, catalog, item, prices)
+    if prices.watch is not None:
+        values = series(item, compare(catalog, item, prices, turn.now))
+        if announce or values != prices.values:
+            prices.change, prices.at, prices.values = prices.change + 1, turn.now, values
+            turn.send(Changed(item.id, prices.latest_change(catalog.currency)))
+    turn.put(ITEM_PRICES, prices)
     day = to_datetime(turn.now).astimezone(ZoneInfo(catalog.time_zone)).date()
-    turn.put(PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), board))
+    turn.put(PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), prices))
 
 
-def _aim(turn: Turn, catalog: Catalog, item: Item, board: ItemPrices) -> None:
+def _aim(turn: Turn, catalog: Catalog, item: Item, prices: ItemPrices) -> None:
     """Tell products where the item's alerts would fire, so that those near it are hot."""
-    watch = board.watch if catalog.continuous else None
-    for price in compare(catalog, item, board, turn.now):
+    watch = prices.watch if catalog.continuous else None
+    for price in compare(catalog, item, prices, turn.now):
         listing = price.listing
         level = None if watch is None else firing_level(catalog, item, watch, price)
         if listing.offer is not None and level != listing.level:
             listing.level = level
-            listed = as_listed(catalog, item, price.link, board)
+            listed = as_listed(catalog, item, price.link, prices)
             turn.send(Enlist(listing.offer.product, listed, turn.now), bulk=True)
 
 
@@ -175,13 +175,13 @@ async def watch(turn: Turn, message: Check | Watched) -> None:
     catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
     if catalog is None or item is None or catalog.deleted:
         return
-    board = await turn.get(ITEM_PRICES, id) or ItemPrices(id)
-    announce = isinstance(message, Check) or board.watch is None
+    prices = await turn.get(ITEM_PRICES, id) or ItemPrices(id)
+    announce = isinstance(message, Check) or prices.watch is None
     if isinstance(message, Check):
-        board.watch = board.watch or Watch()
+        prices.watch = prices.watch or Watch()
     else:
-        board.watch = message.watch if message.watch.watchers else None
-    await refresh(turn, catalog, item, board, offers=[], announce=announce)
+        prices.watch = message.watch if message.watch.watchers else None
+    await refresh(turn, catalog, item, prices, offers=[], announce=announce)
 
 
 async def revise(
@@ -189,16 +189,16 @@ async def revise(
 ) -> None:
     """Bring boards into line with their items, and enlist the items' products."""
     await turn.load(ITEM_PRICES, (item.id for item in items))
-    if (await desk_of(turn, catalog.id)).observations:
+    if (await state_of(turn, catalog.id)).observations:
         await _recall(turn, items, rebuild=rebuild)
     wanted = []
     for item in items:
-        board = await turn.get(ITEM_PRICES, item.id)
-        if board is not None:
-            await refresh(turn, catalog, item, board)
-        if catalog.continuous or board is not None:
+        prices = await turn.get(ITEM_PRICES, item.id)
+        if prices is not None:
+            await refresh(turn, catalog, item, prices)
+        if catalog.continuous or prices is not None:
             rank = turn.now + item.priority
-            wanted += [(as_listed(catalog, item, link, board), rank) for link in item.links]
+            wanted += [(as_listed(catalog, item, link, prices), rank) for link in item.links]
     await enlist(turn, wanted, bulk=bulk)
 
 
@@ -206,17 +206,17 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
     """Give links their last good offers, whichever item those were observed for."""
     links: list[tuple[ItemPrices, Link]] = []
     for item in items:
-        board = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
-        links += [(board, x) for x in item.links if rebuild or x.url not in board.listings]
+        prices = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
+        links += [(prices, x) for x in item.links if rebuild or x.url not in prices.listings]
     ids = await ids_of_links(turn.db, [link.url for _, link in links])
     products = await current_products(turn.db, ids)
-    for (board, link), id in zip(links, ids, strict=True):
-        if id in products and (offer := await _last_good(turn, board.item, products[id].id)):
-            listing = board.listings.setdefault(link.url, LinkPrice())
+    for (prices, link), id in zip(links, ids, strict=True):
+        if id in products and (offer := await _last_good(turn, prices.item, products[id].id)):
+            listing = prices.listings.setdefault(link.url, LinkPrice())
             # A later one was taken in this turn, and is not in the index yet.
             if listing.offer is None or offer.at >= listing.offer.at:
                 listing.offer = offer
-            turn.put(ITEM_PRICES, board)
+            turn.put(ITEM_PRICES, prices)
 
 
 async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
@@ -231,8 +231,8 @@ async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
     return None
 
 
-def as_listed(catalog: Catalog, item: Item, link: Link, board: ItemPrices | None) -> Listed:
-    listing = board.listings.get(link.url) if board else None
+def as_listed(catalog: Catalog, item: Item, link: Link, prices: ItemPrices | None) -> Listed:
+    listing = prices.listings.get(link.url) if prices else None
     return Listed(item.id, link.url, catalog.continuous, level=listing.level if listing else None)
 
 

@@ -67,10 +67,10 @@ async def _matrix(turn: Turn, catalog: Catalog, run: Run) -> list[str]:
     return rows
 
 
-def _row(catalog: Catalog, run: Run, item: Item, board: ItemPrices | None, now: int) -> str:
+def _row(catalog: Catalog, run: Run, item: Item, prices: ItemPrices | None, now: int) -> str:
     """Each shop's ranked price, cheapest first."""
     shops: dict[str, str] = {}
-    for price in ranked(compare(catalog, item, board, now)):
+    for price in ranked(compare(catalog, item, prices, now)):
         text = f"{price.link.shop} {format_money(price.total or 0, catalog.currency)}"
         if price.rate:
             text += f" (converted from {price.rate.currency})"

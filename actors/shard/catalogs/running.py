@@ -46,25 +46,32 @@ async def walk(
 
 
 async def queue(
-    turn: Turn, catalog: Catalog, desk: CatalogState, at: int, deadline: int, scope: tuple[str, ...]
+    turn: Turn,
+    catalog: Catalog,
+    state: CatalogState,
+    at: int,
+    deadline: int,
+    scope: tuple[str, ...],
 ) -> None:
-    desk.runs += 1
-    run = Run(catalog.id, desk.runs, at, deadline, scope)
+    state.runs += 1
+    run = Run(catalog.id, state.runs, at, deadline, scope)
     turn.put(RUNS, run)
-    if len(desk.queue) < QUEUE_MAX:
-        desk.queue.append(run.number)
+    if len(state.queue) < QUEUE_MAX:
+        state.queue.append(run.number)
     else:
         await _end(turn, catalog, run, f"{QUEUE_MAX} other runs were waiting")
 
 
-async def advance(turn: Turn, context: Context, catalog: Catalog, desk: CatalogState) -> int | None:
+async def advance(
+    turn: Turn, context: Context, catalog: Catalog, state: CatalogState
+) -> int | None:
     """Returns when it should be called again."""
-    for number in desk.queue[1:]:
+    for number in state.queue[1:]:
         late = await turn.get(RUNS, runs.run_id(catalog.id, number))
         if late is not None and late.deadline <= turn.now:
-            desk.queue.remove(number)
+            state.queue.remove(number)
             await _end(turn, catalog, late, "an earlier run was still under way at its deadline")
-    run = await item_prices.current_run(turn, desk)
+    run = await item_prices.current_run(turn, state)
     if run is None:
         return None
     if run.stage == "waiting":
@@ -78,10 +85,10 @@ async def advance(turn: Turn, context: Context, catalog: Catalog, desk: CatalogS
         cutoff = runs.cutoff(expected, run.started_at or 0, run.deadline)
         if turn.now < cutoff and any(shop.unanswered > 0 for shop in run.shops.values()):
             return min(cutoff, turn.now + SECOND)
-        _decide(turn, catalog, desk, run)
+        _decide(turn, catalog, state, run)
     if run.stage == "over":
-        desk.queue.pop(0)
-        desk.settled = desk.observations
+        state.queue.pop(0)
+        state.settled = state.observations
     return turn.now + STEP
 
 
@@ -101,34 +108,34 @@ async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
     await turn.load(ITEM_PRICES, (item.id for item in items))
     start, ranked = run.started_at or 0, []
     for item in items:
-        board = await turn.get(ITEM_PRICES, item.id)
+        prices = await turn.get(ITEM_PRICES, item.id)
         for link in item.links:
             if link.shop not in run.shops or link.decision == "rejected":
                 continue
             for coverage in run.coverages(link.shop, item.category):
                 coverage.expected += 1
             # Within a priority the oldest price goes first, so that short runs roll through all.
-            listing = board.listings.get(link.url) if board else None
+            listing = prices.listings.get(link.url) if prices else None
             hours = (start - (listing.offer.at if listing and listing.offer else 0)) // HOUR
             rank = start + item.priority * _AGE_RANKS - min(max(hours, 0), _AGE_RANKS - 1)
-            listed = item_prices.as_listed(catalog, item, link, board)
+            listed = item_prices.as_listed(catalog, item, link, prices)
             ranked.append((replace(listed, run=run.number, since=start), rank))
     await item_prices.enlist(turn, ranked)
     if run.cursor is None:
         run.stage = "fetching"
 
 
-def _decide(turn: Turn, catalog: Catalog, desk: CatalogState, run: Run) -> None:
+def _decide(turn: Turn, catalog: Catalog, state: CatalogState, run: Run) -> None:
     run.stage, run.finished_at = "publishing", turn.now
     run.shops = {name: shop for name, shop in run.shops.items() if shop.expected}
     for name, shop in run.shops.items():
         runs.decide(shop, catalog.thresholds)
-        desk.quarantined.pop(name, None)
-        desk.rolling.discard(name)
+        state.quarantined.pop(name, None)
+        state.rolling.discard(name)
         if shop.reason:
-            desk.quarantined[name] = shop.reason
+            state.quarantined[name] = shop.reason
         elif shop.capacity is not None:
-            desk.rolling.add(name)
+            state.rolling.add(name)
 
 
 async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
@@ -138,13 +145,13 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
     run.cursor = ids[-1] if len(ids) == limit else None
     await turn.load(ITEM_PRICES, ids)
     for item in (await turn.db.get(ITEMS, ids)).values():
-        board = await turn.get(ITEM_PRICES, item.id)
-        assert board is not None
-        for url, listing in board.listings.items():
+        prices = await turn.get(ITEM_PRICES, item.id)
+        assert prices is not None
+        for url, listing in prices.listings.items():
             offer, listing.waiting, link = listing.waiting, None, item.link(url)
             if offer and link and listing.run == run.number and run.accepts(link.shop):
                 item_prices.show(listing, offer)
-        await item_prices.refresh(turn, catalog, item, board)
+        await item_prices.refresh(turn, catalog, item, prices)
     if run.cursor is None:
         accepted = any(map(run.accepts, run.shops))
         await _end(turn, catalog, run, None if accepted else "every shop was quarantined")

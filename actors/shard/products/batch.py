@@ -21,18 +21,18 @@ class ProductBatch:
     def __init__(self, turn: Turn, memory: Memory, next_order: int) -> None:
         self.turn, self.memory, self.context = turn, memory, memory.context
         self.written: dict[str, Product] = {}
-        self.census: dict[str, Counter[str]] = defaultdict(Counter)  # what to add, by host
+        self.shop_counts: dict[str, Counter[str]] = defaultdict(Counter)  # what to add, by host
         self.tallies: dict[str, Tally] = defaultdict(Tally)  # by shop
         self._next_order = next_order
         self._products: dict[str, Product | None] = {}
-        self._counted: dict[str, tuple[str, list[str]]] = {}  # host and census keys, as stored
+        self._counted: dict[str, tuple[str, list[str]]] = {}  # host and count keys, as stored
 
     async def load(self, ids: Iterable[str]) -> None:
         missing = dict.fromkeys(id for id in ids if id not in self._products)
         if missing:
             found = await self.turn.db.get(PRODUCTS, missing)
             self._products.update(missing, **found)
-            self._counted.update((id, (p.host, p.census_keys())) for id, p in found.items())
+            self._counted.update((id, (p.host, p.count_keys())) for id, p in found.items())
             await self.turn.load(BREAKERS, (self.shop(each).name for each in found.values()))
 
     async def get(self, id: str) -> Product | None:
@@ -56,30 +56,30 @@ class ProductBatch:
         self._products[product.id] = self.written[product.id] = product
 
     def delete(self, product: Product) -> None:
-        """Only for one that no census counts."""
+        """Only for one that is not in its shop's counts."""
         self._products[product.id] = None
         self.written.pop(product.id, None)
         self.turn.delete(PRODUCTS, product.id)
 
     async def close(self) -> None:
         for product in self.written.values():
-            schedule.retier(product, await self.memory.heat.fit(product.host, self.turn.now))
+            schedule.retier(product, await self.memory.plans.of(product.host, self.turn.now))
             self.turn.put(PRODUCTS, product)
             host, before = self._counted.get(product.id, (product.host, []))
-            after = product.census_keys()
+            after = product.count_keys()
             if (host, before) != (product.host, after):
-                self.census[host].subtract(before)
-                self.census[product.host].update(after)
+                self.shop_counts[host].subtract(before)
+                self.shop_counts[product.host].update(after)
         await self._count()
         for shop, tally in self.tallies.items():
             await self._tell_breaker(shop, tally)
 
     async def _count(self) -> None:
-        keys = {host: shop_counts_key(host, self.memory.shard) for host in self.census}
+        keys = {host: shop_counts_key(host, self.memory.shard) for host in self.shop_counts}
         await self.turn.load(SHOP_COUNTS, keys.values())
-        for host, counts in self.census.items():
-            census = await self.turn.get(SHOP_COUNTS, keys[host])
-            counts.update(census.counts if census else {})
+        for host, counts in self.shop_counts.items():
+            stored = await self.turn.get(SHOP_COUNTS, keys[host])
+            counts.update(stored.counts if stored else {})
             kept = {key: count for key, count in counts.items() if count}
             self.turn.put(SHOP_COUNTS, ShopCounts(host, self.memory.shard, kept))
 

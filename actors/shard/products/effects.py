@@ -37,7 +37,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
         case e.WaitMeasured():
             batch.memory.note_wait(product.host, event.tier, event.waited)
         case e.MovesLearned():
-            batch.census[product.host].update(event.counts)
+            batch.shop_counts[product.host].update(event.counts)
         case e.StandInEnded():
             rationing.count_saved(batch, product, event.lasted)
 

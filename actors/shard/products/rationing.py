@@ -20,13 +20,13 @@ async def check_report(batch: ProductBatch, product: Product, want: Want) -> Non
     shop, now = conditions.shop, conditions.now
     if schedule.is_awaited(product, now):
         return
-    fit = await batch.memory.heat.fit(product.host, now)
+    plan = await batch.memory.plans.of(product.host, now)
     for share in (want, *_MAY_BORROW.get(want, ())):
-        rate = fit.rate * _BUDGET_SHARES[share]
+        rate = plan.rate * _BUDGET_SHARES[share]
         # On a tight budget a burst must fit that margin too.
         tight_burst = min(max(int(rate * shop.hot_interval / SECOND), 1), _BURST)
         if batch.memory.allows(
-            shop.name, share.name, rate, _BURST if fit.plenty else tight_burst, now
+            shop.name, share.name, rate, _BURST if plan.plenty else tight_burst, now
         ):
             batch.turn.counts[f"report_checks|{shop.name}"] += 1
             schedule.want_priority(product, conditions)

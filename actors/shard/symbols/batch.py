@@ -52,7 +52,7 @@ class SymbolBatch:
 
     def add(self, id: str, name: str) -> None:
         self.quotes[id], self.symbols[id] = Quote(id), Symbol(id, name)
-        self.revise(id, listing=self._settings.quotes.listing_of(name))
+        self.revise(id, profile=self._settings.quotes.listing_of(name))
 
     def revise(self, id: str, **changes: Any) -> None:
         quote = self.quotes[id]
@@ -73,7 +73,7 @@ class SymbolBatch:
             if split.through is None and _has_begun(split, symbol, tick.at):
                 await self.split(id, split)
         suspected = quote.suspected
-        believed = ticks.review(quote, tick, symbol.listing.hours)
+        believed = ticks.review(quote, tick, symbol.profile.hours)
         self.turn.counts["ticks|taken" if believed else "ticks|doubted"] += 1
         for each in believed:
             await self.accept(id, each)
@@ -92,11 +92,11 @@ class SymbolBatch:
 
     def _turn_day(self, quote: Quote, tick: Tick) -> None:
         symbol = self.symbols[quote.id]
-        closed = ticks.turn_day(quote, tick, symbol.listing.hours)
+        closed = ticks.turn_day(quote, tick, symbol.profile.hours)
         if closed is not None and quote.bar is not None:
             self.store_bar(quote.id, closed)
             self.revise(quote.id, past=symbol.past.after([closed.close]))
-            if any(map(symbol.listing.hours.trades_on, range(closed.day + 1, quote.bar.day))):
+            if any(map(symbol.profile.hours.trades_on, range(closed.day + 1, quote.bar.day))):
                 self.ask_for_bars(quote.id)
 
     def ask_for_bars(self, id: str) -> None:
@@ -122,7 +122,7 @@ class SymbolBatch:
                 self.store_bar(id, bar.rescaled(factor))
         if quote.bar and (everything or quote.bar.day < split.day):
             quote.bar = quote.bar.rescaled(factor)
-        through = symbol.listing.hours.session_of(split.day).start - 1
+        through = symbol.profile.hours.session_of(split.day).start - 1
         late = not everything and _has_begun(split, symbol, quote.at)
         if quote.price and not late:
             if quote.shown is not None:
@@ -158,5 +158,5 @@ class SymbolBatch:
 
 
 def _has_begun(split: Split, symbol: Symbol, at: int) -> bool:
-    hours = symbol.listing.hours
+    hours = symbol.profile.hours
     return hours.day_at(at) >= split.day or at >= hours.session_of(split.day).start

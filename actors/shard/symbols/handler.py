@@ -26,7 +26,7 @@ async def apply_to_symbols(
             continue
         match message:
             case m.Listed():
-                _list(batch, message)
+                _set_profile(batch, message)
             case m.Backfill():
                 await _backfill(batch, id, message.bars)
             case m.Derive():
@@ -41,11 +41,11 @@ async def apply_to_symbols(
     batch.close()
 
 
-def _list(batch: SymbolBatch, message: m.Listed) -> None:
+def _set_profile(batch: SymbolBatch, message: m.Listed) -> None:
     id, quote = message.subject, batch.quotes[message.subject]
-    if message.listing.hours != batch.symbols[id].listing.hours:
+    if message.profile.hours != batch.symbols[id].profile.hours:
         quote.until = 0
-    batch.revise(id, listing=message.listing)
+    batch.revise(id, profile=message.profile)
 
 
 async def _derive(batch: SymbolBatch, id: str) -> None:
@@ -62,7 +62,7 @@ async def _derive(batch: SymbolBatch, id: str) -> None:
 async def _backfill(batch: SymbolBatch, id: str, bars: list[Bar]) -> None:
     """It emits no change, so it fires nothing; and it never replaces the price of a real tick."""
     quote, symbol, now = batch.quotes[id], batch.symbols[id], batch.turn.now
-    hours, formed = symbol.listing.hours, quote.bar
+    hours, formed = symbol.profile.hours, quote.bar
     today = hours.day_at(now)
     by_day = {b.day: b for b in bars if b.day < today or hours.session_of(b.day).start <= now}
     if formed is not None:
@@ -89,7 +89,7 @@ async def _record_split(batch: SymbolBatch, message: m.RecordSplit) -> None:
     symbol, quote = batch.symbols[id], batch.quotes[id]
     if any(each.day == split.day and each.through is not None for each in symbol.splits):
         return
-    if split.day > symbol.listing.hours.day_at(batch.turn.now):
+    if split.day > symbol.profile.hours.day_at(batch.turn.now):
         batch.revise(id, splits=(*(each for each in symbol.splits if each.day != split.day), split))
     else:
         await batch.split(id, split, everything=message.from_now or quote.suspected is not None)

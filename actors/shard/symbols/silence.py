@@ -61,7 +61,7 @@ class Listener:
                 if latest and latest[0][0] > enough:
                     break
         symbols = await self._db.get(SYMBOLS, [id for _, id in latest])
-        hours = {symbol.listing.hours for symbol in symbols.values()}
+        hours = {symbol.profile.hours for symbol in symbols.values()}
         # Quotes that were sent in with no trading hours promise nothing.
         hours = (hours or {feed.listing.hours}) if feed else hours - {Hours()}
         return latest[0][0] if latest else 0, hours

@@ -59,7 +59,7 @@ def _show_symbol(view: AlertView, alert: Alert, found: _Symbol | None) -> None:
     if found is None or not isinstance(rule := alert.rule, Compare):
         return
     (symbol, quote), view.problem = found.quoted, found.problem
-    view.title, view.currency = title(symbol, rule.series), symbol.listing.currency
+    view.title, view.currency = title(symbol, rule.series), symbol.profile.currency
     view.facts = facts(symbol, rule, quote.change(symbol.past).values)
     view.wording = str(view.facts["condition"])
     view.last_checked = to_datetime(quote.at) if quote.price else None

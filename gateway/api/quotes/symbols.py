@@ -134,7 +134,7 @@ async def add_symbols(call: Call, body: NewSymbols) -> Reply[SymbolPage]:
     commands = []
     for name, given in zip(names, body.symbols, strict=True):
         id = symbol_id(name)
-        old = known[id].listing if id in known else service.settings.quotes.listing_of(name)
+        old = known[id].profile if id in known else service.settings.quotes.listing_of(name)
         with refusing(f"{name}"):
             commands.append(Listed(id, name, _listing(given, old)))
     applied = await service.command_sender.submit(commands)
@@ -154,7 +154,7 @@ async def get_symbol_history(call: Call, symbol: str, query: Period) -> SymbolHi
     days, rows = await read_symbol_history(service.db, quoted, query.since(service.clock.now()))
     return SymbolHistory(
         quoted.symbol.name,
-        quoted.symbol.listing.currency,
+        quoted.symbol.profile.currency,
         {0: "segment", 1: "day"}.get(days, f"{days}d"),
         to_datetime(quoted.quote.at) if quoted.quote.price else None,
         [_row(row) for row in rows],
@@ -165,7 +165,7 @@ async def get_symbol_history(call: Call, symbol: str, query: Period) -> SymbolHi
 async def record_split(call: Call, symbol: str, body: NewSplit) -> Reply[SymbolView]:
     """Rescale a symbol's bars and its alerts' levels. It fires nothing."""
     found, quote = await known_symbol(call, symbol)
-    hours, now = found.listing.hours, call.service.clock.now()
+    hours, now = found.profile.hours, call.service.clock.now()
     held = quote.doubted[0] if quote.suspected else None
     day = day_number(body.date) if body.date else hours.day_at(held.at if held else now)
     split = Split(body.new, body.old, day)
@@ -240,14 +240,14 @@ async def _views(call: Call, names: list[str]) -> list[SymbolView]:
 
 def _view(call: Call, quoted: Quoted) -> SymbolView:
     (symbol, quote), values = quoted, quoted.change().values
-    now, settings, hours = call.service.clock.now(), call.service.settings, symbol.listing.hours
+    now, settings, hours = call.service.clock.now(), call.service.settings, symbol.profile.hours
     late, suspected = delay(symbol, quote, settings.quotes), None
     if quote.suspected:
         suspected = SplitView(*quote.suspected, to_date(hours.day_at(quote.doubted[0].at)), False)
     return SymbolView(
         symbol=symbol.name,
-        name=symbol.listing.title or None,
-        currency=symbol.listing.currency,
+        name=symbol.profile.title or None,
+        currency=symbol.profile.currency,
         time_zone=hours.zone,
         hours=hours.text,
         trading=hours.session_at(now) is not None,

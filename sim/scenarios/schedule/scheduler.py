@@ -128,7 +128,7 @@ class Scheduler:
     def _file(self, n: int) -> None:
         product = self._products[n]
         schedule.retier(product, self._fit)
-        if (keys := product.census_keys()) != self._keys[n]:
+        if (keys := product.count_keys()) != self._keys[n]:
             self._census.subtract(self._keys[n])
             self._census.update(keys)
             self._keys[n] = keys
