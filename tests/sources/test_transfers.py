@@ -7,7 +7,7 @@ import brotli
 import pytest
 from aiohttp import web
 
-from actors.fetcher.once import fetch_once
+from actors.fetcher.once import read_once
 from lowtide.errors import UserError
 from lowtide.settings import Network, Settings, Shop
 from tests.support.fixtures import QUICK, shown, track, until
@@ -21,7 +21,7 @@ WRITES_PER_PAGE = b"<script>frame.write('<body></body>')</script>" + b"<p>text</
 async def get(shop, path="/k", **rules):
     shops = {"example": Shop(hosts=(shop.host,), requests_per_second=100, **rules)}
     settings = Settings(network=Network(allow_private=("127.0.0.0/8",)), shops=shops)
-    return (await fetch_once(shop.url + path, settings)).body
+    return (await read_once(shop.url + path, settings)).price
 
 
 def raw(body, *headers, status=200):
@@ -60,15 +60,14 @@ async def test_a_page_that_is_cut_short_is_not_read(shop, how):
 
 
 async def test_whole_pages_pass_however_they_end(shop):
-    minified = PAGE.removesuffix(b"</body></html>")
-    for route, body in (
-        (raw(PAGE), PAGE),
-        (sized(minified), minified),
-        (sized(PAGE + b"took 3 ms" * 100), PAGE + b"took 3 ms" * 100),
-        (sized(gzip.compress(PAGE), "Content-Encoding: X-Gzip"), PAGE),
+    for route in (
+        raw(PAGE),
+        sized(PAGE.removesuffix(b"</body></html>")),
+        sized(PAGE + b"took 3 ms" * 100),
+        sized(gzip.compress(PAGE), "Content-Encoding: X-Gzip"),
     ):
         shop.routes["/k"] = route
-        assert await get(shop) == body
+        assert await get(shop) == 1299
 
 
 async def test_an_unknown_encoding_is_named_but_hides_no_status(shop):
