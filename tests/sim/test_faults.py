@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from functools import cache
+from pkgutil import resolve_name
 from unittest.mock import patch
 
 import pytest
@@ -104,6 +105,11 @@ def test_a_seed_replays_in_another_process(hash_seed):
 @pytest.mark.slow
 def test_each_flaw_is_caught_by_its_own_check(name):
     assert is_caught(MUTATIONS[name])
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_each_flaw_replaces_something_that_exists(name):
+    assert all(resolve_name(target) is not None for target in MUTATIONS[name].patches)
 
 
 def test_each_check_has_a_flaw_to_catch():
