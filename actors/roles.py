@@ -1,16 +1,16 @@
-"""Which class plays each role."""
+"""The class of actor for each role."""
 
-from actors.budget.budget import Budget
 from actors.core.actor import Actor
 from actors.core.context import Context
 from actors.core.roster import role_of
 from actors.fetcher.fetcher import Fetcher
 from actors.matcher.matcher import Matcher
 from actors.notifier.notifier import Notifier
+from actors.poller.host import BudgetWithPoller
 from actors.shard.shard import Shard
 
 ROLES: dict[str, type[Actor]] = {
-    "budget": Budget,
+    "budget": BudgetWithPoller,
     "shard": Shard,
     "matcher": Matcher,
     "fetcher": Fetcher,

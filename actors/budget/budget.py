@@ -21,11 +21,10 @@ from actors.budget.permission import origin_of
 from actors.budget.protocol import QUEUE_MIN, DueOrders, Grants, Job, Report, Room
 from actors.budget.shop_budget import ShopBudget
 from actors.core.context import Context, Unreachable
-from actors.core.messages import BudgetMessage, Control, Message, Tallied
+from actors.core.messages import BudgetMessage, Control, Message, PollOnce, ShopChanged, Tallied
 from actors.core.owner import Owner
 from actors.core.turn import Turn
 from actors.core.waiting import Agenda, Wakeup
-from actors.poller.schedule import Polling, PollMessage, PollOnce
 from lowtide.carts import without_cart_action
 from lowtide.observations import Failure
 from lowtide.reading import Hints, Reading
@@ -53,7 +52,7 @@ class Save(Message, frozen=True):
     robots: list[RobotsFile]
 
 
-Input = Save | BudgetMessage | PollMessage
+Input = Save | BudgetMessage | PollOnce
 
 
 class Budget(Owner[Input]):
@@ -72,7 +71,6 @@ class Budget(Owner[Input]):
         self._started_s = 0.0
         self._lease_until_s = float("-inf")
         self._wants_lease: dict[str, ShopBudget] = {}
-        self._polling = Polling(context, self.budget_for)
         self._checks = Checks(context, self.budget_for)
 
     async def offer(self, offer: DueOrders) -> Room:
@@ -95,7 +93,7 @@ class Budget(Owner[Input]):
         monotonic_s = self.context.clock.monotonic_s
         called_s = now_s = monotonic_s()
         fetcher_state = self._fetchers.setdefault(report.fetcher, FetcherState(called_s))
-        # A repeated call, or a line that was lost: what it was given may never have arrived.
+        # A repeated call, or a fetcher that fell silent: its last grants may never have arrived.
         if report.receipt != fetcher_state.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
         assert self._numbers is not None
@@ -128,7 +126,7 @@ class Budget(Owner[Input]):
             raise Unreachable("the budget is starting")
 
     def budget_for(self, shop: Shop) -> ShopBudget:
-        """The shop's account, which will be looked at soon."""
+        """The shop's budget, made if need be, and scheduled for the next round of grants."""
         if shop.name not in self._shops:
             self._shops[shop.name] = ShopBudget(shop, self._domains.join(shop))
             self.wakeup.set()
@@ -166,10 +164,13 @@ class Budget(Owner[Input]):
             shop_budget.state = replace(shop_budget.state, shortcut=False)
         for shop, finding in report.findings:
             self.budget_for(settings.shop_named(shop)).weigh(finding)
-        self._polling.heard(report.polled)
-        self._checks.receive(report.checked)
-        if report.robots or report.polled or report.pushed_back or report.shortcut_failed:
+        self.take_results(report)
+        if report.robots or report.pushed_back or report.shortcut_failed:
             self.wakeup.set()
+
+    def take_results(self, report: Report) -> None:
+        """Passes results on to those that ordered fetches from within this process."""
+        self._checks.receive(report.checked)
 
     def _halt(self, shops: set[str]) -> None:
         for fetcher_state in self._fetchers.values():
@@ -207,7 +208,7 @@ class Budget(Owner[Input]):
         return round.jobs
 
     async def reload(self) -> None:
-        # Accounts are kept: only memory knows which tokens are out.
+        # Shops' budgets are kept: only memory knows which tokens are out.
         if self._numbers is None:
             self._started_s = self.context.clock.monotonic_s()
             self._numbers = itertools.count(self.epoch_record.epoch << 40)
@@ -224,13 +225,8 @@ class Budget(Owner[Input]):
         for shop_budget in self._shops.values():
             if shop_budget.saved is not None:
                 shop_budget.saved = ShopState("")  # unlike any state, so it is saved again
-        await self._polling.reload()
-
-    async def after_turn(self) -> float:
-        return min(await super().after_turn(), self._polling.rest_s(self.context.clock.now()))
 
     async def chores(self, now: int) -> list[Input]:
-        polls = await self._polling.chores(now)
         now_s = self.context.clock.monotonic_s()
         self._recall_jobs_of_silent_fetchers(now_s)
         save = Save(self.name, [], [])
@@ -253,7 +249,7 @@ class Budget(Owner[Input]):
             elif idle_s > _FORGET_AFTER_S and resting and shop_budget.unused:
                 self._domains.leave(shop_budget.shop)
                 del self._shops[name]
-        return [*polls, save] if save.states or save.robots or self._wants_lease else [*polls]
+        return [save] if save.states or save.robots or self._wants_lease else []
 
     async def _load(self, shop_budget: ShopBudget) -> None:
         name, db, clock = shop_budget.shop.name, self.context.db, self.context.clock
@@ -281,6 +277,7 @@ class Budget(Owner[Input]):
             match message:
                 case Control():
                     turn.put(CONTROLS, message.controls)
+                    turn.send(ShopChanged(message.subject))
                     turn.then(partial(self._apply_controls, message.controls))
                 case Tallied():
                     await apply_tally(turn, message)
@@ -290,12 +287,11 @@ class Budget(Owner[Input]):
                     for file in message.robots:
                         turn.put(ROBOTS, file)
                     turn.then(partial(self._saved, message, self.context.clock.monotonic_s()))
-                case _:
-                    await self._polling.apply(turn, message)
+                case PollOnce():  # stored by 0.1.0, whose budget ran the polls
+                    turn.send(message)
 
     def _apply_controls(self, controls: Controls) -> None:
-        self._polling.settings_changed()
-        shop = controls.over(self.context.settings.shop_named(controls.shop))
+        shop = controls.resolve(self.context.settings)
         if shop.name != controls.shop:  # set for a host that has since been listed under a shop
             return
         changed = shops_under(self._domains.control(controls))

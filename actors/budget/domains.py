@@ -49,7 +49,7 @@ class Domains:
 
     def control(self, controls: Controls) -> list[Domain]:
         """Returns the domains whose limit it changed."""
-        shop = controls.over(self._settings.shop_named(controls.shop))
+        shop = controls.resolve(self._settings)
         is_set = shop.name in self._settings.shops or controls.requests_per_second is not None
         before = {domain: domain.limit for domain in self._of(shop)}
         for domain in before:

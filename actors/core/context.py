@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 
 from actors.core.roster import Roster
+from actors.core.shops import ShopCache
 from actors.core.web import Web
 from lowtide.settings import Settings
 from storage.ports import Database, Log
@@ -44,7 +45,7 @@ class Peers(ABC):
         """Call an async method of the named actor. Raises Unreachable."""
 
     def wake(self, name: str, *, spacing_s: float = WAKE_SPACING_S) -> None:
-        """Hint that an owner has work. Calls are dear and a lost hint is harmless, so few go."""
+        """Hint that an owner has work. Throttled: calls cost CPU, and a lost hint is harmless."""
         now_s = self._clock.monotonic_s()
         if now_s - self._woken_s.get(name, float("-inf")) >= spacing_s:
             self._woken_s[name] = now_s
@@ -70,3 +71,8 @@ class Context:
     @cached_property
     def roster(self) -> Roster:
         return Roster(self.settings.actors)
+
+    @cached_property
+    def shops(self) -> ShopCache:
+        """Kept up to date by an owner that sets `reads_shops`."""
+        return ShopCache(self.db, self.settings)

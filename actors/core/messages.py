@@ -15,6 +15,7 @@ from lowtide.observations import Failure, Observation, Unchanged
 from lowtide.quotes.symbol import Bar, Split, SymbolProfile
 from lowtide.reading.model import Availability
 from lowtide.scheduling.shop_state import Controls
+from lowtide.sources.polls import Poll
 from lowtide.verification.breaker import Tally
 from lowtide.verification.quarantine import Verdict
 from storage.tables.owners import HandOff
@@ -270,6 +271,19 @@ class Tallied(Message, frozen=True):
     role = "budget"
     shop: str
     tally: Tally | None  # None is an admin resetting it
+
+
+class PollOnce(Message, frozen=True):
+    """Asks for a poll that does not recur. The subject is any id."""
+
+    role = "poller"
+    poll: Poll
+
+
+class ShopChanged(Message, frozen=True):
+    """An admin's overrides have changed, and so may the recurring polls. The subject is any id."""
+
+    role = "poller"
 
 
 BudgetMessage = Control | Tallied

@@ -1,7 +1,7 @@
 """The loop that every writing actor runs.
 
 An owner starts by taking a new epoch. Then each turn reads some input, works out its effects, and
-commits them together with the consumption of that input and a swap of the owner's tenure record.
+commits them together with the consumption of that input and a swap of the owner's epoch record.
 So input is applied exactly once, and an old actor that lives on beside its replacement can write
 nothing: its next swap fails, it finds a newer epoch, and it exits.
 """
@@ -19,7 +19,7 @@ from actors.core.chores import FailedChores
 from actors.core.context import WAKE_SPACING_S, Context
 from actors.core.inbox import Inbox, Intake
 from actors.core.messages import hand_offs
-from actors.core.roster import number_of, role_of
+from actors.core.roster import number_of, process_of, role_of
 from actors.core.set_aside import replay
 from actors.core.turn import Turn
 from actors.core.waiting import Wakeup
@@ -46,6 +46,8 @@ class Fenced(Exception):
 class Owner(Actor, Generic[M]):
     accepts: ClassVar[Any]  # the union of message types that may be handed to it
     reads_log: ClassVar[bool] = False
+    reads_shops: ClassVar[bool] = False  # it uses `context.shops`
+    inherits_records: ClassVar[bool] = False  # in an earlier release, another owner wrote them
     tick_s: ClassVar[float] = 0.05  # between turns while work keeps coming
 
     def __init__(self, name: str, context: Context) -> None:
@@ -145,7 +147,8 @@ class Owner(Actor, Generic[M]):
             self.epoch_record = renewed
             return
         if stored is None:
-            taken = OwnerEpoch(self.name, epoch=1, version=1, latest=0)
+            latest = None if self.inherits_records else 0
+            taken = OwnerEpoch(self.name, epoch=1, version=1, latest=latest)
             await self.context.db.commit(Commit().insert(OWNERS, taken))
         else:
             taken = replace(stored, epoch=stored.epoch + 1, version=stored.version + 1)
@@ -154,6 +157,8 @@ class Owner(Actor, Generic[M]):
         self._sweep.take_over(taken.latest)
 
     async def _turn(self) -> bool:
+        if self.reads_shops:
+            await self.context.shops.refresh(self.context.clock.monotonic_s())
         sweeping = await self._rewind()
         intake = await self.inbox.take(self.epoch_record.position)
         now = self.context.clock.now()
@@ -283,7 +288,7 @@ class Owner(Actor, Generic[M]):
         turn.take_effect()
         for hand_off in posted:
             if hand_off.receiver != self.name:
-                self.context.peers.wake(hand_off.receiver)
+                self.context.peers.wake(process_of(hand_off.receiver))
 
     def _stay_responsive(self) -> None:
         self._responsive_until_s = self.context.clock.monotonic_s() + _RESPONSIVE_FOR_S

@@ -5,6 +5,14 @@ from lowtide.settings import Actors
 from storage.ports import Span
 
 BUDGET = "budget-0"
+POLLER = "poller-0"
+
+_PROCESS_ROLES = ("budget", "shard", "matcher", "fetcher", "notifier")
+
+
+def process_of(owner: str) -> str:
+    """The actor in whose process an owner runs."""
+    return BUDGET if owner == POLLER else owner
 
 
 def role_of(name: str) -> str:
@@ -19,6 +27,7 @@ class Roster:
     def __init__(self, actors: Actors) -> None:
         self.counts = {
             "budget": 1,
+            "poller": 1,
             "shard": actors.shards,
             "matcher": actors.shards,
             "fetcher": actors.fetchers,
@@ -26,7 +35,7 @@ class Roster:
         }
 
     def names(self, *roles: str) -> list[str]:
-        return [f"{role}-{n}" for role in roles or self.counts for n in range(self.counts[role])]
+        return [f"{role}-{n}" for role in roles or _PROCESS_ROLES for n in range(self.counts[role])]
 
     def owner(self, role: str, id: str) -> str:
         """The actor of this role whose slots include the id."""

@@ -8,17 +8,18 @@ from msgspec.structs import replace
 
 from actors.budget.protocol import Grants, Job, Order
 from actors.core.actor import Actor
+from actors.core.appending import append
 from actors.core.context import Context, Unreachable
 from actors.core.messages import Outcome
 from actors.core.roster import BUDGET
 from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
+from actors.fetcher.polling import PollReader
 from actors.fetcher.reading import read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
 from actors.fetcher.revalidation import Revalidation
 from actors.fetcher.tokens import Permit, TokenClient
 from actors.fetcher.visit import Page, Visit
-from actors.poller.fetching import Poller, append
 from lowtide.observations import Cause, Failure, Observation, Unchanged
 from lowtide.scheduling.conditional import values_in
 from storage.ports import Unavailable
@@ -36,7 +37,7 @@ class Fetcher(Actor):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._tokens = TokenClient(context.clock)
-        self._poller = Poller(context)
+        self._poll_reader = PollReader(context)
         self.renderer = Renderer(context)
         self._jobs = 0
         self._outcomes: list[tuple[int, Outcome]] = []
@@ -90,7 +91,7 @@ class Fetcher(Actor):
             self._finish([job.id])
             return
         if job.order.poll:
-            polled = await self._poller.poll(visit, job.order.poll)
+            polled = await self._poll_reader.poll(visit, job.order.poll)
             self._tokens.next_report.polled[job.order.product] = polled
             self._finish([job.id])
             return
@@ -162,9 +163,11 @@ class Fetcher(Actor):
             if not self._outcomes:
                 await self._outcome_ready.wait(60)
                 continue
-            batch = self._outcomes[:]
+            batch, context = self._outcomes[:], self.context
             try:
-                await append(self.context, [outcome for _, outcome in batch])
+                await append(
+                    context.log, context.roster, context.peers, [each for _, each in batch]
+                )
             except Unavailable as error:
                 self._log_problem = str(error)
             else:

@@ -2,8 +2,6 @@
 
 import asyncio
 
-from msgspec.structs import replace
-
 from actors.budget.budget import Budget
 from actors.budget.checks import CHECK_WAIT_S
 from actors.core.actor import Actor
@@ -25,9 +23,6 @@ async def read_once(link: str, settings: Settings) -> Reading:
         url = normalise(link, settings.shop_for(link).hints)
     except ValueError as error:
         raise UserError(f"{link}: {error}") from None
-    # The shops' feeds and sitemaps are no part of this errand.
-    shops = {name: replace(s, feed="", discover=False) for name, s in settings.shops.items()}
-    settings = replace(settings, shops=shops)
     clock = Clock()
     peers = InProcess(clock)
     async with open_web(settings.network) as web:

@@ -42,6 +42,7 @@ Work = MatcherMessage | Resume | Wake
 
 class Matcher(Owner[Work]):
     accepts = MatcherMessage
+    reads_shops = True
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)

@@ -45,7 +45,7 @@ class _Products(NamedTuple):
         change = product.latest_change() if product else None
         if product is None or change is None:
             return Latest(Change(id, 0, 0, {}), fresh=False, fetchable=True)
-        fresh = product.is_fresh(self.context.settings.shop_at(product.host), self.turn.now)
+        fresh = product.is_fresh(self.context.shops.at(product.host), self.turn.now)
         return Latest(change, fresh, fetchable=product.owner is None)
 
 

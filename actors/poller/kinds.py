@@ -8,35 +8,19 @@ from yarl import URL
 
 from actors.core.messages import Discovered, Fed, ToShard
 from actors.poller import quotes
+from actors.poller.answer import Answer
 from lowtide.ids import product_id
 from lowtide.observations import Failure, observe
 from lowtide.reading import Evidence, PageKind, Reading
 from lowtide.reading.feeds import FEED_BYTES_MAX, FeedRow, parse_feed
-from lowtide.settings import Settings, Shop
+from lowtide.settings import Settings
 from lowtide.sources.polls import Poll
 from lowtide.sources.robots import ROBOTS_BYTES_MAX, Robots, robots_text
 from lowtide.sources.sitemaps import SITEMAP_BYTES_MAX, read_sitemap
 from lowtide.sources.templates import link_for
-from lowtide.urls import normalise
 
 _INDEXES_DEEP_MAX = 3
 _DEEPER = ">"  # added to a sitemap's note for each index above it
-
-
-class Answer(NamedTuple):
-    poll: Poll
-    body: bytes
-    content_type: str | None
-    at: int
-    shop: Shop  # the poll's, under an admin's controls
-    settings: Settings
-
-    def product_link(self, link: str) -> str:
-        """Raises ValueError for another shop's link: a shop speaks only for itself."""
-        url = normalise(link, self.shop.hints)
-        if self.settings.shop_for(url).name != self.shop.name:
-            raise ValueError(f"{url[:100]} is not on this shop's hosts")
-        return url
 
 
 # A message for the log, a further poll, or why a record was skipped.

@@ -49,7 +49,7 @@ def _keep(turn: Turn, table: Table[R], old: R, new: R) -> None:
 
 
 async def _product(turn: Turn, context: Context, stored: Product, clock: Rewind) -> None:
-    product, shop = deepcopy(stored), context.settings.shop_at(stored.host)
+    product, shop = deepcopy(stored), context.shops.at(stored.host)
     rewinding.rewind(product, clock, shop)
     if (shown := product.shown) is not None and is_ahead(shown.last_seen, clock.now):
         end = clock.aged(shown.last_seen, shop.min_interval)
@@ -149,5 +149,6 @@ STEPS = {
         Step(TRUST, _trust),
     ),
     "matcher": (Step(ALERTS, _alert), Step(NOTIFICATIONS, _notification)),
-    "budget": (Step(POLLS, _poll), Step(BREAKERS, _breaker)),
+    "budget": (Step(BREAKERS, _breaker),),
+    "poller": (Step(POLLS, _poll),),
 }

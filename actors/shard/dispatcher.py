@@ -64,7 +64,7 @@ class Dispatcher:
                 if since is not None and since == self._issued[old][product.id].since:
                     continue
                 self._forget(old, product.id)
-            shop = self._context.settings.shop_at(product.host)
+            shop = self._context.shops.at(product.host)
             for lane in (product.schedule.lane, Lane.EXTRA):
                 if (since := product.schedule.place_in(lane)) is not None:
                     self._agenda.add((product.host, lane), since + rest(lane, shop))
@@ -105,7 +105,7 @@ class Dispatcher:
     async def _due(self, key: HostLane, now: int) -> list[str] | None:
         """As many due products as there is room for, or None if the lane has nothing due."""
         host, lane = key
-        wait = rest(lane, self._context.settings.shop_at(host))
+        wait = rest(lane, self._context.shops.at(host))
         room = self._room.get(key, QUEUE_MIN)
         limit = len(self._issued.get(key, ())) + room + 1
         waiting = await in_lane(self._context.db, host, lane, keys=self._keys, limit=limit)
@@ -129,7 +129,7 @@ class Dispatcher:
     async def _issue(self, key: HostLane, ids: list[str], now: int) -> list[Order]:
         # Numbered before reading, so that no order that predates a commit outnumbers it.
         first, self.next_order = self.next_order, self.next_order + len(ids)
-        lane, shop = key[1], self._context.settings.shop_at(key[0])
+        lane, shop = key[1], self._context.shops.at(key[0])
         # Claimed before reading, so that a commit made meanwhile withdraws the claim.
         for id in ids:
             if id in self._lane_of:

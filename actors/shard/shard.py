@@ -41,6 +41,7 @@ Work = Accepted | Wake | silence.Silent
 class Shard(Owner[Work]):
     accepts = Accepted
     reads_log = True
+    reads_shops = True
     tick_s = 0.1
 
     def __init__(self, name: str, context: Context) -> None:

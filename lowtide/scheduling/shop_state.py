@@ -1,37 +1,25 @@
 """What has been learned about a shop that bears on how it may be fetched."""
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
 from msgspec.structs import asdict, replace
 
 from lowtide.observations import Failure
-from lowtide.reading import Hints
 from lowtide.reading.hints import overlaid
 from lowtide.scheduling.backoff import Backoff
 from lowtide.scheduling.conditional import Kind, Record
-from lowtide.settings import Shop
+from lowtide.settings import Settings, Shop
+from lowtide.settings.shop import override_fields
 from lowtide.times import DAY, HOUR, SECOND
 
+_Overrides = defstruct("_Overrides", [("shop", str), *override_fields(None)], frozen=True)
 
-class Controls(Struct, frozen=True, omit_defaults=True):
+
+class Controls(_Overrides, frozen=True, omit_defaults=True):  # type: ignore[call-arg,misc,valid-type]
     """What an admin has set while Lowtide runs. Each one overrides the settings file."""
 
-    shop: str
-    paused: bool | None = None
-    requests_per_second: float | None = None
-    paths: tuple[str, ...] | None = None
-    hints: Hints | None = None
-    headers: dict[str, str] | None = None
-    cookies: dict[str, str] | None = None
-    endpoint: str | None = None
-    render: bool | None = None
-    feed: str | None = None
-    feed_link: str | None = None
-    feed_interval: str | None = None
-    discover: bool | None = None
-    sitemaps: tuple[str, ...] | None = None
-    discover_interval: str | None = None
-
-    def over(self, shop: Shop) -> Shop:
+    def resolve(self, settings: Settings) -> Shop:
+        """The settings in force: these over the file's, and the file's over the defaults."""
+        shop = settings.shop_named(self.shop)
         given = {name: value for name, value in asdict(self).items() if value is not None}
         del given["shop"]
         if self.hints is not None:

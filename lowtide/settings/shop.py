@@ -1,10 +1,10 @@
 """One shop's settings."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any, Union
 
 from msgspec import Meta, field
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from lowtide.errors import matching
 from lowtide.ids import digest
@@ -31,14 +31,11 @@ _OWN_HEADERS = re.compile(
 )
 
 
-class Shop(Section, frozen=True):
-    name: str = ""
-    hosts: tuple[str, ...] = ()
-    requests_per_second: Rate = 0.5
-    min_interval: Duration = Duration(30 * MINUTE)
-    hot_interval: Duration = Duration(2 * HOUR)
-    tracked_interval: Duration = Duration(DAY)
+class Adjustable(Section, frozen=True, kw_only=True):
+    """The settings that an admin can override while Lowtide runs."""
+
     paused: bool = False
+    requests_per_second: Rate = 0.5
     paths: tuple[PathPrefix, ...] = ()  # if any, only paths that start with one are fetched
     hints: Hints = field(default_factory=Hints)
 
@@ -52,6 +49,14 @@ class Shop(Section, frozen=True):
     discover: bool = False
     sitemaps: Links = ()  # by default, those that robots.txt names
     discover_interval: str = "1d"
+
+
+class Shop(Adjustable, frozen=True):
+    name: str = ""
+    hosts: tuple[str, ...] = ()
+    min_interval: Duration = Duration(30 * MINUTE)
+    hot_interval: Duration = Duration(2 * HOUR)
+    tracked_interval: Duration = Duration(DAY)
 
     def __post_init__(self) -> None:
         if not (self.hot_interval and self.tracked_interval):
@@ -98,6 +103,11 @@ class Shop(Section, frozen=True):
         source = digest(repr((sorted(self.market.items()), self.endpoint, self.render)), 4)
         price_path = self.hints.price_path or ("price" if self.endpoint else None)
         return replace(self.hints, source=source, price_path=price_path)
+
+
+def override_fields(absent: object, *extra_types: Any) -> list[tuple[str, Any, object]]:
+    """For `defstruct`: each adjustable setting, made optional with the default `absent`."""
+    return [(f.name, Union[f.type, *extra_types, None], absent) for f in fields(Adjustable)]
 
 
 def may_send(name: str, value: str) -> bool:

@@ -1,4 +1,4 @@
-"""Polls: fetches that the budget issues for itself, such as feeds and sitemaps, and when."""
+"""Polls: fetches of feeds, sitemaps and quote sources, and when each is due."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lowtide.ids import digest
 from lowtide.rewinding import Rewind
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane, promised_interval
-from lowtide.settings import Settings, Shop
+from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND, Duration
 from lowtide.urls import host_of
 
@@ -46,7 +46,7 @@ class Poll(Struct, frozen=True, omit_defaults=True):
 
 
 class Polled(Struct, omit_defaults=True):
-    """What came of a poll. It is told only once its messages are in the log."""
+    """What came of a poll. It is reported only once its messages are in the log."""
 
     records: int = 0
     skipped: int = 0
@@ -70,18 +70,15 @@ class PollState(Struct, frozen=True, omit_defaults=True):
         return bool(self.last and (self.last.problem or self.last.skipped))
 
     def since(self, shop: Shop) -> int:
-        """Its place in its lane."""
+        """The time by which it is ordered in its lane."""
         if self.poll.lane is LEFTOVER:
             return -1  # or the products that one sitemap lists would hold up the next
         is_tier = self.poll.lane in (Lane.HOT, Lane.TRACKED)
         return self.due_at - promised_interval(self.poll.lane, shop) * is_tier
 
 
-def polls_of(settings: Settings, shops: Iterable[Shop]) -> Iterator[Poll]:
-    """Every recurring poll. `shops` are those with settings or an admin's controls."""
-    from lowtide.quotes.feeds import quote_polls  # which imports this module
-
-    yield from quote_polls(settings.quotes)
+def shop_polls(shops: Iterable[Shop]) -> Iterator[Poll]:
+    """The recurring polls that these shops' settings call for."""
     for shop in shops:
         if shop.feed and not shop.paused:
             # A change in how rows are read makes it another poll, which is due at once.

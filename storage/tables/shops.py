@@ -37,7 +37,7 @@ async def read_shops(db: Reader, settings: Settings, names: Iterable[str]) -> di
     controls, states = await db.get(CONTROLS, names), await db.get(SHOPS, names)
     return {
         name: LiveShop(
-            controls.get(name, Controls(name)).over(settings.shop_named(name)),
+            controls.get(name, Controls(name)).resolve(settings),
             states.get(name, ShopState(name)),
         )
         for name in names

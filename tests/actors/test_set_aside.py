@@ -11,7 +11,7 @@ from actors.core.roster import Roster
 from actors.core.set_aside import replay
 from actors.matcher import commands
 from actors.matcher.backlog import Backlog
-from actors.poller.schedule import Polling
+from actors.poller.poller import Poller
 from lowtide.alerts.rules import Below
 from lowtide.ids import product_id
 from lowtide.scheduling.shop_state import Controls
@@ -47,7 +47,7 @@ async def test_a_chore_that_fails_is_tried_ever_less_often_until_it_works(scene,
     tries_s = []
     with monkeypatch.context() as patch:
         patch.setattr(
-            Polling, "_reconcile", lambda *_: broken(tries_s.append(round(scene.stage.loop.now_s)))
+            Poller, "_reconcile", lambda *_: broken(tries_s.append(round(scene.stage.loop.now_s)))
         )
         scene.start("budget-0")
         scene.users.submit([Control("000", Controls("busy", feed="https://busy.example/feed"))])

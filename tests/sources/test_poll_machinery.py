@@ -7,14 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.budget.budget import Budget
 from actors.core.context import Clock, Context
-from actors.core.messages import Check, hand_offs
+from actors.core.messages import Check, PollOnce, hand_offs
 from actors.core.roster import BUDGET
 from actors.fetcher.fetcher import Fetcher
 from actors.network.client import open_web
+from actors.poller.host import BudgetWithPoller
 from actors.poller.kinds import KINDS, Kind
-from actors.poller.schedule import PollOnce
 from actors.runtime.in_process import InProcess
 from lowtide.settings import parse
 from lowtide.sources import polls
@@ -50,7 +49,7 @@ async def polling(shop, **fields):
         await context.db.commit(Commit().put(HAND_OFFS, asked))
 
         def cast(name):
-            return (Budget if name == BUDGET else Fetcher)(name, context)
+            return (BudgetWithPoller if name == BUDGET else Fetcher)(name, context)
 
         async with peers.hosting([BUDGET, "fetcher-0"], cast):
             yield context

@@ -45,7 +45,7 @@ class ProductBatch:
         return self.context.roster.owner("shard", id) == self.memory.shard
 
     def shop(self, product: Product) -> Shop:
-        return self.context.settings.shop_at(product.host)
+        return self.context.shops.at(product.host)
 
     async def conditions(self, product: Product) -> Conditions:
         shop = self.shop(product)

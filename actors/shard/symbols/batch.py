@@ -6,10 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from actors.core.messages import Changed
+from actors.core.messages import Changed, PollOnce
 from actors.core.notices import tell_admins
 from actors.core.turn import Turn
-from actors.poller.schedule import PollOnce
 from actors.shard.archive import archive
 from lowtide.alerts.notification import Notice
 from lowtide.quotes import ticks

@@ -4,17 +4,16 @@ from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 from msgspec.structs import asdict, replace
 
 from actors.core.messages import Control
 from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
-from lowtide.reading import Hints
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.scheduling.shop_state import Controls
-from lowtide.settings import PathPrefix, Rate, Settings
-from lowtide.settings.shop import Link, Links, Pairs
+from lowtide.settings import PathPrefix, Settings
+from lowtide.settings.shop import override_fields
 from lowtide.sources.polls import Polled
 from lowtide.times import to_datetime
 from lowtide.urls import host_of
@@ -23,24 +22,13 @@ from storage.queries import find, pages
 from storage.tables.products import SHOP_COUNTS
 from storage.tables.shops import CONTROLS, polls_at, read_shop
 
+_Overrides = defstruct("_Overrides", override_fields(UNSET, UnsetType), bases=(Input,))
 
-class NewControls(Input):
+
+class NewControls(_Overrides):  # type: ignore[misc,valid-type]
     """A field that is left out stays as it is, and null hands it back to the settings file."""
 
-    paused: bool | UnsetType | None = UNSET
-    requests_per_second: Rate | UnsetType | None = UNSET
     paths: Annotated[tuple[PathPrefix, ...], Meta(max_length=100)] | UnsetType | None = UNSET
-    hints: Hints | UnsetType | None = UNSET
-    headers: Pairs | UnsetType | None = UNSET
-    cookies: Pairs | UnsetType | None = UNSET
-    endpoint: Link | UnsetType | None = UNSET
-    render: bool | UnsetType | None = UNSET
-    feed: Link | UnsetType | None = UNSET
-    feed_link: Link | UnsetType | None = UNSET
-    feed_interval: str | UnsetType | None = UNSET
-    discover: bool | UnsetType | None = UNSET
-    sitemaps: Links | UnsetType | None = UNSET
-    discover_interval: str | UnsetType | None = UNSET
 
 
 class Allowance(Struct):
@@ -77,7 +65,7 @@ async def set_controls(call: Call, shop: str, body: NewControls) -> Reply[Contro
     given = {name: value for name, value in asdict(body).items() if value is not UNSET}
     controls = replace(await get_controls(call, shop), **given)
     try:
-        controls.over(call.service.settings.shop_named(controls.shop)).__post_init__()
+        controls.resolve(call.service.settings).__post_init__()
     except ValueError as error:
         raise Problem(422, str(error)) from None
     applied = await call.service.command_sender.submit([Control(call.user.id, controls)])

@@ -10,6 +10,7 @@ from aiohttp import web
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from actors.core.shops import read_overridden
 from gateway.api.catalogs.editing import Edition, open_catalog, removed
 from gateway.api.links import checked_host
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
@@ -22,9 +23,7 @@ from lowtide.reading.currencies import Market
 from lowtide.settings import Settings, Shop
 from lowtide.urls import normalise
 from storage.ports import Conflict, Span, Unavailable
-from storage.queries import pages
 from storage.tables.catalogs import ITEMS
-from storage.tables.shops import CONTROLS
 
 _LISTINGS_PER_COMMIT = 4000
 _PROBLEMS_NAMED = 1000
@@ -83,10 +82,7 @@ class _Import:
 
     async def open(self, file: IO[bytes]) -> None:
         service, options = self._call.service, self._options
-        found = pages(service.db, CONTROLS, Span())
-        shops = {
-            c.shop: c.over(service.settings.shop_named(c.shop)) async for p in found for c in p
-        }
+        shops = await read_overridden(service.db, service.settings)
         market = Market(currency=self._edition.catalog.currency, decimal_mark=options.decimal)
         locate = partial(_locate, service.settings, shops, {})
         self._file = await asyncio.to_thread(CatalogFile, file, market, locate, options.encoding)

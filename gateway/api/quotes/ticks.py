@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from actors.core.appending import append
+from actors.core.appending import append, backlogs
 from actors.core.messages import Backfill, Ticked
 from actors.poller.kafka import consuming
 from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, refusing
@@ -18,7 +18,6 @@ from lowtide.quotes.feeds import checked_tick
 from lowtide.quotes.symbol import Bar
 from lowtide.quotes.values import day_number, symbol_id, symbol_name, to_price
 from lowtide.times import DAY, from_datetime
-from storage.tables.owners import OWNERS
 
 _BACKLOG_MAX = 500  # entries of the log
 
@@ -93,12 +92,8 @@ def _bar(given: NewBar, now: int) -> Bar:
 
 async def take_ticks(service: Service, ticks: Sequence[Ticked]) -> bool:
     """False, with none taken, while the shards are too far behind."""
-    shards = service.roster.names("shard")
-    epoch_records = await service.db.get(OWNERS, shards)
-    for partition, shard in enumerate(shards):
-        position = epoch_records[shard].position if shard in epoch_records else None
-        if await service.log.backlog(partition, position) > _BACKLOG_MAX:
-            return False
+    if max(await backlogs(service.db, service.log, service.roster)) > _BACKLOG_MAX:
+        return False
     await append(service.log, service.roster, service.peers, ticks)
     return True
 

@@ -16,9 +16,9 @@ from asking import ask
 
 from actors.core import messages as m
 from actors.core.context import Clock
+from actors.core.messages import PollOnce
 from actors.core.roster import Roster
 from actors.notifier.protocol import Reconsider
-from actors.poller.schedule import PollOnce
 from actors.shard.catalogs import messages as c
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id

@@ -11,6 +11,10 @@ from sim.scenarios.faults.model.events import Appended, Committed, Event, Failed
 _LOG_LAG_S = 1.0
 
 
+def _process_of(owner: str) -> str:
+    return "budget-0" if owner == "poller-0" else owner
+
+
 class Fence(Checker):
     name = "fence"
 
@@ -21,12 +25,14 @@ class Fence(Checker):
         if not isinstance(event, Committed) or event.process.startswith("world"):
             return
         self.checked["commits"] += 1
-        name = event.process.partition("#")[0]
-        epoch, holder = self._holders.get(name, (0, ""))
-        epoch_record = event.table("owners").get(name)
-        if epoch_record is None:
+        actor = event.process.partition("#")[0]
+        own = [each for name, each in event.table("owners").items() if _process_of(name) == actor]
+        if len(own) != 1:
             self.fail(f"{event.process} committed without writing its epoch record")
-        elif epoch_record.epoch > epoch:
+            return
+        name, epoch_record = own[0].name, own[0]
+        epoch, holder = self._holders.get(name, (0, ""))
+        if epoch_record.epoch > epoch:
             self._holders[name] = epoch_record.epoch, event.process
         elif event.process != holder:
             self.fail(f"{event.process} wrote after {holder} took its place")
@@ -59,7 +65,7 @@ class HandOffs(Checker):
             self.checked["hand-offs"] += 1
             if key not in self._waiting:
                 self.fail(f"{event.process} applied {key} again")
-            elif key.partition("|")[0] != event.process.partition("#")[0]:
+            elif _process_of(key.partition("|")[0]) != event.process.partition("#")[0]:
                 self.fail(f"{event.process} took {key}, which is another's")
             self._waiting.pop(key, None)
         for key in event.posted:

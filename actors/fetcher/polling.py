@@ -2,24 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
 from urllib.parse import quote
 
-import msgspec
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from actors.budget.protocol import Purpose
+from actors.core.appending import append, backlogs
 from actors.core.context import Context
 from actors.core.messages import ToShard
 from actors.fetcher.visit import Visit
-from actors.poller.kinds import KINDS, Answer, Found, Kind
+from actors.poller.answer import Answer
+from actors.poller.kinds import KINDS, Found, Kind
 from lowtide.observations import Cause, Failure
 from lowtide.sources.bodies import whole_rows
 from lowtide.sources.polls import KEY, LEFTOVER, Poll, Polled
 from lowtide.sources.sitemaps import is_gzip
 from storage.ports import Unavailable
-from storage.tables.owners import OWNERS
 from storage.tables.shops import read_shop
 
 logger = logging.getLogger(__name__)
@@ -32,16 +32,7 @@ _THREAD_FROM_BYTES = 50_000
 _patiently = retry(retry=retry_if_exception_type(Unavailable), wait=wait_fixed(0.5))
 
 
-async def append(context: Context, messages: Sequence[ToShard]) -> None:
-    partitions: dict[int, list[ToShard]] = {}
-    for message in messages:
-        partitions.setdefault(context.roster.partition(message.subject), []).append(message)
-    await context.log.append({n: msgspec.json.encode(each) for n, each in partitions.items()})
-    for partition in partitions:
-        context.peers.wake(f"shard-{partition}")
-
-
-class Poller:
+class PollReader:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._leftover = asyncio.Semaphore(_LEFTOVER_AT_ONCE)
@@ -91,19 +82,14 @@ class Poller:
             await asyncio.to_thread(_batch, found, polled) if slow else _batch(found, polled)
         ):
             await self._wait_for_log()
-            await _patiently(append)(context, batch)
+            await _patiently(append)(context.log, context.roster, context.peers, batch)
             polled.records += len(batch)
 
     @_patiently
     async def _wait_for_log(self) -> None:
         context = self._context
-        for partition, shard in enumerate(context.roster.names("shard")):
-            while True:
-                epoch_record = (await context.db.get(OWNERS, [shard])).get(shard)
-                position = epoch_record.position if epoch_record else None
-                if await context.log.backlog(partition, position) < _BACKLOG_MAX:
-                    break
-                await asyncio.sleep(0.05)
+        while max(await backlogs(context.db, context.log, context.roster)) >= _BACKLOG_MAX:
+            await asyncio.sleep(0.05)
 
 
 def _batch(found: Iterator[Found], polled: Polled) -> list[ToShard]:

@@ -1,4 +1,4 @@
-"""The budget's schedule of polls. It lives in the database; memory holds only those under way."""
+"""Schedules polls. The schedule is in the database; memory holds only those under way."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,26 +6,22 @@ from functools import partial
 from actors.budget.protocol import QUEUE_MIN, Order
 from actors.budget.shop_budget import ShopBudget
 from actors.core.context import Context
-from actors.core.messages import Message
+from actors.core.messages import Message, PollOnce, ShopChanged
+from actors.core.owner import Owner
+from actors.core.shops import read_overridden
 from actors.core.turn import Turn
 from actors.core.waiting import Agenda
+from lowtide.quotes.feeds import quote_polls
 from lowtide.settings import Shop
 from lowtide.sources import polls
 from lowtide.sources.polls import LEFTOVER, Poll, Polled, PollState
 from storage.ports import Span
 from storage.queries import first_parts, pages
-from storage.tables.shops import CONTROLS, POLLS, POLLS_BY_DUE, RECURRING_POLLS, read_shops
+from storage.tables.shops import POLLS, POLLS_BY_DUE, RECURRING_POLLS
 
-_SENDER = "polls"  # takes a shard's place in an account's queues
+_SENDER = "polls"  # takes a shard's place in a shop's queues
 _NEW_PER_TURN = 1000
 _BUSY_REST_S = 0.02
-
-
-class PollOnce(Message, frozen=True):
-    """Asks for a poll that does not recur. The subject is any id."""
-
-    role = "budget"
-    poll: Poll
 
 
 class Reconcile(Message, frozen=True):
@@ -40,76 +36,85 @@ class Forget(Message, frozen=True):
     """A chore: delete the poll whose id is the subject."""
 
 
-PollMessage = PollOnce | Reconcile | Settle | Forget
+Input = PollOnce | ShopChanged | Reconcile | Settle | Forget
 
 
-class Polling:
-    def __init__(self, context: Context, account: Callable[[Shop], ShopBudget]) -> None:
-        self._context, self._account = context, account
+class Poller(Owner[Input]):
+    accepts = PollOnce | ShopChanged
+    inherits_records = True
+    tick_s = 1.0
+
+    def __init__(
+        self, name: str, context: Context, budget_for: Callable[[Shop], ShopBudget]
+    ) -> None:
+        super().__init__(name, context)
+        self._budget_for = budget_for
         self._wanted: dict[str, Poll] | None = None  # the recurring ones; None when out of date
         self._agenda: Agenda[str] = Agenda()  # of queues
-        self._out: dict[str, str] = {}  # poll: queue
+        self._under_way: dict[str, str] = {}  # queues, by poll
         self._results: dict[str, Polled] = {}
 
     async def reload(self) -> None:
-        self.settings_changed()
-        async for queue in first_parts(self._context.db, POLLS_BY_DUE):
+        self._wanted = None
+        async for queue in first_parts(self.context.db, POLLS_BY_DUE):
             self._agenda.add(queue, 0)
 
-    def settings_changed(self) -> None:
-        self._wanted = None
+    def receive(self, results: dict[str, Polled]) -> None:
+        if results:
+            self._results = results | self._results
+            self.wakeup.set()
 
-    def heard(self, results: dict[str, Polled]) -> None:
-        self._results = results | self._results
-
-    def rest_s(self, now: int) -> float:
+    async def after_turn(self) -> float:
         if self._results or self._wanted is None:
             return _BUSY_REST_S
-        return max(self._agenda.first() - now, 0) / 1000
+        return max(self._agenda.first() - self.context.clock.now(), 0) / 1000
 
-    async def chores(self, now: int) -> list[PollMessage]:
+    async def chores(self, now: int) -> list[Input]:
         if self._wanted is None:
             return [Reconcile("")]
-        chores: list[PollMessage] = [Settle(id) for id in list(self._results)[:100]]
+        chores: list[Input] = [Settle(id) for id in list(self._results)[:100]]
         for queue in self._agenda.take(now, limit=100):
             chores += await self._issue(queue, now)
         return chores
 
-    async def _issue(self, queue: str, now: int) -> list[PollMessage]:
+    async def _issue(self, queue: str, now: int) -> list[Input]:
         assert self._wanted is not None
         span = Span.under(queue)
-        states = await self._context.db.scan(POLLS_BY_DUE, span, limit=QUEUE_MIN)
+        states = await self.context.db.scan(POLLS_BY_DUE, span, limit=QUEUE_MIN)
         room = 2 if queue.endswith(LEFTOVER) else QUEUE_MIN
-        room -= sum(each == queue for each in self._out.values())
-        stale: list[PollMessage] = []
+        room -= sum(each == queue for each in self._under_way.values())
+        stale: list[Input] = []
         for state in states:
             poll, id = state.poll, state.poll.id
             if state.due_at > now:
                 self._agenda.add(queue, state.due_at)
                 break
-            if id in self._out:
+            if id in self._under_way:
                 continue
             if state.ended or (state.root and state.root not in self._wanted):
                 stale.append(Forget(id))
                 self._agenda.add(queue, now)
             elif room > 0:
                 room -= 1
-                self._out[id] = queue
-                account = self._account(self._context.settings.shop_for(poll.url))
-                order = Order(id, 0, poll.url, state.since(account.shop), poll=poll)
-                account.enqueue((poll.lane, _SENDER), [order])
+                self._under_way[id] = queue
+                budget = self._budget_for(self.context.settings.shop_for(poll.url))
+                order = Order(id, 0, poll.url, state.since(budget.shop), poll=poll)
+                budget.enqueue((poll.lane, _SENDER), [order])
         return stale
 
-    async def apply(self, turn: Turn, message: PollMessage) -> None:
-        match message:
-            case PollOnce():
-                await self._ask(turn, [message.poll], root="")
-            case Reconcile():
-                await self._reconcile(turn)
-            case Settle():
-                await self._settle(turn, message.subject)
-            case Forget():
-                turn.delete(POLLS, message.subject)
+    async def apply(self, turn: Turn, messages: list[Input]) -> None:
+        for message in messages:
+            match message:
+                case PollOnce():
+                    await self._ask(turn, [message.poll], root="")
+                case ShopChanged():
+                    turn.then(partial(setattr, self, "_wanted", None))
+                case Reconcile():
+                    await self._reconcile(turn)
+                case Settle():
+                    await self._settle(turn, message.subject)
+                case Forget():
+                    turn.delete(POLLS, message.subject)
 
     def _store(self, turn: Turn, state: PollState) -> None:
         turn.put(POLLS, state)
@@ -122,12 +127,11 @@ class Polling:
                 self._store(turn, state)
 
     async def _reconcile(self, turn: Turn) -> None:
-        db, settings = turn.db, self._context.settings
-        names = set(settings.shops)
-        async for controlled in pages(db, CONTROLS, Span()):
-            names.update(controls.shop for controls in controlled)
-        shops = [live.shop for live in (await read_shops(db, settings, sorted(names))).values()]
-        wanted = {poll.id: poll for poll in polls.polls_of(settings, shops)}
+        db, settings = turn.db, self.context.settings
+        shops = {name: settings.shop_named(name) for name in settings.shops}
+        shops |= await read_overridden(db, settings)
+        recurring = (*quote_polls(settings.quotes), *polls.shop_polls(shops.values()))
+        wanted = {poll.id: poll for poll in recurring}
         async for page in pages(db, RECURRING_POLLS, Span()):
             for id in {state.poll.id for state in page} - wanted.keys():
                 turn.delete(POLLS, id)
@@ -140,7 +144,7 @@ class Polling:
 
     async def _settle(self, turn: Turn, id: str) -> None:
         polled, state = self._results[id], await turn.get(POLLS, id)
-        # A result can be told twice, or outlive its poll.
+        # A result can be reported twice, or outlive its poll.
         if state and not state.ended and state.due_at <= turn.now:
             await self._ask(turn, polled.more[-_NEW_PER_TURN:], state.root)
             if len(polled.more) > _NEW_PER_TURN:
@@ -155,5 +159,5 @@ class Polling:
 
     def _settled(self, id: str) -> None:
         del self._results[id]
-        if queue := self._out.pop(id, None):
+        if queue := self._under_way.pop(id, None):
             self._agenda.add(queue, 0)
