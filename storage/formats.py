@@ -60,9 +60,9 @@ CURRENT = Format(2, (Migration(2, (PRODUCTS,)),))
 class Stamp(Struct, frozen=True):
     """Every release must be able to read this record, so fields may only be added to it."""
 
-    number: int  # no record is newer
-    migrated: int = 0  # no record is older
-    table: int = 0  # the place reached in the migration after that
+    number: int  # the newest format that any record may be in
+    migrated: int = 0  # the oldest format that any record may be in
+    table: int = 0  # with `key`, how far the next migration has got
     key: str | None = None
     restoring: bool = False
     version: int = 0

@@ -196,7 +196,7 @@ class ManagedDatabase(Database, Protocol):
     async def rewrite(self, table: Table[Any], span: Span, limit: int) -> list[str]:
         """Store the first records of a span again, just as they read, and return their keys.
 
-        It is atomic, so it can never undo another's write.
+        It is atomic, so it never undoes a write by another process.
         """
 
     async def drop_unused_indexes(self, table: Table[Any]) -> None:
@@ -226,7 +226,7 @@ class Log(Protocol):
         """One entry for each partition named. Durable on return."""
 
     async def read(self, partition: int, after: Position | None, limit: int) -> list[Entry]:
-        """A position from another log, or from this log's lost future, reads from the start."""
+        """A position from another log, or one that a restore undid, reads from the start."""
 
     async def trim(self, partition: int, through: Position) -> None:
         """Forget entries up to a committed position. One from another log trims nothing."""
@@ -235,7 +235,7 @@ class Log(Protocol):
         """How many entries `read` has yet to give, without reading them."""
 
     async def clear(self) -> None:
-        """Forget every entry and become another log."""
+        """Forget every entry and take a new identity, so that no old position counts."""
 
     async def count(self, counter: str, amount: int, *, now: int, window: int) -> int:
         """Add to a client's rate counter, and return its total in the current fixed window."""

@@ -20,6 +20,11 @@ async def pages(
         span = span.after(entry_of(order, page[-1]))
 
 
+async def read_all(db: Reader, order: Order[R], span: Span) -> list[R]:
+    """Every record in a span that is known to fit in memory."""
+    return [record async for page in pages(db, order, span) for record in page]
+
+
 async def first_parts(
     db: Reader, order: Order[R], *, keys: Span | None = None
 ) -> AsyncIterator[str]:

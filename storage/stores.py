@@ -24,7 +24,7 @@ class Stores(NamedTuple):
 
 @asynccontextmanager
 async def open_stores(settings: Settings, data: Path) -> AsyncIterator[Stores]:
-    """Raises Mistake if they can never be used as they are, and Unavailable if not just now."""
+    """Raises UserError if the settings or the data need mending, and Unavailable for an outage."""
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings, data))
         stamp = await formats.expand(db, TABLES, formats.CURRENT)
@@ -38,7 +38,7 @@ async def open_stores(settings: Settings, data: Path) -> AsyncIterator[Stores]:
 
 @asynccontextmanager
 async def open_database(settings: Settings, data: Path) -> AsyncIterator[ManagedDatabase]:
-    """With its format unchecked, and only the table that states it."""
+    """Opens it without checking its format, and prepares only the table that records that."""
     db: ManagedDatabase
     if settings.database:
         with _cluster_extra("MongoDB"):

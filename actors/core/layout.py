@@ -21,7 +21,7 @@ from actors.core.routing import SPLIT_ROLES, readdress
 from lowtide.errors import UserError
 from lowtide.settings import Actors
 from storage.ports import Commit, Conflict, Database, Log, Reader, Span, sortable
-from storage.queries import find, pages
+from storage.queries import find, pages, read_all
 from storage.tables.owners import (
     CARRIED_OVER,
     HAND_OFFS,
@@ -66,12 +66,8 @@ def _roster(layout: Layout) -> Roster:
 
 
 async def _epoch_records(db: Reader, *roles: str) -> dict[str, OwnerEpoch]:
-    return {
-        epoch_record.name: epoch_record
-        for role in roles
-        async for page in pages(db, OWNERS, Span.prefix(f"{role}-"))
-        for epoch_record in page
-    }
+    found = [await read_all(db, OWNERS, Span.prefix(f"{role}-")) for role in roles]
+    return {each.name: each for records in found for each in records}
 
 
 async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:

@@ -7,7 +7,7 @@ from lowtide.history import Rollup, Segment, extremes, lowest, roll_up
 from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span, Table
-from storage.queries import pages
+from storage.queries import read_all
 from storage.tables.history import ROLLUPS, SEGMENTS, day_key
 
 
@@ -58,7 +58,7 @@ async def neighbour(turn: Turn, span: Span, *, last: bool) -> Segment | None:
 
 async def staged_span(turn: Turn, table: Table[Any], span: Span) -> list[Segment]:
     """A span's records as they will be once this turn is committed."""
-    stored = [record async for page in pages(turn.db, table, span) for record in page]
+    stored = await read_all(turn.db, table, span)
     return _merge(table, stored, _staged(turn, table, span))
 
 

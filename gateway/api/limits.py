@@ -7,6 +7,8 @@ from gateway.api.operation import Call, Problem
 from gateway.server.service import Service
 from lowtide.times import HOUR, SECOND, in_words
 from storage.ports import Order, Span
+from storage.tables.accounts import CHANNELS, KEYS_BY_USER
+from storage.tables.alerts import ALERTS_BY_USER, user_span
 
 _FETCHES_PER_HOUR = 200
 
@@ -25,17 +27,22 @@ async def limit_fetches(call: Call) -> None:
         await limit_rate(call.service, f"previews:{call.user.id}", _FETCHES_PER_HOUR, HOUR)
 
 
-async def check_quota(
-    call: Call, what: str, order: Order[Any], own: Span, *, adding: int = 1
-) -> None:
+async def check_quota(call: Call, what: str, *, adding: int = 1) -> None:
     """`what` names a field of the quotas. Requests at the same instant can pass it together."""
-    if adding and adding > await room_in_quota(call, what, order, own):
+    if adding and adding > await room_in_quota(call, what):
         quota = getattr(call.service.settings.quotas, what)
         raise Problem(403, f"this would pass your quota of {quota:,} {what}; delete some first")
 
 
-async def room_in_quota(call: Call, what: str, order: Order[Any], own: Span) -> int:
+async def room_in_quota(call: Call, what: str) -> int:
     if call.user.admin:
         return sys.maxsize
     quota: int = getattr(call.service.settings.quotas, what)
-    return quota - len(await call.service.db.entries(order, own, limit=quota))
+    user = call.user.id
+    counted: dict[str, tuple[Order[Any], Span]] = {
+        "alerts": (ALERTS_BY_USER, user_span(user, follows=False)),
+        "products": (ALERTS_BY_USER, user_span(user, follows=True)),
+        "keys": (KEYS_BY_USER, Span.under(user)),
+        "channels": (CHANNELS, Span.prefix(f"{user}-")),
+    }
+    return quota - len(await call.service.db.entries(*counted[what], limit=quota))

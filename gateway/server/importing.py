@@ -23,7 +23,7 @@ from lowtide.importing.tables import read_table
 from lowtide.money import currency_clash
 from lowtide.products import Product
 from storage.ports import Span
-from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
+from storage.tables.alerts import ALERTS
 from storage.tables.history import SEGMENTS
 from storage.tables.products import PRODUCTS, WAITING_IMPORTS, ids_of_links
 
@@ -81,8 +81,7 @@ class Import:
 
     async def run(self, file: IO[bytes], hints: Hints) -> AsyncIterator[Progress]:
         for follows, what in ((False, "alerts"), (True, "products")):
-            own = user_span(self._call.user.id, follows=follows)
-            self._room[follows] = await room_in_quota(self._call, what, ALERTS_BY_USER, own)
+            self._room[follows] = await room_in_quota(self._call, what)
         entries, read = self._entries(file, hints), 0
         while batch := await asyncio.to_thread(list, islice(entries, _BATCH)):
             if (read := read + len(batch)) > ENTRIES_MAX:

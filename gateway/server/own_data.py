@@ -19,7 +19,7 @@ from lowtide.alerts.rules import Follow
 from lowtide.ids import kind_of
 from lowtide.times import to_datetime
 from storage.ports import Commit, Order, Span, table_and_index
-from storage.queries import pages
+from storage.queries import pages, read_all
 from storage.tables.accounts import ALIASES, CHANNELS, KEYS_BY_USER, PREFERENCES, USERS
 from storage.tables.alerts import ALERTS_BY_USER, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import CHANNEL_HEALTH
@@ -70,9 +70,8 @@ async def export(call: Call) -> AsyncIterator[object]:
         yield _line("key", key)
     for preferences in (await db.get(PREFERENCES, [user.id])).values():
         yield _line("preferences", preferences)
-    async for installs in pages(db, INSTALLS_BY_USER, own):
-        for install in installs:
-            yield _line("install", install)
+    for install in await read_all(db, INSTALLS_BY_USER, own):
+        yield _line("install", install)
     async for kind, content in export_catalogs(service, user.id):
         yield _line(kind, content)
     yield {"end": True}

@@ -3,8 +3,8 @@
 A number cannot be a position by itself: a log that is put back from an older copy gives the same
 numbers to new entries. So each entry also has a mark that is never given twice, and a position
 counts only while the entry it names is there. If it is not, then it was trimmed with everything
-before it, or it belongs to another log or to a lost future. Either way all that is there now is
-to be read, and none of it may be trimmed.
+before it, or it belongs to another log or to entries that a restore undid. Either way, all
+that is there now must be read, and none of it may be trimmed.
 """
 
 import logging

@@ -32,8 +32,8 @@ def _row(table: Table[R], key: str, record: R | None) -> _Row | None:
     if record is None:
         return None
     entries: dict[str | None, str] = {None: key}
-    for index, entry_of in table.indexes.items():
-        if (entry := entry_of(record)) is not None:
+    for index, entry_for in table.indexes.items():
+        if (entry := entry_for(record)) is not None:
             entries[index] = entry
     return _Row(encode(record), entries)
 

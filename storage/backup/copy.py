@@ -75,8 +75,8 @@ async def restore(
         stamp = await formats.write_stamp(db, stamp, Stamp(number, number, restoring=True))
         for table in tables:
             await db.clear(table)
-        # What waits in the log answers fetch orders that the restored shards have not given, and
-        # would outrank the answers to those they give next. The products are still due.
+        # The log holds results of fetches that the restored shards never ordered. Their order
+        # numbers would make new results look stale. Nothing is lost: the products are still due.
         await log.clear()
 
         reader = BackupReader(file, tables, formats.CURRENT)

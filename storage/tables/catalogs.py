@@ -4,13 +4,14 @@ catalog's slot writes the rest, and clears everything away once the catalog is d
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
 from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
-from lowtide.catalog.model import Catalog, Item, catalog_of
+from lowtide.catalog.model import Catalog, Item, catalog_of, items_prefix
 from lowtide.catalog.observed import Observed
 from lowtide.catalog.runs import Plan, Run, plan, run_id
 from lowtide.ids import digest
@@ -43,7 +44,7 @@ class PricesOfDay(Struct, frozen=True):
     """An item's prices at the end of a day on which they changed."""
 
     day: str  # in the catalog's time zone
-    board: ItemPrices
+    prices: ItemPrices = field(name="board")
 
 
 class CatalogState(Struct, omit_defaults=True):
@@ -51,10 +52,10 @@ class CatalogState(Struct, omit_defaults=True):
 
     catalog: str
     wake_at: int | None = None
-    sweep: str | None = None  # the last item that was brought up to date, during a sweep
+    sweep: str | None = None  # during a pass over all items, the last one brought up to date
     rebuilding: bool = False  # the sweep takes prices from the kept observations
     observations: int = 0
-    settled: int = 0  # observations up to this number belong to no undecided run
+    settled: int = 0  # the runs of all observations up to this number are decided
     runs: int = 0
     queue: list[int] = field(default_factory=list)  # the first is under way, and the rest wait
     last_deadline: int = 0  # of a scheduled run
@@ -103,7 +104,7 @@ CATALOG_STATES_BY_WAKE = CATALOG_STATES.time_index("wake", lambda s: s.wake_at)
 ITEM_PRICES = Table("boards", ItemPrices, lambda p: p.item)
 PRICES_IN_REVIEW = ITEM_PRICES.index("review", _in_review)
 PRICES_WAITING = ITEM_PRICES.index("waiting", _waiting)
-PAST_ITEM_PRICES = Table("past_boards", PricesOfDay, lambda p: f"{p.board.item}|{p.day}")
+PAST_ITEM_PRICES = Table("past_boards", PricesOfDay, lambda p: f"{p.prices.item}|{p.day}")
 PAST_MAPPINGS = Table(
     "past_mappings", PastMapping, lambda p: f"{p.item}|{sortable(p.until)}|{digest(p.url)}"
 )
@@ -113,6 +114,13 @@ OBSERVED_BY_NUMBER = OBSERVED.index(
     "number", lambda o: f"{catalog_of(o.item)}|{sortable(o.number)}"
 )
 OBSERVED_BY_OFFER = OBSERVED.index("offer", _by_offer)
+
+
+def catalog_spans(catalog: str) -> dict[Table[Any], Span]:
+    """Where each table keeps a catalog's items and what was learnt about them."""
+    by_item: list[Table[Any]] = [ITEMS, PAST_ITEMS, ITEM_PRICES, PAST_ITEM_PRICES, PAST_MAPPINGS]
+    spans = dict.fromkeys(by_item, Span.prefix(items_prefix(catalog)))
+    return spans | {RUNS: Span.prefix(catalog), OBSERVED: Span.prefix(catalog)}
 
 
 def observed_span(catalog: str, after: int, through: int) -> Span:
@@ -164,5 +172,5 @@ async def items_with_prices(
         if item.since <= end and not item.removed:
             days = Span.through(own.start, f"{item.id}|{day}")
             past = await db.scan(PAST_ITEM_PRICES, days, reverse=True, limit=1)
-            found.append((item, past[0].board if past else None))
+            found.append((item, past[0].prices if past else None))
     return found

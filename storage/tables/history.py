@@ -66,8 +66,8 @@ def _closed_span(shown: Segment, since: int) -> Span:
 
 
 async def _rows(db: Reader, table: Table[Any], span: Span, limit: int) -> list[Segment]:
-    """The rows that begin in a span, after the one that may reach into it."""
-    earlier = Span(span.start.partition("|")[0] + "|", min(span))
+    """The rows that begin in a span, and first the one before it, which may reach into it."""
+    earlier = Span.under(span.start.partition("|")[0]).before(min(span))
     return [
         *await db.scan(table, earlier, limit=1, reverse=True),
         *await db.scan(table, span, limit=limit),

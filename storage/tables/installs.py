@@ -1,4 +1,4 @@
-"""Written by gateways. How far an install is trusted is the shards' business, and is not here."""
+"""Written by gateways. Shards keep each install's trust, in `products.TRUST`."""
 
 from msgspec import Struct
 

@@ -6,11 +6,11 @@ from storage.ports import Position, Table
 
 CARRIED_OVER = "!carried"  # the sender of input left from an earlier layout; it sorts first
 REPLAYED = "!replayed"  # the sender of input that had been set aside
-BULK = "~"  # starts the name of a sender's bulk outbox, which so sorts last
+BULK = "~"  # starts the name of a sender's bulk outbox, so that it sorts last
 
 
 class OwnerEpoch(Struct, frozen=True, omit_defaults=True):
-    """An owner's epoch record. Every commit of that owner swaps it, which is the fence."""
+    """Every commit of an owner swaps this record, so one that was replaced cannot commit."""
 
     name: str
     epoch: int
@@ -47,7 +47,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     moving: int = 0  # the version at which an unfinished move to these counts began
 
 
-OWNERS = Table("owners", OwnerEpoch, lambda t: t.name)
+OWNERS = Table("owners", OwnerEpoch, lambda e: e.name)
 HAND_OFFS = Table("hand_offs", HandOff, lambda h: f"{h.receiver}|{h.sender}|{h.sequence}")
 SET_ASIDE = Table("set_aside", SetAside, lambda s: s.id)
 LAYOUT = Table("layout", Layout, lambda _: "layout")

@@ -1,4 +1,4 @@
-"""A cache that any gateway may write, since two would write the same."""
+"""A cache that any gateway may write, since all would write the same picture."""
 
 from msgspec import Struct
 

@@ -11,7 +11,7 @@ from lowtide.history import Rollup, Segment, coarsen
 from lowtide.quotes.symbol import Bar, Quote, Symbol, rescale
 from lowtide.times import DAY
 from storage.ports import Reader, Span, Table
-from storage.queries import find, pages
+from storage.queries import find, read_all
 from storage.tables.history import ROWS_MAX, History, read_history
 
 
@@ -39,7 +39,7 @@ class Quoted(NamedTuple):
 
 
 async def read_quoted(db: Reader, ids: Iterable[str]) -> dict[str, Quoted]:
-    """Each pair is from one moment: one that was rewritten between the two reads is read again."""
+    """A symbol that changed between the two reads is read again, so it always fits its quote."""
     found: dict[str, Quoted] = {}
     wanted = list(ids)
     while wanted:
@@ -54,7 +54,7 @@ async def read_bars(db: Reader, id: str, first_day: int | None = None) -> list[B
     """The closed ones, oldest first."""
     span = Span.under(id)
     span = span if first_day is None else Span(bar_key(id, first_day), span.stop)
-    return [closed.bar async for page in pages(db, BARS, span) for closed in page]
+    return [closed.bar for closed in await read_all(db, BARS, span)]
 
 
 async def read_with_closes(db: Reader, id: str) -> tuple[Quoted, list[int]]:

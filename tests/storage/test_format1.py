@@ -155,10 +155,12 @@ async def test_the_migration_changes_no_answer_and_indexes_the_merged_links(stor
     stamp = await read_stamp(db)
     assert (stamp.number, stamp.migrated) == (2, 2)
     assert await db.scan(PRODUCTS, Span(), limit=100) == before
-    for name, entry in PRODUCTS.indexes.items():
-        index = Index(PRODUCTS, name, entry)
-        expected = sorted(filter(None, (entry(each) for each in before)))
-        assert await db.entries(index, Span(), limit=100) == expected
+    for table in TABLES:  # what 0.1.0 wrote as keys and entries is what this release would write
+        records = await db.scan(table, Span(), limit=10_000)
+        assert await db.entries(table, Span(), limit=10_000) == list(map(table.key, records))
+        for name, entry in table.indexes.items():
+            expected = sorted(filter(None, map(entry, records)))
+            assert await db.entries(Index(table, name, entry), Span(), limit=10_000) == expected
     due = {each.id for each in await db.scan(PRODUCTS_BY_DUE, Span(), limit=100)}
     assert {stored.ids["at"], stored.ids["old link"]} <= due
     assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []

@@ -1,25 +1,25 @@
 """What a shard calls: it sorts out the messages about catalogs, and tends each catalog's desk."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from actors.core.context import Context
 from actors.core.messages import Check, Message, Watched
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices, running
 from actors.shard.catalogs.messages import Offered, Revised, StartRun, Tend
-from lowtide.catalog.model import Catalog, items_prefix
+from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import next_deadline
 from lowtide.ids import kind_of
 from lowtide.times import HOUR, SECOND
-from storage.ports import Span, Table
-from storage.tables import catalogs as tables
+from storage.ports import Span
 from storage.tables.catalogs import (
     CATALOG_STATES,
     CATALOG_STATES_BY_WAKE,
     CATALOGS,
     ITEMS,
     CatalogState,
+    catalog_spans,
     plan_run,
 )
 
@@ -130,17 +130,8 @@ async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
 
 async def _purge(turn: Turn, state: CatalogState) -> None:
     """Its products let go of it when they are next observed."""
-    by_item: tuple[Table[Any], ...] = (
-        ITEMS,
-        tables.PAST_ITEMS,
-        tables.ITEM_PRICES,
-        tables.PAST_ITEM_PRICES,
-        tables.PAST_MAPPINGS,
-    )
-    spans = dict.fromkeys(by_item, Span.prefix(items_prefix(state.catalog)))
-    spans |= dict.fromkeys((tables.RUNS, tables.OBSERVED), Span.prefix(state.catalog))
     room = _PURGED_PER_STEP
-    for table, span in spans.items():
+    for table, span in catalog_spans(state.catalog).items():
         for key in await turn.db.entries(table, span, limit=room) if room else ():
             turn.delete(table, key)
             room -= 1

@@ -13,7 +13,7 @@ from lowtide.money import currency_clash, to_cents
 from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span
-from storage.queries import pages
+from storage.queries import read_all
 from storage.tables.history import SEGMENTS
 from storage.tables.products import WAITING_IMPORTS, WaitingImport
 
@@ -75,12 +75,8 @@ async def release_imports(turn: Turn, product: Product) -> None:
     if product.merged_into is None and (product.shown is None or product.currency is None):
         return
     product.price.imports_wait = False
-    span = Span.under(product.id)
-    stored = {
-        WAITING_IMPORTS.key(w): w
-        async for page in pages(turn.db, WAITING_IMPORTS, span)
-        for w in page
-    }
+    found = await read_all(turn.db, WAITING_IMPORTS, Span.under(product.id))
+    stored = {WAITING_IMPORTS.key(each): each for each in found}
     for key, waiting in sorted(
         (stored | turn.commit.writes.get(WAITING_IMPORTS, {})).items(), reverse=True
     ):

@@ -52,7 +52,7 @@ async def create_key(call: Call, body: NewKey) -> KeyView:
     """Make a key. When an admin names a user who does not exist, that user is made too."""
     commit, now = Commit(), call.service.clock.now()
     user = await _user(call, body) or add_user(commit, body.user or "", now)
-    await check_quota(call, "keys", KEYS_BY_USER, Span.under(user.id))
+    await check_quota(call, "keys")
     key, secret = add_key(commit, user, body.label, now)
     await call.service.db.commit(commit)
     return _view(key, user, secret)

@@ -17,7 +17,7 @@ from lowtide.ids import kind_of
 from lowtide.observations import Cause
 from storage.ports import Unavailable
 from storage.tables.accounts import CHANNELS
-from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
+from storage.tables.alerts import current_alerts
 
 FIRST_FETCH_WAIT_S = 10
 
@@ -27,7 +27,7 @@ async def create(
 ) -> Reply[AlertView]:
     """`url` is for a product that may not be known yet."""
     service = call.service
-    await check_alert_quota(call, 1)
+    await check_quota(call, "alerts", adding=1)
     alert = await new_alert(call, subject, rule, terms)
     deadline = asyncio.get_running_loop().time() + FIRST_FETCH_WAIT_S
     applied = await service.command_sender.submit([Create(subject, alert, url)])
@@ -68,11 +68,6 @@ async def new_alert(call: Call, subject: str, rule: Rule, terms: Terms) -> Alert
     channels = await own_channels(call, terms.channels or [])
     id = alert_id(subject, secrets.token_hex(6))
     return Alert(id, subject, call.user.id, rule, now, channels, options)
-
-
-async def check_alert_quota(call: Call, adding: int) -> None:
-    own = user_span(call.user.id, follows=False)
-    await check_quota(call, "alerts", ALERTS_BY_USER, own, adding=adding)
 
 
 async def own_channels(call: Call, ids: Sequence[str]) -> tuple[str, ...]:

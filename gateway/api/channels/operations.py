@@ -16,7 +16,7 @@ from gateway.api.operation import Call, Id, Input, Label, Problem, operation
 from lowtide.delivery.channel_health import ChannelHealth, current
 from lowtide.delivery.channels import Channel, Email, Push, Webhook, describe, fallbacks, kind_of
 from lowtide.times import MINUTE, to_datetime
-from storage.ports import Commit, Span
+from storage.ports import Commit
 from storage.queries import find
 from storage.tables.accounts import CHANNELS, CHANNELS_PER_USER, channels_of
 from storage.tables.deliveries import CHANNEL_HEALTH
@@ -75,7 +75,7 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
             return await _view_of(call, other)
         if isinstance(target, Email) and describe(other.target).lower() == target.address.lower():
             raise Problem(409, f"that address is already your channel {other.id}")
-    await check_quota(call, "channels", CHANNELS, Span.prefix(f"{user.id}-"))
+    await check_quota(call, "channels")
     if len(own) >= CHANNELS_PER_USER:
         raise Problem(403, f"nobody can have over {CHANNELS_PER_USER:,} channels")
     channel = Channel(

@@ -40,7 +40,7 @@ from lowtide.reading.hints import hints_for
 from lowtide.times import DAY, MINUTE
 from lowtide.urls import host_of
 from storage.queries import find
-from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
+from storage.tables.alerts import ALERTS
 from storage.tables.products import EVIDENCE, current_products, ids_of_links
 from storage.tables.shops import read_shop
 
@@ -165,8 +165,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
     # Alerts are applied apart from products, so the product must be there first.
     follow = await find(service.db, ALERTS, follow_id(id, user))
     adding = follow is None or follow.state is State.DELETED
-    own = user_span(user, follows=True)
-    await check_quota(call, "products", ALERTS_BY_USER, own, adding=adding)
+    await check_quota(call, "products", adding=adding)
     now = service.clock.now()
     await service.command_sender.submit([Visited(id, url, user, now, seen)])
     if adding:

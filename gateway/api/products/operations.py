@@ -119,8 +119,7 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
             arming = old.arming + 1 if old else 0
             follow = Alert(id, product.product_id, user.id, Follow(), now, arming=arming)
             creations.append(Create(follow.subject, follow, product.url, len(creations)))
-    own = user_span(user.id, follows=True)
-    await check_quota(call, "products", ALERTS_BY_USER, own, adding=len(creations))
+    await check_quota(call, "products", adding=len(creations))
     if creations:
         await service.command_sender.submit(creations)
     return AddedProducts(added)

@@ -242,10 +242,9 @@ class MongoDatabase(MongoReader):
     async def drop_unused_indexes(self, table: Table[Any]) -> None:
         collection = self._database[table.name]
         with deadline(None):
-            for name in set(await collection.index_information()) - set(
-                map(field_of, table.indexes)
-            ):
-                if name.startswith(documents.INDEX_PREFIX):  # any other is the operator's
+            declared = set(map(field_of, table.indexes))
+            for name in set(await collection.index_information()) - declared:
+                if name.startswith(documents.INDEX_PREFIX):  # the operator made any others
                     with unless(failures.INDEX_NOT_FOUND):
                         await collection.drop_index(name)
 

@@ -52,7 +52,7 @@ def deadline(records: int | None = 0) -> Iterator[None]:
 
 @contextmanager
 def unless(code: int) -> Iterator[None]:
-    """Another process did the same thing first."""
+    """Ignore the error which means that another process did the same thing first."""
     try:
         yield
     except errors.OperationFailure as error:

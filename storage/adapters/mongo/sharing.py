@@ -12,23 +12,23 @@ Found = dict[str, Document]
 
 
 class SharedGets:
-    """For one table. A caller joins only a query that has yet to leave, so nothing is stale."""
+    """For one table. A caller joins only a query not yet sent, so nothing is stale."""
 
     def __init__(self, fetch: Callable[[list[str]], Awaitable[Found]]) -> None:
         self._fetch = fetch
-        self._turn = asyncio.Lock()
-        self._boarding: tuple[set[str], asyncio.Future[Found]] | None = None
+        self._lock = asyncio.Lock()
+        self._next: tuple[set[str], asyncio.Future[Found]] | None = None
 
     async def get(self, keys: Iterable[str]) -> Found:
-        if self._boarding is None or len(self._boarding[0]) > _KEYS_MAX:
+        if self._next is None or len(self._next[0]) > _KEYS_MAX:
             wanted: set[str] = set()
-            self._boarding = wanted, outliving(self._query(wanted))
-        wanted, query = self._boarding
+            self._next = wanted, outliving(self._query(wanted))
+        wanted, query = self._next
         wanted.update(keys)
         return await asyncio.shield(query)
 
     async def _query(self, wanted: set[str]) -> Found:
-        async with self._turn:
-            if self._boarding is not None and self._boarding[0] is wanted:
-                self._boarding = None
+        async with self._lock:
+            if self._next is not None and self._next[0] is wanted:
+                self._next = None
             return await self._fetch(list(wanted))

@@ -161,7 +161,7 @@ def _store(connection: sqlite3.Connection, table: Table[Any], rows: list[list[st
     """SQLite rewrites the entry of every index that an update names, changed or not.
 
     So where there are several, the last is named only in a second statement, for the rows in which
-    it changed. A table puts its steadiest index last.
+    it changed. A table declares last the index whose entries change least often.
     """
     several = len(table.indexes) > 1
     connection.executemany(_upsert(table, skip_last=several), rows)

@@ -73,13 +73,13 @@ class SqliteFile:
         # Commits are bounded, and a large one would otherwise write its pages twice.
         self._writer.execute("PRAGMA cache_spill = OFF")
         self._writer.execute("PRAGMA wal_autocheckpoint = 16000")
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[sqlite3.Connection]:
         # Counted from the call, so that those in the queue do not each wait it out in turn.
         deadline = time.monotonic() + _LOCK_WAIT_S
-        async with self._turn:
+        async with self._lock:
             with _failures():
                 try:
                     while not _take_lock(self._writer, "BEGIN IMMEDIATE", deadline):
@@ -99,6 +99,6 @@ class SqliteFile:
             raise
 
     async def close(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self.reader.close()
             self._writer.close()
