@@ -143,7 +143,7 @@ class Budget(Owner[Input]):
             if shop in self._shops:
                 self._shops[shop].used(token, used_s)
         for shop, used in Counter(shop for shop, _, _ in report.used).items():
-            self.counts[f"tokens|{shop}"] += used
+            self.counts["tokens", shop] += used
             self._agenda.add(shop, called_s)
         for url, result in report.robots.items():
             shop_budget = self.budget_for(settings.shop_for(url))

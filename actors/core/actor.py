@@ -1,11 +1,11 @@
 """What every actor offers its runtime."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 
 from msgspec import Struct
 
 from actors.core.context import Context
+from actors.core.metrics import Counts
 
 # Long enough for deliveries that are on their way to end, so that a clean stop repeats none.
 STOP_WAIT_S = 15
@@ -17,7 +17,7 @@ class Health(Struct):
     name: str
     problem: str | None  # why it cannot do its job now
     quiet_s: float  # since its loop last came round
-    counts: dict[str, int]  # since it started, as "name|label|label"
+    counts: Counts  # since it started
     lag_s: float = 0  # the age of the oldest input in its last turn
     failing_chores: list[str] = []  # why each failed; they are being tried again
 
@@ -26,7 +26,7 @@ class Actor(ABC):
     def __init__(self, name: str, context: Context) -> None:
         self.name = name
         self.context = context
-        self.counts: Counter[str] = Counter()
+        self.counts = Counts()
         self.problem: str | None = "starting"
         self.stopping = False
         self.lag_s = 0.0
@@ -46,4 +46,4 @@ class Actor(ABC):
     async def health(self) -> Health:
         quiet_s = self.context.clock.monotonic_s() - self._beat_s
         problem = "its loop has stalled" if quiet_s > STALL_S else self.problem
-        return Health(self.name, problem, quiet_s, dict(self.counts), self.lag_s)
+        return Health(self.name, problem, quiet_s, self.counts.copy(), self.lag_s)

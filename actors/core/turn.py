@@ -1,10 +1,10 @@
 """The work of one pass of an owner's loop, which becomes one commit or nothing."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from actors.core.messages import Message
+from actors.core.metrics import Counts
 from storage.ports import Commit, R, Reader, Table
 
 
@@ -17,7 +17,7 @@ class Turn:
         self.commit = Commit()
         self.outbox: list[Message] = []
         self.bulk_outbox: list[Message] = []  # overtaken by the ordinary outbox
-        self.counts: Counter[str] = Counter()
+        self.counts = Counts()
         self.effects: list[Callable[[], object]] = []
         self._seen: dict[Table[Any], dict[str, Any]] = {}
 

@@ -4,10 +4,10 @@ A channel starts with one request at a time and earns more by answering.
 """
 
 import asyncio
-from bisect import bisect_left
 from collections import deque
 from typing import Any
 
+from actors.core.metrics import count_delay
 from actors.core.owner import Owner
 from actors.notifier.pending import PendingDelivery
 from actors.notifier.results import Result
@@ -16,9 +16,6 @@ from lowtide.delivery.channels import Apprise, Channel, Email
 from lowtide.delivery.delivery_state import Fault, Queue, Refusal, is_due, retry_wait, sent
 from lowtide.times import MINUTE
 
-DELAY_BUCKETS = (100, 250, 500, 1000, 2500, 5000, 15_000, 60_000, 600_000, 3_600_000)
-
-_DELAY_COUNTS = [f"delay|{bucket}" for bucket in range(len(DELAY_BUCKETS) + 1)]
 _SENDERS_MAX = 32  # for one channel
 _FAILURES_BEFORE_PAUSE = 5
 # All users' emails share one mail server, and Apprise takes threads that SQLite needs too.
@@ -127,9 +124,7 @@ class Senders:
             self.finish(Result(delivery, channel, now, refusal), hurry=not outlet.parcels)
         seen_at = getattr(letters[0].notification.about, "seen_at", None)
         if refusal is None and seen_at and not channel.digest:
-            delay = max(now - seen_at, 0)
-            self._counts["delay_ms"] += delay
-            self._counts[_DELAY_COUNTS[bisect_left(DELAY_BUCKETS, delay)]] += 1
+            count_delay(self._counts, max(now - seen_at, 0))
 
     def _note_failure(self, outlet: ChannelQueue, refusal: Refusal, now: int) -> None:
         outlet.successes = 0

@@ -25,8 +25,6 @@ from lowtide.delivery.delivery_state import (
 from lowtide.settings.channels import Channels
 from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, delivery_key, successor
 
-_COUNTS = {progress: f"deliveries|{progress}" for progress in Progress}
-
 
 class Result(NamedTuple):
     delivery: Delivery  # as it was before the attempt, if that was refused
@@ -54,7 +52,7 @@ class Ledger:
             elif delivery.progress is Progress.FAILED and channel:
                 delivery = await self._pass_on(delivery, channel)
             turn.put(DELIVERIES, delivery)
-            turn.counts[_COUNTS[delivery.progress]] += 1
+            turn.counts["deliveries", delivery.progress] += 1
 
     def _recovered(self, channel: Channel) -> None:
         # Its owner has been told that a dead one is disabled, so a late success does not undo it.

@@ -11,7 +11,7 @@ from typing import Any
 
 from actors.core.owner import Owner
 from actors.core.waiting import Agenda
-from actors.notifier.channel_queues import DELAY_BUCKETS, ChannelQueue, Senders
+from actors.notifier.channel_queues import ChannelQueue, Senders
 from actors.notifier.pending import PendingDelivery, prepare
 from actors.notifier.results import Result
 from actors.notifier.sending import digest_size
@@ -28,8 +28,6 @@ from storage.tables.deliveries import (
     successor,
     waiting_channels,
 )
-
-__all__ = ["DELAY_BUCKETS", "DeliveryScheduler"]
 
 _BUSY_MAX = 4000  # channels with letters in hand
 _BUSY_MAX_UNLESS_FRESH = 2000

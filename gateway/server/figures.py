@@ -4,10 +4,11 @@ from collections import Counter
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from actors.core.actor import Health
+from actors.core import actor
+from actors.core.metrics import DELAY_BOUNDS_MS, Counts, by_labels, delays_within
 from actors.core.roster import number_of
-from actors.notifier.scheduler import DELAY_BUCKETS
 from gateway.server.service import Service
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
@@ -42,6 +43,15 @@ class ShopStatus(Struct):
     notes: list[str]
 
 
+class Health(Struct):
+    name: str
+    problem: str | None
+    quiet_s: float
+    counts: dict[str, int]  # a key in JSON is one string: "name|label|label"
+    lag_s: float = 0
+    failing_chores: list[str] = []
+
+
 class Lag(Struct):
     actor: str
     seconds: float
@@ -59,19 +69,24 @@ class Status(Struct):
     dashboard_url: str | None
 
 
-def total_counts(actors: list[Health]) -> Counter[str]:
-    total: Counter[str] = Counter()
+def total_counts(actors: list[actor.Health]) -> Counts:
+    total = Counts()
     for health in actors:
         total.update(health.counts)
     return total
 
 
-async def gather_status(service: Service) -> Status:
-    actors = await service.health()
+def _shown(health: actor.Health) -> Health:
+    counts = {"|".join(key): count for key, count in health.counts.items()}
+    return Health(**asdict(health) | {"counts": counts})
+
+
+async def gather_status(service: Service, actors: list[actor.Health] | None = None) -> Status:
+    actors = actors or await service.health()
     counts = total_counts(actors)
     return Status(
         not any(health.problem for health in actors),
-        actors,
+        [_shown(health) for health in actors],
         await _lags(service, actors),
         {"p50": _delay_s(counts, 0.5), "p99": _delay_s(counts, 0.99)},
         len(await service.db.entries(SET_ASIDE, Span(), limit=_COUNTED_MAX)),
@@ -80,7 +95,7 @@ async def gather_status(service: Service) -> Status:
     )
 
 
-async def _lags(service: Service, actors: list[Health]) -> list[Lag]:
+async def _lags(service: Service, actors: list[actor.Health]) -> list[Lag]:
     shards = await service.db.get(OWNERS, service.roster.names("shard"))
     lag_s = {health.name: health.lag_s for health in actors}
     lags = []
@@ -93,15 +108,15 @@ async def _lags(service: Service, actors: list[Health]) -> list[Lag]:
     return lags
 
 
-def _delay_s(counts: Counter[str], share: float) -> float | None:
-    buckets = [counts[f"delay|{n}"] for n in range(len(DELAY_BUCKETS) + 1)]
-    for n, bound in enumerate(DELAY_BUCKETS):
-        if 0 < share * sum(buckets) <= sum(buckets[: n + 1]):
+def _delay_s(counts: Counts, share: float) -> float | None:
+    *within, total = delays_within(counts)
+    for bound, count in zip(DELAY_BOUNDS_MS, within, strict=True):
+        if 0 < share * total <= count:
             return bound / SECOND
     return None
 
 
-async def _shops(service: Service, counts: Counter[str]) -> list[ShopStatus]:
+async def _shops(service: Service, counts: Counts) -> list[ShopStatus]:
     hosts: dict[str, set[str]] = {}
     census: dict[str, Counter[str]] = {}
     async for page in pages(service.db, SHOP_COUNTS, Span()):
@@ -113,10 +128,9 @@ async def _shops(service: Service, counts: Counter[str]) -> list[ShopStatus]:
     for name in poll_problems:
         hosts.setdefault(name, set())
         census.setdefault(name, Counter())
-    failures: dict[str, Counter[str]] = {name: Counter() for name in hosts}
-    for key, count in counts.items():
-        if key.startswith("failures|") and (parts := key.split("|"))[1] in failures:
-            failures[parts[1]][parts[2]] += count
+    failures = Counts()
+    for (name, stage, _), count in by_labels(counts, "failures").items():
+        failures[name, stage] += count
 
     now = service.clock.now()
     tripped = {name: each.reason for name, each in (await service.db.get(BREAKERS, hosts)).items()}
@@ -139,8 +153,8 @@ async def _shops(service: Service, counts: Counter[str]) -> list[ShopStatus]:
             stretch,
             to_datetime(state.backoff.until) if state.backoff.until > now else None,
             state.backoff.permille / 1000,
-            counts[f"tokens|{name}"],
-            {stage: failures[name][stage] for stage in STAGES},
+            counts["tokens", name],
+            {stage: failures[name, stage] for stage in STAGES},
             _notes(live, census[name], stretch, tripped.get(name), now)
             + poll_problems.get(name, []),
         )

@@ -6,6 +6,7 @@ from functools import partial
 
 from actors.core.actor import Health
 from actors.core.context import Clock, Peers, Unreachable
+from actors.core.metrics import Counts
 from actors.core.roster import Roster
 from gateway.server.commands import CommandSender
 from lowtide.settings import Settings
@@ -40,5 +41,5 @@ class Service:
         try:
             health: Health = await self.peers.call(name, "health", timeout_s=_HEALTH_TIMEOUT_S)
         except Unreachable as error:
-            return Health(name, f"does not answer ({error})", 0, {})
+            return Health(name, f"does not answer ({error})", 0, Counts())
         return health

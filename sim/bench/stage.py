@@ -9,6 +9,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from sim.bench.plan import Plan
 from sim.bench.results import NotDone, require
 from sim.harness.receiver import Receiver
@@ -29,12 +31,11 @@ class Stage:
     progress: Progress
 
     async def counted(self, name: str) -> Counter[str]:
-        """What the running actors have committed of one counter, by its last label."""
+        """What the running actors have committed of `outcomes` or `reports`, by result or fate."""
         total: Counter[str] = Counter()
-        for actor in (await self.server.admin.get("/status"))["actors"]:
-            for key, count in actor["counts"].items():
-                if key.startswith(f"{name}|"):
-                    total[key.rpartition("|")[2]] += count
+        for family in text_string_to_metric_families(await self.server.admin.get("/metrics")):
+            for sample in family.samples if family.name == f"lowtide_{name}" else ():
+                total[sample.labels.get("result") or sample.labels["fate"]] += int(sample.value)
         return total
 
     async def until_counted(self, name: str, wanted: int) -> None:

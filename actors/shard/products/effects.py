@@ -31,7 +31,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
     match event:
         # Figures come first, since every fetch has them.
         case e.Counted():
-            turn.counts["|".join((event.metric, shop, *event.labels))] += 1
+            turn.counts[event.metric, shop, *event.labels] += 1
         case e.ReadingTallied():
             batch.tallies[shop].add(event.tally)
         case e.WaitMeasured():
@@ -90,7 +90,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
             await rationing.check_report(batch, product, event.want)
         case e.InstallJudged():
             turn.send(m.Judged(event.install, event.finding, shop))
-            turn.counts[f"findings|{shop}|{event.finding}"] += 1
+            turn.counts["findings", shop, event.finding] += 1
 
         case e.OfferMade():
             turn.send(Offered(event.listed.item, event.listed.url, event.offer, event.listed.run))

@@ -139,7 +139,7 @@ async def _report(
         return commands.report_own(product, report.cents, report.availability, at, conditions)
     trust = await turn.get(TRUST, report.install) or Trust(report.install)
     if not usable or trust.ignored(turn.now):
-        turn.counts[f"reports|{conditions.shop.name}|dropped"] += 1
+        turn.counts["reports", conditions.shop.name, "dropped"] += 1
         return None
     order = conditions.next_order
     claim = Claim(report.install, report.network, report.cents, at, trust.trusted, order)

@@ -28,7 +28,7 @@ async def check_report(batch: ProductBatch, product: Product, want: Want) -> Non
         if batch.memory.allows(
             shop.name, share.name, rate, _BURST if plan.plenty else tight_burst, now
         ):
-            batch.turn.counts[f"report_checks|{shop.name}"] += 1
+            batch.turn.counts["report_checks", shop.name] += 1
             schedule.want_priority(product, conditions)
             return
 
@@ -55,4 +55,4 @@ def count_saved(batch: ProductBatch, product: Product, stood_in_for: int) -> Non
     shop, tier = batch.shop(product), product.schedule.tier
     wait = batch.memory.waits.get((product.host, tier)) or promised_interval(tier, shop)
     saved = schedule.fetches_saved(stood_in_for, wait)
-    batch.turn.counts[f"saved_thousandths|{shop.name}"] += round(1000 * saved)
+    batch.turn.counts["saved_thousandths", shop.name] += round(1000 * saved)

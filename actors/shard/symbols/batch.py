@@ -66,14 +66,14 @@ class SymbolBatch:
     async def take(self, id: str, tick: Tick) -> None:
         quote, symbol = self.quotes[id], self.symbols[id]
         if not ticks.is_news(quote, tick):
-            self.turn.counts["ticks|late"] += 1
+            self.turn.counts["ticks", "late"] += 1
             return
         for split in symbol.splits:
             if split.through is None and _has_begun(split, symbol, tick.at):
                 await self.split(id, split)
         suspected = quote.suspected
         believed = ticks.review(quote, tick, symbol.profile.hours)
-        self.turn.counts["ticks|taken" if believed else "ticks|doubted"] += 1
+        self.turn.counts["ticks", "taken" if believed else "doubted"] += 1
         for each in believed:
             await self.accept(id, each)
         if quote.suspected and not suspected:

@@ -1,13 +1,11 @@
 """The status figures and the actors' counters, for Prometheus."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from actors.notifier.scheduler import DELAY_BUCKETS
+from actors.core.metrics import DELAY_BOUNDS_MS, Counts, by_labels, delays_within
 from gateway.api.operation import Access, Call, operation
 from gateway.server.figures import Status, gather_status, total_counts
 from lowtide.times import SECOND
@@ -36,13 +34,15 @@ async def get_metrics(call: Call) -> web.Response:
     """Prometheus text."""
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-    text = generate_latest(_Collector(await gather_status(call.service)))
+    actors = await call.service.health()
+    status = await gather_status(call.service, actors)
+    text = generate_latest(_Collector(status, total_counts(actors)))
     return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
 class _Collector:
-    def __init__(self, status: Status) -> None:
-        self._status = status
+    def __init__(self, status: Status, counts: Counts) -> None:
+        self._status, self._counts = status, counts
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client import core
@@ -53,26 +53,19 @@ class _Collector:
                 gauge.add_metric(values, value)
             yield gauge
 
-        counts = total_counts(self._status.actors)
         for name, (labels, meaning) in _COUNTERS.items():
             counter = core.CounterMetricFamily(f"lowtide_{name}", meaning, labels=labels)
-            for key, count in counts.items():
-                if key.startswith(f"{name}|"):
-                    counter.add_metric(key.split("|")[1:], count)
+            for values, count in by_labels(self._counts, name).items():
+                counter.add_metric(values, count)
             yield counter
 
+        bounds = [*(str(bound / SECOND) for bound in DELAY_BOUNDS_MS), "+Inf"]
         yield core.HistogramMetricFamily(
             "lowtide_change_to_delivery_seconds",
             "From seeing a price to a channel accepting its notification",
-            buckets=_delay_buckets(counts),
-            sum_value=counts["delay_ms"] / SECOND,
+            buckets=list(zip(bounds, delays_within(self._counts), strict=True)),
+            sum_value=self._counts["delay_ms",] / SECOND,
         )
-
-
-def _delay_buckets(counts: Counter[str]) -> list[tuple[str, float]]:
-    bounds = [*(str(bound / SECOND) for bound in DELAY_BUCKETS), "+Inf"]
-    totals = accumulate(counts[f"delay|{n}"] for n in range(len(bounds)))
-    return list(zip(bounds, totals, strict=True))
 
 
 def _gauges(status: Status) -> Iterator[Gauge]:

@@ -112,7 +112,7 @@ class World:
 
     def count(self, name: str) -> int:
         """One of the shard's counters for the shop."""
-        return self._peers.actors["shard-0"].counts[f"{name}|{SHOP}"]
+        return self._peers.actors["shard-0"].counts[name, SHOP]
 
     def install(self, user: str | None = None) -> Install:
         """Each is on a network of its own."""
