@@ -30,14 +30,6 @@ class Forbidden(WebError):
     """The address may not be reached."""
 
 
-class Busy(WebError):
-    """A channel answered 429 or 503, and said when to come back."""
-
-    def __init__(self, status: int, retry_after: str) -> None:
-        super().__init__(f"the receiver answered HTTP {status} and asked for a wait")
-        self.retry_after = retry_after
-
-
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]  # looked up by lower-case name
@@ -52,5 +44,5 @@ class Web(Protocol):
     ) -> Response:
         """One request to a shop. Redirects are not followed."""
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        """One request to a channel; returns the status. Redirects are not followed."""
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        """One request to a channel. Redirects are not followed, and a long reply is cut."""

@@ -1,25 +1,30 @@
 """The Web port on aiohttp."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 
 import aiohttp
 from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
 from isal import isal_zlib
 from yarl import URL
 
 from actors.core.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
 from actors.network.guard import Guard, PrivateAddress
-from actors.network.poster import Poster
 from actors.network.unpacking import OFFERED, unpack
 from lowtide.settings import Network
 
 USER_AGENT = "Lowtide/0.1 (self-hosted price tracker)"
 PAGE_DEADLINE_S = 20
+POST_DEADLINE_S = 10
 
+_SHOP_IDLE_S = 15
+# A post is never resent at once, so a connection is given up before most servers would close it.
+_POST_IDLE_S = 3
+_REPLY_BYTES_MAX = 64 * 1024
 _HEADER_BYTES_MAX = 64 * 1024
 _ERROR_BYTES_MAX = 1024 * 1024
 _READ_BUFFER = 1024 * 1024  # most pages arrive without a pause
@@ -37,10 +42,10 @@ class _GatedRequest(aiohttp.ClientRequest):
 
 
 class HttpWeb:
-    def __init__(self, shops: aiohttp.ClientSession, channels: Poster) -> None:
+    def __init__(self, shops: aiohttp.ClientSession, channels: aiohttp.ClientSession) -> None:
         self._shops = shops
         self._channels = channels
-        self._turnstile = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
     async def get(
         self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
@@ -61,10 +66,10 @@ class HttpWeb:
                         await _body(r, _ERROR_BYTES_MAX)  # so that the connection can be kept
                     return Response(r.status, r.headers, b"")
                 packed = await _body(r, bytes_max)
-        if r.status == 200:  # a shop's word to slow down must not queue
-            # Callers read a page as soon as they have it. Hundreds that arrive together would hold
-            # the loop for seconds, and the fetcher would be taken for dead. So one passes a turn.
-            async with self._turnstile:
+        if r.status == 200:  # a 429 must reach the budget without waiting here
+            # Callers read a page as soon as they have it. Hundreds together would hold the loop for
+            # seconds, and the fetcher would be taken for dead, so the loop runs between any two.
+            async with self._one_at_a_time:
                 await asyncio.sleep(0)
         encoding = ",".join(r.headers.getall("content-encoding", ())).lower()
         unpacked, size = partial(unpack, packed, encoding, bytes_max), len(packed)
@@ -74,8 +79,24 @@ class HttpWeb:
         # Unpacking has checked the end of a body that was packed.
         return Response(r.status, r.headers, body, cut, open_ended=not framed and body is packed)
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        return await self._channels.post(url, headers, body)
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        start = b""
+        with _as_web_errors(POST_DEADLINE_S):
+            deadline = asyncio.get_running_loop().time() + POST_DEADLINE_S
+            async with asyncio.timeout_at(deadline):
+                r = await self._channels.post(
+                    _parsed(url), headers=headers, data=body, allow_redirects=False
+                )
+        # The status is the answer, whatever becomes of the body behind it.
+        async with r:
+            if not r.content.at_eof():
+                with suppress(aiohttp.ClientError, HttpProcessingError, OSError):
+                    async with asyncio.timeout_at(deadline):
+                        start = await _body(r, _REPLY_BYTES_MAX)
+        return Response(r.status, r.headers, start[:_REPLY_BYTES_MAX])
+
+
+_parsed = lru_cache(maxsize=4096)(URL)
 
 
 async def _body(response: aiohttp.ClientResponse, bytes_max: int) -> bytes:
@@ -92,25 +113,30 @@ async def _body(response: aiohttp.ClientResponse, bytes_max: int) -> bytes:
 @asynccontextmanager
 async def open_web(network: Network) -> AsyncIterator[HttpWeb]:
     aiohttp.set_zlib_backend(isal_zlib)
-    async with _session(Guard(network.allow_private)) as shops:
-        with closing(Poster(Guard(network.for_channels), USER_AGENT)) as channels:
-            yield HttpWeb(shops, channels)
+    async with (
+        _session(network.allow_private, _GatedRequest, OFFERED, _SHOP_IDLE_S) as shops,
+        _session(network.for_channels, aiohttp.ClientRequest, "identity", _POST_IDLE_S) as channels,
+    ):
+        yield HttpWeb(shops, channels)
 
 
-def _session(guard: Guard) -> aiohttp.ClientSession:
+def _session(
+    allow_private: Iterable[str], requests: type[aiohttp.ClientRequest], encodings: str, idle_s: int
+) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        # Callers bound their own concurrency, shop by shop, so that none waits for another.
+        # Callers bound their own concurrency, by shop or channel, so that none waits for another.
         connector=aiohttp.TCPConnector(
             limit=0,
-            socket_factory=guard.open_socket,
+            socket_factory=Guard(allow_private).open_socket,
             # The system's own, even if aiodns happens to be installed.
             resolver=aiohttp.ThreadedResolver(),
             ttl_dns_cache=60,
+            keepalive_timeout=idle_s,
         ),
-        request_class=_GatedRequest,
+        request_class=requests,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
-        headers={"User-Agent": USER_AGENT, "Accept-Encoding": OFFERED},
+        headers={"User-Agent": USER_AGENT, "Accept-Encoding": encodings},
         auto_decompress=False,
         read_bufsize=_READ_BUFFER,
         max_line_size=_HEADER_BYTES_MAX,
@@ -130,8 +156,13 @@ def _as_web_errors(deadline_s: int) -> Iterator[None]:
             raise Forbidden(f"{error.host} {PrivateAddress.REASON}") from None
         raise Dropped(f"could not connect to {error.host}: {error.os_error}") from None
     except (aiohttp.ClientConnectionError, OSError) as error:
-        raise Dropped(f"the connection failed: {error}") from None
+        # aiohttp may add the URL, which can hold a channel's secret.
+        raise Dropped(f"the connection failed: {str(error).partition(' for http')[0]}") from None
+    except aiohttp.InvalidURL:
+        raise WebError("the URL cannot be used") from None
+    except aiohttp.ClientResponseError as error:
+        raise WebError(f"the answer could not be read: {error.message}") from None
     except aiohttp.ClientPayloadError:
         raise CutShort from None
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError) as error:
+    except (aiohttp.ClientError, HttpProcessingError, ValueError) as error:
         raise WebError(f"the answer could not be read: {error}") from None

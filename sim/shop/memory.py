@@ -39,5 +39,5 @@ class MemoryWeb:
         await asyncio.sleep(self._delay_s)
         return as_received(answer, bytes_max)
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
-        return 204
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        return Response(204, {}, b"")

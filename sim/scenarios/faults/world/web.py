@@ -33,14 +33,14 @@ class FaultyWeb:
             stage.tell(ToldToWait(sender, host, int(wait)))
         return as_received(response, bytes_max)
 
-    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
+    async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
         stage, channel = self._stage, url.rpartition("/")[2]
         await stage.pause(0.001, 0.03)
         if stage.suffers("receiver down", channel):
             await stage.pause(0, 2)
             raise Dropped("could not connect")
         if stage.strikes("receiver error", channel):
-            return 503
+            return Response(503, {}, b"")
         lost = stage.strikes("receiver reply lost", channel)
         said = json.loads(body)
         id, alert, cents = headers["webhook-id"], said["alert_id"], said.get("cents")
@@ -48,4 +48,4 @@ class FaultyWeb:
         await stage.pause(0.001, 2 if lost else 0.03)
         if lost:
             raise WebError("no complete answer came")
-        return 204
+        return Response(204, {}, b"")

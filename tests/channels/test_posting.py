@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager, closing
 import pytest
 
 from actors.core.web import Dropped, Forbidden, WebError
-from actors.network import connections as module
-from actors.network.guard import Guard
-from actors.network.poster import Poster
+from actors.network import client as module
+from actors.notifier.senders.http import post
+from lowtide.settings import Network
 from tests.channels.parts import certified
 from tests.support.site import hang
 
@@ -16,7 +16,7 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
 @pytest.fixture
 async def poster():
-    with closing(Poster(Guard(["127.0.0.0/8"]), "Test")) as made:
+    async with module.open_web(Network(allow_private=("127.0.0.0/8",))) as made:
         yield made
 
 
@@ -56,19 +56,19 @@ async def answering(answer, *, hang_up=False, tls=None):
 async def test_answers(poster, answer, status, connections):
     async with answering(answer) as (url, seen):
         for _ in range(2):
-            assert await poster.post(f"{url}/é x?a=b#c", {"X": "y"}, b"{}") == status
+            assert (await poster.post(f"{url}/é x?a=b#c", {"X": "y"}, b"{}")).status == status
     assert len(seen) == connections
     assert sum(map(len, seen)) == 2
     assert seen[0][0].startswith(b"POST /%C3%A9%20x?a=b HTTP/1.1\r\nHost: 127.0.0.1:")
-    assert seen[0][0].endswith(b"X: y\r\nContent-Length: 2\r\n\r\n{}")
+    assert b"\r\nX: y\r\n" in seen[0][0] and seen[0][0].endswith(b"\r\n\r\n{}")
 
 
 async def test_failures_say_why(poster, monkeypatch):
-    monkeypatch.setattr(module, "DEADLINE_S", 0.3)
+    monkeypatch.setattr(module, "POST_DEADLINE_S", 0.3)
     async with answering(b"") as (url, _):
         with pytest.raises(WebError, match="no complete answer"):
             await poster.post(url, {}, b"")
-        with pytest.raises(WebError, match="line break"):
+        with pytest.raises(WebError, match=r"(?i)newline|control character"):
             await poster.post(url, {"X": "a\r\nY: b"}, b"")
     monkeypatch.undo()
     async with answering(b"", hang_up=True) as (url, seen):
@@ -79,15 +79,34 @@ async def test_failures_say_why(poster, monkeypatch):
         with pytest.raises(WebError, match="could not be read"):
             await poster.post(url, {}, b"")
     async with answering(b"HTTP/1.0 200 OK\r\n\r\nuntil the end", hang_up=True) as (url, _):
-        assert await poster.post(url, {}, b"") == 200
+        assert (await poster.post(url, {}, b"")).status == 200
+
+
+async def test_a_refusal_quotes_the_start_of_the_reply_as_plain_text(poster):
+    body = b"no such\r\n\x1b[2Jchat \xff" + b"x" * 5000
+    answer = b"HTTP/1.1 400 No\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    async with answering(answer) as (url, _):
+        problem = (await post(poster, url, {}, b"", {})).problem
+    assert problem.startswith('the receiver answered HTTP 400 (it said "no such [2Jchat \ufffdxx')
+    assert len(problem) < 250
+
+
+async def test_the_status_stands_if_the_body_never_ends(poster, monkeypatch):
+    monkeypatch.setattr(module, "POST_DEADLINE_S", 1)
+    async with answering(OK[:-1]) as (url, _):
+        assert await post(poster, url, {}, b"", {}) is None
+
+
+async def test_a_problem_never_holds_the_secret_part_of_the_url(poster):
+    async with answering(b"220 mail ready\r\n") as (url, _):
+        assert "hush" not in (await post(poster, f"{url}/hush", {}, b"", {})).problem
 
 
 async def test_the_guard_judges_names_by_their_addresses():
-    async with answering(OK) as (url, seen):
-        with closing(Poster(Guard([]), "Test")) as guarded:
-            for spelling in (url, url.replace("127.0.0.1", "localhost")):
-                with pytest.raises(Forbidden):
-                    await guarded.post(spelling, {}, b"")
+    async with answering(OK) as (url, seen), module.open_web(Network()) as guarded:
+        for spelling in (url, url.replace("127.0.0.1", "localhost")):
+            with pytest.raises(Forbidden):
+                await guarded.post(spelling, {}, b"")
     assert not seen
 
 
@@ -96,14 +115,15 @@ async def test_certificates_are_checked(poster, tmp_path, monkeypatch):
     async with answering(OK, tls=tls) as (url, _):
         with pytest.raises(Dropped, match="certificate"):
             await poster.post(url, {}, b"")
-        monkeypatch.setattr(module, "_tls", lambda: ssl.create_default_context(cafile=path))
-        assert await poster.post(url, {}, b"") == 200
+        trusting = ssl.create_default_context(cafile=path)
+        monkeypatch.setattr("aiohttp.connector._SSL_CONTEXT_VERIFIED", trusting)
+        assert (await poster.post(url, {}, b"")).status == 200
 
 
 async def test_requests_that_hang_hold_up_no_other_to_the_same_server(poster, receiver):
     receiver.routes["/hang"] = hang
     stuck = [asyncio.create_task(poster.post(f"{receiver.url}/hang", {}, b"")) for _ in range(40)]
     quick = [poster.post(f"{receiver.url}/hook", {}, b"%d" % n) for n in range(200)]
-    assert await asyncio.gather(*quick) == [204] * 200
+    assert [reply.status for reply in await asyncio.gather(*quick)] == [204] * 200
     assert sorted(int(seen.body) for seen in receiver.hits("/hook")) == list(range(200))
     assert all(task.cancel() for task in stuck)
