@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from actors.core import actor
 from actors.core.metrics import DELAY_BOUNDS_MS, Counts, by_labels, delays_within
@@ -78,7 +77,8 @@ def total_counts(actors: list[actor.Health]) -> Counts:
 
 def _shown(health: actor.Health) -> Health:
     counts = {"|".join(key): count for key, count in health.counts.items()}
-    return Health(**asdict(health) | {"counts": counts})
+    name, problem, quiet_s = health.name, health.problem, health.quiet_s
+    return Health(name, problem, quiet_s, counts, health.lag_s, health.failing_chores)
 
 
 async def gather_status(service: Service, actors: list[actor.Health] | None = None) -> Status:
