@@ -1,6 +1,6 @@
-"""Sends the letters that are in hand. Each channel has its own queue, so none delays another.
+"""Sends the loaded deliveries. Each channel has its own queue, so none delays another.
 
-A channel starts with one request at a time and earns more by answering.
+A channel starts with one request at a time and is allowed more as they succeed.
 """
 
 import asyncio
@@ -27,8 +27,8 @@ class ChannelQueue:
         "channel",
         "failures",
         "held",
+        "messages",
         "more",
-        "parcels",
         "paused_until",
         "senders",
         "sent_lately",
@@ -37,14 +37,14 @@ class ChannelQueue:
 
     def __init__(self) -> None:
         self.channel: Channel | None = None  # as last read; None if it was deleted
-        self.parcels: deque[list[PendingDelivery]] = deque()  # each is one message
-        self.held: set[str] = set()  # keys, from loading until the result is committed
+        self.messages: deque[list[PendingDelivery]] = deque()  # a digest has several deliveries
+        self.held: set[str] = set()  # deliveries' keys, from loading until the result is committed
         self.senders = 0
         self.successes = 0  # in a row
         self.failures = 0  # in a row
-        self.sent_lately = 0  # since it was last given letters
+        self.sent_lately = 0  # since it was last given deliveries
         self.paused_until = 0
-        self.more = False  # it needs another look when a result is committed
+        self.more = False  # more may be due, so check again after the next commit
 
     def free_at(self, now: int) -> int:
         return now if is_due(self.paused_until, now) else self.paused_until
@@ -57,87 +57,87 @@ class Senders:
         # Kept until they are committed, so that a failed commit repeats nothing.
         self.results: list[Result] = []
         self.put_back: list[PendingDelivery] = []
-        self._turnstiles = {
+        self._shared_slots = {
             (kind, fresh): asyncio.Semaphore(count)
             for kind, count in _SHARED_SENDERS.items()
             for fresh in (True, False)
         }
 
-    def give(self, outlet: ChannelQueue, channel: Channel, letters: list[PendingDelivery]) -> None:
+    def give(self, queue: ChannelQueue, channel: Channel, pending: list[PendingDelivery]) -> None:
         if channel.digest:
-            outlet.parcels.append(letters)
+            queue.messages.append(pending)
         else:
-            fresh = [[letter] for letter in letters if letter.delivery.queue is Queue.FRESH]
+            fresh = [[each] for each in pending if each.delivery.queue is Queue.FRESH]
             if fresh:
                 # Behind the fresh ones that are already waiting, and before all others.
                 place = next(
-                    (n for n, parcel in enumerate(outlet.parcels) if not _is_fresh(parcel)),
-                    len(outlet.parcels),
+                    (n for n, message in enumerate(queue.messages) if not _is_fresh(message)),
+                    len(queue.messages),
                 )
-                outlet.parcels.rotate(-place)
-                outlet.parcels.extendleft(reversed(fresh))
-                outlet.parcels.rotate(place)
-            outlet.parcels.extend([x] for x in letters if x.delivery.queue is not Queue.FRESH)
-        self._hire(outlet, channel)
+                queue.messages.rotate(-place)
+                queue.messages.extendleft(reversed(fresh))
+                queue.messages.rotate(place)
+            queue.messages.extend([x] for x in pending if x.delivery.queue is not Queue.FRESH)
+        self._add_sender(queue, channel)
 
-    def empty(self, outlet: ChannelQueue) -> None:
-        """Give up the letters that are not on their way yet."""
-        while outlet.parcels:
-            self.put_back += outlet.parcels.pop()
+    def empty(self, queue: ChannelQueue) -> None:
+        """Put back the deliveries that are not being sent yet."""
+        while queue.messages:
+            self.put_back += queue.messages.pop()
 
-    def finish(self, result: Result, *, hurry: bool) -> None:
-        if hurry and not self.results:
+    def finish(self, result: Result, *, commit_now: bool) -> None:
+        if commit_now and not self.results:
             self._wakeup.set()
         self.results.append(result)
 
-    def _hire(self, outlet: ChannelQueue, channel: Channel) -> None:
-        if outlet.parcels and outlet.senders < min(1 + outlet.successes // 4, _SENDERS_MAX):
-            outlet.senders += 1
-            self._group.create_task(self._send_all(outlet, channel))
+    def _add_sender(self, queue: ChannelQueue, channel: Channel) -> None:
+        if queue.messages and queue.senders < min(1 + queue.successes // 4, _SENDERS_MAX):
+            queue.senders += 1
+            self._group.create_task(self._send_all(queue, channel))
 
-    async def _send_all(self, outlet: ChannelQueue, channel: Channel) -> None:
+    async def _send_all(self, queue: ChannelQueue, channel: Channel) -> None:
         kind = type(channel.target)
-        while outlet.parcels:
+        while queue.messages:
             if kind not in _SHARED_SENDERS:
-                await self._send(outlet, outlet.channel or channel)
-                self._hire(outlet, channel)
+                await self._send(queue, queue.channel or channel)
+                self._add_sender(queue, channel)
                 continue
-            # Letters stay in the outlet while it waits, so that a stop can take them back.
-            async with self._turnstiles[kind, _is_fresh(outlet.parcels[0])]:
-                if outlet.parcels:
-                    await self._send(outlet, outlet.channel or channel)
-        outlet.senders -= 1
+            # Messages stay queued during this wait, so that a stop can take them back.
+            async with self._shared_slots[kind, _is_fresh(queue.messages[0])]:
+                if queue.messages:
+                    await self._send(queue, queue.channel or channel)
+        queue.senders -= 1
 
-    async def _send(self, outlet: ChannelQueue, channel: Channel) -> None:
-        letters = outlet.parcels.popleft()
-        contents = [(letter.notification, letter.since) for letter in letters]
-        digest = channel.digest or len(letters) > 1
+    async def _send(self, queue: ChannelQueue, channel: Channel) -> None:
+        pending = queue.messages.popleft()
+        contents = [(each.notification, each.since) for each in pending]
+        digest = channel.digest or len(pending) > 1
         refusal = await attempt(self._context, channel, contents, digest=digest)
         now = self._context.clock.now()
         if refusal is not None:
-            self._note_failure(outlet, refusal, now)
+            self._note_failure(queue, refusal, now)
         else:
-            outlet.successes, outlet.failures = outlet.successes + 1, 0
-            outlet.sent_lately += 1
-        for letter in letters:
-            delivery = letter.delivery if refusal else sent(letter.delivery, now)
-            self.finish(Result(delivery, channel, now, refusal), hurry=not outlet.parcels)
-        seen_at = getattr(letters[0].notification.about, "seen_at", None)
+            queue.successes, queue.failures = queue.successes + 1, 0
+            queue.sent_lately += 1
+        for each in pending:
+            delivery = each.delivery if refusal else sent(each.delivery, now)
+            self.finish(Result(delivery, channel, now, refusal), commit_now=not queue.messages)
+        seen_at = getattr(pending[0].notification.about, "seen_at", None)
         if refusal is None and seen_at and not channel.digest:
             count_delay(self._counts, max(now - seen_at, 0))
 
-    def _note_failure(self, outlet: ChannelQueue, refusal: Refusal, now: int) -> None:
-        outlet.successes = 0
-        outlet.failures += refusal.fault is not Fault.MESSAGE
+    def _note_failure(self, queue: ChannelQueue, refusal: Refusal, now: int) -> None:
+        queue.successes = 0
+        queue.failures += refusal.fault is not Fault.MESSAGE
         # They may have waited long behind this one; they are checked again when reloaded.
-        self.empty(outlet)
+        self.empty(queue)
         pause = refusal.asked_wait(now)
-        if outlet.failures >= _FAILURES_BEFORE_PAUSE:
-            rounds = (outlet.failures - _FAILURES_BEFORE_PAUSE) // _SENDERS_MAX
+        if queue.failures >= _FAILURES_BEFORE_PAUSE:
+            rounds = (queue.failures - _FAILURES_BEFORE_PAUSE) // _SENDERS_MAX
             pause = max(pause, min(retry_wait(rounds), MINUTE))
         if pause:
-            outlet.paused_until = max(now + pause, outlet.free_at(now))
+            queue.paused_until = max(now + pause, queue.free_at(now))
 
 
-def _is_fresh(parcel: list[PendingDelivery]) -> bool:
-    return parcel[0].delivery.queue is Queue.FRESH
+def _is_fresh(message: list[PendingDelivery]) -> bool:
+    return message[0].delivery.queue is Queue.FRESH

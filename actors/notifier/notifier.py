@@ -10,7 +10,7 @@ from actors.core.messages import Deliver, NotifierMessage, ToNotifier
 from actors.core.owner import Owner
 from actors.core.turn import Turn
 from actors.notifier.protocol import Reconsider
-from actors.notifier.results import Ledger
+from actors.notifier.results import ResultRecorder
 from actors.notifier.scheduler import DeliveryScheduler
 from actors.notifier.sending import attempt
 from lowtide.alerts.notification import Notice, Notification
@@ -35,7 +35,7 @@ _TEST = Notice("A test from Lowtide", "This channel works. Your notifications wi
 
 
 class Record(ToNotifier, frozen=True):
-    """A chore: store what came of the courier's oldest attempts."""
+    """A chore: store what came of the oldest attempts."""
 
     count: int
 
@@ -55,25 +55,25 @@ class Notifier(Owner[Work]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._senders = asyncio.TaskGroup()
-        self._courier = DeliveryScheduler(self, self._senders)
+        self._scheduler = DeliveryScheduler(self, self._senders)
         self._pruned_at = 0
         self._yields_until = 0
-        self._latest = 0  # that the clock has read
+        self._latest = 0  # the clock's highest reading, to notice when it steps back
 
     async def run(self) -> None:
         async with self._senders:
             await super().run()
 
     def settled(self) -> bool:
-        return self._courier.idle
+        return self._scheduler.idle
 
     async def reload(self) -> None:
-        await self._courier.reload()
+        await self._scheduler.reload()
 
     async def chores(self, now: int) -> list[Work]:
         chores: list[Work] = []
-        if self._courier.results:
-            chores.append(Record(self.name, min(len(self._courier.results), _RESULTS_PER_TURN)))
+        if self._scheduler.results:
+            chores.append(Record(self.name, min(len(self._scheduler.results), _RESULTS_PER_TURN)))
         if abs(now - self._pruned_at) > _PRUNE_EVERY:
             ended, keys = Span.until(now - KEEP_ENDED_FOR - 1), self.context.roster.keys(self.name)
             old = await keys_by_time(
@@ -104,10 +104,10 @@ class Notifier(Owner[Work]):
                         turn.delete(CHANNEL_HEALTH, message.deleted)
                         looks[message.deleted, False] = None
                 case Record():
-                    ledger = Ledger(turn, self.context.settings.channels)
-                    await ledger.record(self._courier.results[: message.count])
-                    looks |= {(d.channel, d.queue is Queue.FRESH): None for d in ledger.passed}
-                    turn.then(partial(self._courier.committed, message.count, turn.now))
+                    recorder = ResultRecorder(turn, self.context.settings.channels)
+                    await recorder.record(self._scheduler.results[: message.count])
+                    looks |= {(d.channel, d.queue is Queue.FRESH): None for d in recorder.passed}
+                    turn.then(partial(self._scheduler.committed, message.count, turn.now))
                 case Prune():
                     for key in message.keys:
                         turn.delete(DELIVERIES, key)
@@ -120,28 +120,28 @@ class Notifier(Owner[Work]):
             self._yields_until = now + _YIELD_FOR
 
     async def _yields(self, now: int) -> bool:
-        """A large drop reaches every inbox sooner if its deliveries leave the database to it."""
+        """Bulk deliveries wait while a matcher fires a large drop, so inboxes fill sooner."""
         if not 0 < self._yields_until - now <= _YIELD_FOR:
             return False
         return bool(await self.context.db.entries(PARKED, Span(), limit=1))
 
     def _look_at(self, looks: Iterable[tuple[str, bool]], now: int) -> None:
         for channel, fresh in looks:
-            self._courier.look_at(channel, now, fresh=fresh)
+            self._scheduler.look_at(channel, now, fresh=fresh)
 
     async def after_turn(self) -> float:
         if self.stopping:
-            self._courier.put_down()
+            self._scheduler.unload()
             return self.tick_s
         now = self.context.clock.now()
         if now < self._latest - _CLOCK_STEP:
-            await self._courier.reload()  # the times on its agendas now lie too far ahead
+            await self._scheduler.reload()  # the times on its agendas now lie too far ahead
             self._latest = now = self.context.clock.now()
         self._latest = max(self._latest, now)
         self.inbox.leaves_bulk = await self._yields(now)
-        await self._courier.dispatch(now)
-        wait_s = (self._courier.next_look() - now) / SECOND
-        idle = self._courier.idle and not self.inbox.leaves_bulk
+        await self._scheduler.dispatch(now)
+        wait_s = (self._scheduler.next_look() - now) / SECOND
+        idle = self._scheduler.idle and not self.inbox.leaves_bulk
         return wait_s if idle or wait_s <= 0 else min(wait_s, self.tick_s)
 
     async def send_test(self, channel: Channel) -> str | None:

@@ -18,23 +18,21 @@ class PendingDelivery(NamedTuple):
     since: Since | None
 
 
-class Post(NamedTuple):
-    letters: list[PendingDelivery]
-    void: list[Delivery]  # their alerts were deleted
-
-
-async def prepare(db: Reader, deliveries: Collection[Delivery], now: int) -> Post:
+async def prepare(
+    db: Reader, deliveries: Collection[Delivery], now: int
+) -> tuple[list[PendingDelivery], list[Delivery]]:
+    """Those that can be sent, and those whose alerts were deleted."""
     notifications = await db.get(NOTIFICATIONS, {delivery.notification for delivery in deliveries})
-    standings = await recheck(db, list(notifications.values()))
-    post = Post([], [])
+    rechecked = await recheck(db, list(notifications.values()))
+    ready, orphans = [], []
     for delivery in deliveries:
-        if (id := delivery.notification) not in standings or standings[id].deleted:
-            post.void.append(delivery)
+        if (id := delivery.notification) not in rechecked or rechecked[id].deleted:
+            orphans.append(delivery)
             continue
         notification = notifications[id]
         seen_at = getattr(notification.about, "seen_at", notification.created_at)
         delayed = delivery.attempts or now - seen_at > _DELAYED_AFTER
-        post.letters.append(
-            PendingDelivery(delivery, notification, standings[id].since if delayed else None)
+        ready.append(
+            PendingDelivery(delivery, notification, rechecked[id].since if delayed else None)
         )
-    return post
+    return ready, orphans

@@ -33,21 +33,21 @@ class Result(NamedTuple):
     refusal: Refusal | None = None
 
 
-class Ledger:
+class ResultRecorder:
     def __init__(self, turn: Turn, settings: Channels) -> None:
         self._turn, self._settings = turn, settings
         self._successors: dict[str, Channel | None] = {}
-        self._troubles: dict[str, ChannelHealth] = {}
+        self._healths: dict[str, ChannelHealth] = {}
         self.passed: list[Delivery] = []  # the new deliveries to fallbacks
 
     async def record(self, results: Sequence[Result]) -> None:
         turn = self._turn
-        self._troubles = await turn.db.get(CHANNEL_HEALTH, {r.delivery.channel for r in results})
+        self._healths = await turn.db.get(CHANNEL_HEALTH, {r.delivery.channel for r in results})
         for delivery, channel, at, refusal in results:
             if channel and refusal:
                 delivery = await self._refused(delivery, channel, at, refusal)
             if delivery.progress is Progress.SENT:
-                if delivery.channel in self._troubles and channel:
+                if delivery.channel in self._healths and channel:
                     self._recovered(channel)
             elif delivery.progress is Progress.FAILED and channel:
                 delivery = await self._pass_on(delivery, channel)
@@ -56,25 +56,25 @@ class Ledger:
 
     def _recovered(self, channel: Channel) -> None:
         # Its owner has been told that a dead one is disabled, so a late success does not undo it.
-        trouble = current(channel, self._troubles[channel.id])
-        if trouble is None or not trouble.dead:
-            del self._troubles[channel.id]
+        health = current(channel, self._healths[channel.id])
+        if health is None or not health.dead:
+            del self._healths[channel.id]
             self._turn.delete(CHANNEL_HEALTH, channel.id)
 
     async def _refused(
         self, delivery: Delivery, channel: Channel, at: int, refusal: Refusal
     ) -> Delivery:
-        settings, old = self._settings, self._troubles.get(channel.id)
-        trouble = after_refusal(channel, old, refusal, at, settings.give_up_after)
-        if trouble and trouble is not old:
-            self._troubles[channel.id] = trouble
-            self._turn.put(CHANNEL_HEALTH, trouble)
-            if trouble.dead:
-                await self._tell_owner(channel, trouble)
+        settings, old = self._settings, self._healths.get(channel.id)
+        health = after_refusal(channel, old, refusal, at, settings.give_up_after)
+        if health and health is not old:
+            self._healths[channel.id] = health
+            self._turn.put(CHANNEL_HEALTH, health)
+            if health.dead:
+                await self._tell_owner(channel, health)
         delivery = refused(delivery, at, refusal, settings.give_up_after)
-        failing_for = max(tried_for(delivery), trouble.failing_for if trouble else 0)
+        failing_for = max(tried_for(delivery), health.failing_for if health else 0)
         overdue = failing_for >= settings.fallback_after and await self._successor(channel)
-        if overdue or (trouble and trouble.dead):
+        if overdue or (health and health.dead):
             return failed(delivery, at, refusal.problem)
         return delivery
 
@@ -93,11 +93,11 @@ class Ledger:
             turn.put(DELIVERIES, self.passed[-1])
         return replace(delivery, passed_to=next.id)
 
-    async def _tell_owner(self, channel: Channel, trouble: ChannelHealth) -> None:
+    async def _tell_owner(self, channel: Channel, health: ChannelHealth) -> None:
         name = f"{kind_of(channel.target)} channel ({channel.label or describe(channel.target)})"
         notice = Notice(
             f"Your {name} was disabled",
-            f"Your {name} was disabled because {trouble.problem}. Your inbox still gets every"
+            f"Your {name} was disabled because {health.problem}. Your inbox still gets every"
             " notification. When it is mended, turn it on again under Settings, Notifications.",
         )
         await tell(self._turn, channel.user, f"dead {channel.id} {channel.revival}", notice)

@@ -1,8 +1,8 @@
-"""Decides which channels to look at, and which of their deliveries to take in hand.
+"""Decides which channels to look at, and which of their deliveries to load.
 
-A channel is given only as many letters as it can send in a moment, so that a deletion still
-cancels what is unsent. Channels with something fresh have their own agenda and their own room,
-so a drop that reaches very many users holds up nobody else.
+A channel is given only as many deliveries as it can send in a moment, so that a deletion still
+cancels what is unsent. Channels with something fresh have their own agenda and reserved send
+slots, so a drop that reaches very many users holds up nobody else.
 """
 
 import asyncio
@@ -29,11 +29,11 @@ from storage.tables.deliveries import (
     waiting_channels,
 )
 
-_BUSY_MAX = 4000  # channels with letters in hand
+_BUSY_MAX = 4000  # send slots: channels that have deliveries loaded
 _BUSY_MAX_UNLESS_FRESH = 2000
 _CHANNELS_PER_ROUND = 500
-_LETTERS_SHARED = 2000  # among the busy channels, each of which may still have the least
-_LETTERS_LEAST, _LETTERS_MOST = 4, 1024
+_LOADED_IN_ALL = 2000  # deliveries, shared among the busy channels
+_LOADED_MIN, _LOADED_MAX = 4, 1024  # for one channel, whatever its share
 
 
 class DeliveryScheduler:
@@ -45,7 +45,7 @@ class DeliveryScheduler:
         self.results = self._senders.results
         self._fresh: Agenda[str] = Agenda()
         self._other: Agenda[str] = Agenda()
-        self._outlets: dict[str, ChannelQueue] = {}
+        self._queues: dict[str, ChannelQueue] = {}
         self._busy: set[str] = set()
 
     @property
@@ -53,7 +53,7 @@ class DeliveryScheduler:
         return not self._busy
 
     def next_look(self) -> float:
-        """Infinite while all its hands are full."""
+        """Infinite while every send slot is busy."""
         fresh = self._fresh.first() if len(self._busy) < _BUSY_MAX else float("inf")
         room = len(self._busy) < _BUSY_MAX_UNLESS_FRESH
         return min(fresh, self._other.first()) if room else fresh
@@ -66,24 +66,24 @@ class DeliveryScheduler:
         now = self._clock.now()
         async for channel, fresh in waiting_channels(self._db, self._keys):
             self.look_at(channel, now, fresh=fresh)
-        for channel in self._outlets:
+        for channel in self._queues:
             self.look_at(channel, now, fresh=False)
 
     def committed(self, count: int, now: int) -> None:
         self._take_back()
         for result in self.results[:count]:
             delivery = result.delivery
-            outlet = self._outlets[delivery.channel]
-            outlet.more |= result.refusal is not None
-            if outlet.more:
+            queue = self._queues[delivery.channel]
+            queue.more |= result.refusal is not None
+            if queue.more:
                 self.look_at(delivery.channel, now, fresh=delivery.queue is Queue.FRESH)
             self._release(delivery)
         del self.results[:count]
 
-    def put_down(self) -> None:
-        """Give up the letters that are not on their way yet."""
-        for outlet in self._outlets.values():
-            self._senders.empty(outlet)
+    def unload(self) -> None:
+        """Forget the deliveries that are not being sent yet; they stay in the database."""
+        for queue in self._queues.values():
+            self._senders.empty(queue)
         self._take_back()
 
     async def dispatch(self, now: int) -> None:
@@ -93,135 +93,138 @@ class DeliveryScheduler:
         if not ids:
             return
         channels = await self._db.get(CHANNELS, ids)
-        troubles = await self._db.get(CHANNEL_HEALTH, ids)
+        healths = await self._db.get(CHANNEL_HEALTH, ids)
         preferences = await self._db.get(PREFERENCES, {c.user for c in channels.values()})
-        share = _LETTERS_SHARED // len(self._busy.union(ids))
+        share = _LOADED_IN_ALL // len(self._busy.union(ids))
         keys: list[str] = []
-        barred: dict[str, str] = {}  # why these channels' deliveries fail untried
+        unusable_because: dict[str, str] = {}  # why these channels' deliveries fail untried
         for id in ids:
-            outlet = self._outlets.setdefault(id, ChannelQueue())
-            channel, last = channels.get(id), outlet.channel
+            queue = self._queues.setdefault(id, ChannelQueue())
+            channel, last = channels.get(id), queue.channel
             if channel and last and channel.revival != last.revival:
-                outlet.failures = outlet.paused_until = 0
-            outlet.channel = channel
-            if channel and (bar := await self._bar(channel, outlet, troubles.get(id), now)):
-                barred[id] = bar
-            if channel is None or id in barred:
-                keys += await self._all(id, outlet, share)
+                queue.failures = queue.paused_until = 0
+            queue.channel = channel
+            if channel and (
+                reason := await self._why_unusable(channel, queue, healths.get(id), now)
+            ):
+                unusable_because[id] = reason
+            if channel is None or id in unusable_because:
+                keys += await self._all_waiting(id, queue, share)
             else:
-                keys += await self._due(channel, outlet, preferences.get(channel.user), share, now)
+                keys += await self._due(channel, queue, preferences.get(channel.user), share, now)
         if keys:
-            await self._take_in_hand(keys, barred, now)
+            await self._load(keys, unusable_because, now)
         for id in ids:
-            self._tidy(id)
+            self._forget_if_idle(id)
         self._take_back()
 
-    async def _bar(
-        self, channel: Channel, outlet: ChannelQueue, trouble: ChannelHealth | None, now: int
+    async def _why_unusable(
+        self, channel: Channel, queue: ChannelQueue, health: ChannelHealth | None, now: int
     ) -> str | None:
-        if reason := unusable(channel, trouble):
-            outlet.failures = outlet.paused_until = 0
+        if reason := unusable(channel, health):
+            queue.failures = queue.paused_until = 0
             return reason
-        # A backlog does not queue up behind a paused channel's rare attempts to fall back.
+        # A paused channel is rarely tried, so its backlog goes to the fallback without a try.
         if (
-            now < outlet.paused_until
-            and (trouble := current(channel, trouble))
-            and trouble.failing_for >= self._settings.fallback_after
+            now < queue.paused_until
+            and (health := current(channel, health))
+            and health.failing_for >= self._settings.fallback_after
             and await successor(self._db, channel)
         ):
-            return trouble.problem
+            return health.problem
         return None
 
-    async def _all(self, channel: str, outlet: ChannelQueue, share: int) -> list[str]:
+    async def _all_waiting(self, channel: str, queue: ChannelQueue, share: int) -> list[str]:
         """Due or not, since they will not be sent."""
-        self._senders.empty(outlet)
-        limit = len(outlet.held) + max(share, _LETTERS_LEAST)
+        self._senders.empty(queue)
+        limit = len(queue.held) + max(share, _LOADED_MIN)
         due = await due_now(self._db, channel, limit, None)
-        outlet.more = due.more
-        return [key for key in due.keys if key not in outlet.held]
+        queue.more = due.more
+        return [key for key in due.keys if key not in queue.held]
 
     async def _due(
         self,
         channel: Channel,
-        outlet: ChannelQueue,
-        chosen: Preferences | None,
+        queue: ChannelQueue,
+        preferences: Preferences | None,
         share: int,
         now: int,
     ) -> list[str]:
-        start = outlet.free_at(now)
-        if chosen and not channel.ignore_quiet_hours:
-            start = quiet_until(chosen, start)
+        start = queue.free_at(now)
+        if preferences and not channel.ignore_quiet_hours:
+            start = quiet_until(preferences, start)
         if start > now:
             self._other.add(channel.id, start)
             return []
-        if channel.digest and outlet.held:
-            outlet.more = True
+        if channel.digest and queue.held:
+            queue.more = True
             return []
         if channel.digest:
-            chosen, size = chosen or Preferences(channel.user), digest_size(channel.target)
-            due = await due_in_digest(self._db, channel.id, size, now, chosen)
+            preferences = preferences or Preferences(channel.user)
+            size = digest_size(channel.target)
+            due = await due_in_digest(self._db, channel.id, size, now, preferences)
         else:
-            wanted = max(min(4 * outlet.sent_lately, share, _LETTERS_MOST), _LETTERS_LEAST)
-            outlet.sent_lately = 0
-            limit = max(len(outlet.held) + max(wanted - len(outlet.parcels), 0), 1)
+            wanted = max(min(4 * queue.sent_lately, share, _LOADED_MAX), _LOADED_MIN)
+            queue.sent_lately = 0
+            limit = max(len(queue.held) + max(wanted - len(queue.messages), 0), 1)
             due = await due_now(self._db, channel.id, limit, now)
-        outlet.more = due.more
+        queue.more = due.more
         if due.next_at is not None:
             self._other.add(channel.id, due.next_at)
         elif not due.keys:
-            outlet.failures = 0  # nothing waits, so there is nothing to pause
-        return [key for key in due.keys if key not in outlet.held]
+            queue.failures = 0  # nothing waits, so there is nothing to pause
+        return [key for key in due.keys if key not in queue.held]
 
-    async def _take_in_hand(self, keys: list[str], barred: dict[str, str], now: int) -> None:
+    async def _load(self, keys: list[str], unusable_because: dict[str, str], now: int) -> None:
         found = await self._db.get(DELIVERIES, keys)
-        post = await prepare(self._db, [found[key] for key in keys if key in found], now)
+        ready, orphans = await prepare(self._db, [found[key] for key in keys if key in found], now)
         by_channel: dict[str, list[PendingDelivery]] = defaultdict(list)
-        for delivery in post.void:
+        for delivery in orphans:
             self._end(cancelled(delivery, now, "the alert was deleted"))
-        for letter in post.letters:
-            delivery = letter.delivery
-            if self._outlets[delivery.channel].channel is None:
+        for each in ready:
+            delivery = each.delivery
+            if self._queues[delivery.channel].channel is None:
                 self._end(cancelled(delivery, now, "the channel was deleted"))
-            elif delivery.channel in barred:
-                self._end(failed(delivery, now, barred[delivery.channel]))
+            elif delivery.channel in unusable_because:
+                self._end(failed(delivery, now, unusable_because[delivery.channel]))
             else:
                 self._hold(delivery)
-                by_channel[delivery.channel].append(letter)
-        for id, letters in by_channel.items():
-            outlet = self._outlets[id]
-            assert outlet.channel
-            self._senders.give(outlet, outlet.channel, letters)
+                by_channel[delivery.channel].append(each)
+        for id, pending in by_channel.items():
+            queue = self._queues[id]
+            assert queue.channel
+            self._senders.give(queue, queue.channel, pending)
 
     def _end(self, delivery: Delivery) -> None:
-        outlet = self._hold(delivery)
-        outlet.sent_lately += 1
-        self._senders.finish(Result(delivery, outlet.channel, delivery.at), hurry=True)
+        queue = self._hold(delivery)
+        queue.sent_lately += 1
+        self._senders.finish(Result(delivery, queue.channel, delivery.at), commit_now=True)
 
     def _hold(self, delivery: Delivery) -> ChannelQueue:
-        outlet = self._outlets[delivery.channel]
-        outlet.held.add(DELIVERIES.key(delivery))
+        queue = self._queues[delivery.channel]
+        queue.held.add(DELIVERIES.key(delivery))
         self._busy.add(delivery.channel)
-        return outlet
+        return queue
 
     def _take_back(self) -> None:
         while self._senders.put_back:
             delivery = self._senders.put_back.pop().delivery
-            self._outlets[delivery.channel].more = True
+            self._queues[delivery.channel].more = True
             self.look_at(delivery.channel, self._clock.now(), fresh=False)
             self._release(delivery)
 
     def _release(self, delivery: Delivery) -> None:
-        outlet = self._outlets[delivery.channel]
-        outlet.held.discard(DELIVERIES.key(delivery))
-        if not outlet.held:
+        queue = self._queues[delivery.channel]
+        queue.held.discard(DELIVERIES.key(delivery))
+        if not queue.held:
             self._busy.discard(delivery.channel)
-            if not outlet.more:
-                self._tidy(delivery.channel)
+            if not queue.more:
+                self._forget_if_idle(delivery.channel)
 
-    def _tidy(self, channel: str) -> None:
+    def _forget_if_idle(self, channel: str) -> None:
         """Only a channel that is busy, failing or paused is remembered."""
-        outlet, now = self._outlets.get(channel), self._clock.now()
-        if outlet is None or outlet.held:
+        queue, now = self._queues.get(channel), self._clock.now()
+        if queue is None or queue.held:
             return
-        if outlet.channel is None or not (outlet.failures or outlet.free_at(now) > now):
-            del self._outlets[channel]
+        if queue.channel is None or not (queue.failures or queue.free_at(now) > now):
+            del self._queues[channel]

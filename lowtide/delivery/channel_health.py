@@ -18,14 +18,14 @@ class ChannelHealth(Struct, frozen=True, omit_defaults=True):
     dead: bool = False
 
 
-def current(channel: Channel, trouble: ChannelHealth | None) -> ChannelHealth | None:
-    return trouble if trouble and trouble.revival == channel.revival else None
+def current(channel: Channel, health: ChannelHealth | None) -> ChannelHealth | None:
+    return health if health and health.revival == channel.revival else None
 
 
 def after_refusal(
-    channel: Channel, trouble: ChannelHealth | None, refusal: Refusal, now: int, disable_after: int
+    channel: Channel, health: ChannelHealth | None, refusal: Refusal, now: int, disable_after: int
 ) -> ChannelHealth | None:
-    old = current(channel, trouble)
+    old = current(channel, health)
     if refusal.fault is Fault.MESSAGE or (old and old.dead):
         return old
     old = old or ChannelHealth(channel.id, channel.revival, refusal.problem, now)
@@ -37,12 +37,12 @@ def after_refusal(
     )
 
 
-def unusable(channel: Channel, trouble: ChannelHealth | None) -> str | None:
+def unusable(channel: Channel, health: ChannelHealth | None) -> str | None:
     """Why nothing may be sent to the channel, if so."""
     if channel.off:
         return "the channel is switched off"
     if isinstance(channel.target, Email) and not channel.target.confirmed:
         return "the address is not confirmed"
-    if (trouble := current(channel, trouble)) and trouble.dead:
-        return f"the channel is disabled: {trouble.problem}"
+    if (health := current(channel, health)) and health.dead:
+        return f"the channel is disabled: {health.problem}"
     return None

@@ -56,7 +56,7 @@ class Channel(Struct, frozen=True, omit_defaults=True):
     digest: bool = False
     ignore_quiet_hours: bool = False
     off: bool = False
-    revival: int = 0  # how often its owner has enabled it, which wipes out its earlier trouble
+    revival: int = 0  # how often its owner has enabled it, which clears its earlier failures
 
 
 def kind_of(target: Target) -> str:
@@ -79,7 +79,7 @@ def describe(target: Target) -> str:
 
 
 def fallbacks(channel: Channel, own: Mapping[str, Channel]) -> Iterator[Channel]:
-    """Those that stand behind a channel, in order, each once."""
+    """A channel's fallback, that one's fallback and so on, each once."""
     seen = {channel.id}
     while channel.fallback and channel.fallback in own and channel.fallback not in seen:
         channel = own[channel.fallback]
@@ -88,11 +88,11 @@ def fallbacks(channel: Channel, own: Mapping[str, Channel]) -> Iterator[Channel]
 
 
 def first_in_line(channels: Sequence[Channel]) -> list[str]:
-    """Who gets a notification that names no channel: all but those that stand behind another."""
+    """Who gets a notification that names no channel: all channels but the fallbacks."""
     behind = {channel.fallback for channel in channels}
     if behind == {None}:
         return [channel.id for channel in channels]
     own = {channel.id: channel for channel in channels}
-    # Two requests at once can close a ring. Its members have nobody in front, so all go first.
+    # Two requests at once can make a cycle of fallbacks. Nothing leads to it, so all of it is used.
     covered = {c.id for head in channels if head.id not in behind for c in fallbacks(head, own)}
     return [id for id in own if id not in covered]

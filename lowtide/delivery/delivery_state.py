@@ -1,4 +1,4 @@
-"""The course of one notification's delivery to one channel.
+"""The state of one notification's delivery to one channel.
 
 How long something has been failing is added up from the waits between its attempts, so quiet
 hours, a server that was off and a clock that jumped do not count against it.
@@ -48,10 +48,10 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
 class Fault(Enum):
     """What a refusal says about trying again."""
 
-    PASSING = auto()
-    OURS = auto()  # passing too, but the operator's to mend, so it never disables a channel
+    PASSING = auto()  # a later attempt may succeed
+    OURS = auto()  # this server's fault, so it is retried and never disables a channel
     MESSAGE = auto()  # this message will never be taken, though others may be
-    GONE = auto()  # the channel is no more
+    GONE = auto()  # the channel will never take a message again
 
 
 class Refusal(NamedTuple):
