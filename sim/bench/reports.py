@@ -3,13 +3,13 @@
 import asyncio
 import itertools
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-import httptools
 import msgspec
 
 from sim.bench.results import Figure, require
@@ -20,6 +20,7 @@ from sim.harness.figures import cores_by_role
 _CONNECTIONS = 500
 _DIFFERENT_REPORTS = 50_000
 _ANSWER_WAIT_S = 60
+_HEAD = re.compile(rb"HTTP/1\.1 (\d+) .*?\r\nContent-Length: (\d+).*?\r\n\r\n", re.S)
 
 
 class _Install(asyncio.Protocol):
@@ -28,7 +29,7 @@ class _Install(asyncio.Protocol):
     def __init__(self, requests: Iterator[bytes], statuses: Counter[int]) -> None:
         self.ended = asyncio.get_running_loop().create_future()
         self._requests, self._statuses = requests, statuses
-        self._parser = httptools.HttpResponseParser(self)  # type: ignore[arg-type,unused-ignore]
+        self._answer = b""
 
     def connection_made(self, transport: Any) -> None:
         self.transport: asyncio.Transport = transport
@@ -40,11 +41,11 @@ class _Install(asyncio.Protocol):
             self.transport.close()
 
     def data_received(self, data: bytes) -> None:
-        self._parser.feed_data(data)
-
-    def on_message_complete(self) -> None:
-        self._statuses[self._parser.get_status_code()] += 1
-        self.send()
+        self._answer += data
+        if (head := _HEAD.match(self._answer)) and len(self._answer) >= head.end() + int(head[2]):
+            self._statuses[int(head[1])] += 1
+            self._answer = b""
+            self.send()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.ended.set_result(None)
