@@ -10,15 +10,8 @@ from lowtide.alerts.alert import Alert
 from lowtide.alerts.notification import notification_of
 from lowtide.alerts.transitions import Step
 from lowtide.changes import Change, Watch
-from lowtide.ids import kind_of
 from storage.ports import Span
-from storage.tables.alerts import (
-    ALERTS,
-    INTERESTS,
-    NOTIFICATIONS,
-    Interest,
-    nearest_trigger,
-)
+from storage.tables.alerts import ALERTS, INTERESTS, NOTIFICATIONS, Interest, nearest_trigger
 
 _WATCHES_MAX = 20_000
 _WATCHERS_PER_TURN = 1000
@@ -45,7 +38,7 @@ class AlertBatch:
         if subject in self._watches and subject not in self.staged:
             return self._watches[subject]
         watch = (await self.interest(subject)).watch
-        if kind_of(subject) == "s":
+        if self.subjects.handler(subject).streams:
             self._read[subject] = watch
         return watch
 
@@ -53,11 +46,11 @@ class AlertBatch:
         if new is old:
             return
         self.turn.put(ALERTS, new)
-        interest = await self.interest(new.subject)
+        interest, handler = await self.interest(new.subject), self.subjects.handler(new.subject)
         if new.subject not in self.staged:
             self.staged[new.subject] = {}
             self.turn.put(INTERESTS, interest)
-            if kind_of(new.subject) == "s":
+            if handler.streams:
                 self._derived[new.subject] = set(interest.watch.series)
             self.turn.send(Summarise(new.subject))
         self.staged[new.subject][new.id] = new
@@ -66,7 +59,7 @@ class AlertBatch:
             interest.watch.count(old.rule.derived, -1)
         if new.watching:
             interest.watch.count(new.rule.derived, 1)
-        if kind_of(new.subject) == "p":
+        if handler.scheduled:
             interest.watch.aim(old.triggers if old else (), -1)
             interest.watch.aim(new.triggers, 1)
         for trigger in old.triggers if old else ():
@@ -105,7 +98,7 @@ class AlertBatch:
                 interest.watch.include(nearest)
         interest.loose.clear()
         self.turn.put(INTERESTS, interest)
-        if kind_of(subject) != "s":  # every tick is passed on, so its shard needs no levels
+        if not self.subjects.handler(subject).streams:
             self.turn.send(Watched(subject, interest.watch))
 
     def close(self) -> None:

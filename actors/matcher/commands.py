@@ -3,35 +3,28 @@
 import msgspec
 from msgspec.structs import replace
 
-from actors.core.messages import Add, Check, Create, Delete, Edit, Rearm
+from actors.core.messages import Check, Create, Delete, Edit, Rearm
 from actors.matcher.batch import AlertBatch
-from actors.matcher.missed import caught_up
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
 from lowtide.alerts.rules import Follow
 from lowtide.alerts.transitions import Latest, Step
-from lowtide.ids import kind_of
-from lowtide.times import SECOND
 from storage.tables.alerts import ALERTS
-from storage.tables.products import PRODUCTS
 
 
 async def create(batch: AlertBatch, command: Create) -> None:
     alert, turn = command.alert, batch.turn
     old = await turn.get(ALERTS, alert.id)
-    # Only a creation that knew of the tombstone may replace it.
+    # A repeat of the first creation must not bring a deleted alert back.
     knew = old is not None and old.state is State.DELETED and alert.arming > old.arming
     returns = command.moved and old is not None and old.state in (State.DELETED, State.MOVED)
     if old is not None and not (knew or returns):
         return
-    if kind_of(alert.subject) == "p":
-        product = await turn.get(PRODUCTS, alert.subject)
-        if product is not None and product.merged_into:
-            await move(batch, old, alert, product.merged_into)
-            return
-        if command.url and (product is None or product.confirmed is None):
-            # Spacing a list out lets a short one overtake a long one that came just before it.
-            turn.send(Add(alert.subject, command.url, turn.now + command.place * SECOND))
+    handler = batch.subjects.handler(alert.subject)
+    if survivor := await handler.merged_into(alert.subject):
+        await move(batch, old, alert, survivor)
+        return
+    await handler.add_subject(command)
     latest = await batch.subjects.latest(alert)
     await _take(
         batch, old, transitions.start(alert, latest, turn.now), latest, urgent=not command.place
@@ -55,7 +48,7 @@ async def change(batch: AlertBatch, command: Rearm | Edit | Delete) -> None:
         case Edit():
             options = msgspec.convert(msgspec.to_builtins(alert.options) | command.options, Options)
             channels = alert.channels if command.channels is None else command.channels
-            current = replace(await caught_up(batch.turn, alert), channels=channels)
+            current = replace(await _caught_up(batch, alert), channels=channels)
             step = transitions.edit(current, command.rule, options, latest, now)
             await _take(batch, alert, step, latest)
 
@@ -66,7 +59,7 @@ async def wake(batch: AlertBatch, id: str) -> None:
         batch.turn.delete(ALERTS, id)
     elif alert is not None:
         latest = await batch.subjects.latest(alert)
-        step = transitions.wake(await caught_up(batch.turn, alert), latest, batch.turn.now)
+        step = transitions.wake(await _caught_up(batch, alert), latest, batch.turn.now)
         await _take(batch, alert, step, latest)
 
 
@@ -76,17 +69,20 @@ async def move(batch: AlertBatch, stored: Alert | None, alert: Alert, subject: s
     batch.turn.send(Create(subject, moved, moved=True))
 
 
+async def _caught_up(batch: AlertBatch, alert: Alert) -> Alert:
+    return await batch.subjects.handler(alert.subject).caught_up(alert)
+
+
 async def _take(
     batch: AlertBatch, old: Alert | None, step: Step, latest: Latest, urgent: bool = True
 ) -> None:
     """If the value was too old to judge the alert on, ask for a fetch."""
     alert = step.alert
-    if alert.state is State.PENDING and latest.fetchable:
-        # One that had ended stayed behind when its link merged, and has now been started again.
-        product = await batch.turn.get(PRODUCTS, alert.subject)
-        if product is not None and product.merged_into:
-            await move(batch, old, alert, product.merged_into)
-            return
+    # An alert that had ended stayed behind when its link merged, and may now have started again.
+    restarted = alert.state is State.PENDING and latest.fetchable
+    if restarted and (to := await batch.subjects.handler(alert.subject).merged_into(alert.subject)):
+        await move(batch, old, alert, to)
+        return
     await batch.step(old, step, latest.change)
     waits = alert.triggers and (alert.state is State.PENDING or not alert.options.paused)
     unjudged = waits and (old is None or _judged_by(alert) != _judged_by(old))

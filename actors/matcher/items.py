@@ -1,9 +1,6 @@
 """Items as a matcher sees them: their latest values, and the words for a firing."""
 
-from typing import NamedTuple
-
-from actors.core.context import Context
-from actors.core.turn import Turn
+from actors.matcher.handler import Handler
 from lowtide.alerts.notification import Statement
 from lowtide.alerts.rules import Compare, Rule
 from lowtide.alerts.transitions import Latest
@@ -14,10 +11,7 @@ from lowtide.money import format_money
 from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
 
 
-class Items(NamedTuple):
-    turn: Turn
-    context: Context
-
+class Items(Handler):
     async def load(self, ids: list[str]) -> None:
         await self.turn.load(ITEM_PRICES, ids)
 
@@ -28,45 +22,49 @@ class Items(NamedTuple):
         change = item_prices.latest_change(catalog.currency if catalog else None)
         return Latest(change, fresh=False, fetchable=True)
 
-
-async def describe_item(turn: Turn, context: Context, rule: Rule, change: Change) -> Statement:
-    id = change.subject
-    catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
-    if catalog is None or item is None:
-        return Statement(
-            id, "An item's price moved", "Its catalog has been deleted.", change.at, {}
+    async def describe(self, rule: Rule, change: Change) -> Statement:
+        id = change.subject
+        catalog, item = (
+            await self.turn.get(CATALOGS, catalog_of(id)),
+            await self.turn.get(ITEMS, id),
         )
-    prices = compare(catalog, item, await turn.get(ITEM_PRICES, id), change.at)
-    series, cents = rule.series if isinstance(rule, Compare) else PRICE, change.values[PRICE]
-    # The board may have moved on since the change, and then no shop is named.
-    found = [price for price in ranked(prices) if price.total == cents]
-    if series == UNDER_MAP:
-        found = under_map(item, prices)
-        cents = (found[0].advertised if found else None) or cents
+        if catalog is None or item is None:
+            return Statement(
+                id, "An item's price moved", "Its catalog has been deleted.", change.at, {}
+            )
+        prices = compare(catalog, item, await self.turn.get(ITEM_PRICES, id), change.at)
+        series, cents = rule.series if isinstance(rule, Compare) else PRICE, change.values[PRICE]
+        # The prices may have moved on since the change, and then no shop is named.
+        found = [price for price in ranked(prices) if price.total == cents]
+        if series == UNDER_MAP:
+            found = under_map(item, prices)
+            cents = (found[0].advertised if found else None) or cents
 
-    def money(amount: int | None) -> str:
-        return format_money(amount or 0, catalog.currency)
+        def money(amount: int | None) -> str:
+            return format_money(amount or 0, catalog.currency)
 
-    first = found[0] if found else None
-    shop = first.link.shop if first else "a shop"
-    title = f"{item.name} is {money(cents)} at {shop}"
-    if series == UNDERCUT:
-        title += f", {change.values[UNDERCUT] / UNIT:.1f}% under your {money(item.own_cents)}"
-    elif series == UNDER_MAP:
-        title += f", under your minimum advertised price of {money(item.map_cents)}"
-    lines = [f"{title}."]
-    if catalog.comparison.with_shipping and series != UNDER_MAP:
-        lines.append("That includes shipping.")
-    if first and (rate := first.rate):
-        lines.append(f"Converted from {rate.currency} at your rate of {rate.rate} for {rate.date}.")
-    lines += [price.link.url for price in found[:10]]
-    facts: dict[str, str | int | None] = {
-        "catalog_id": catalog.id,
-        "item_id": id,
-        "sku": item.sku,
-        "shop": first.link.shop if first else None,
-        "url": first.link.url if first else None,
-        "cents": cents,
-        "currency": catalog.currency,
-    }
-    return Statement(id, title, "\n".join(lines), change.at, facts)
+        first = found[0] if found else None
+        shop = first.link.shop if first else "a shop"
+        title = f"{item.name} is {money(cents)} at {shop}"
+        if series == UNDERCUT:
+            title += f", {change.values[UNDERCUT] / UNIT:.1f}% under your {money(item.own_cents)}"
+        elif series == UNDER_MAP:
+            title += f", under your minimum advertised price of {money(item.map_cents)}"
+        lines = [f"{title}."]
+        if catalog.comparison.with_shipping and series != UNDER_MAP:
+            lines.append("That includes shipping.")
+        if first and (rate := first.rate):
+            lines.append(
+                f"Converted from {rate.currency} at your rate of {rate.rate} for {rate.date}."
+            )
+        lines += [price.link.url for price in found[:10]]
+        facts: dict[str, str | int | None] = {
+            "catalog_id": catalog.id,
+            "item_id": id,
+            "sku": item.sku,
+            "shop": first.link.shop if first else None,
+            "url": first.link.url if first else None,
+            "cents": cents,
+            "currency": catalog.currency,
+        }
+        return Statement(id, title, "\n".join(lines), change.at, facts)

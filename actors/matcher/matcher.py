@@ -1,29 +1,14 @@
 """The matcher's loop: changes and commands in; alerts and notifications out."""
 
+from actors.core import messages as m
 from actors.core.context import Context
-from actors.core.messages import (
-    Changed,
-    Create,
-    Delete,
-    Edit,
-    InDoubt,
-    MatcherMessage,
-    Merged,
-    NotRead,
-    Rearm,
-    Separated,
-    Summarise,
-    ToMatcher,
-    Unreadable,
-)
 from actors.core.owner import Owner
 from actors.core.turn import Turn
 from actors.matcher import commands, news
 from actors.matcher.backlog import Backlog, Resume
 from actors.matcher.batch import AlertBatch
-from actors.matcher.subjects import KINDS
+from actors.matcher.subjects import Subjects
 from lowtide.changes import Watch
-from lowtide.ids import kind_of
 from storage.ports import Span
 from storage.tables.alerts import ALERTS, ALERTS_BY_WAKE, INTERESTS
 
@@ -31,17 +16,17 @@ _WAKES_PER_TURN = 1000
 _WAKE_TICK = 1000
 
 
-class Wake(ToMatcher, frozen=True):
+class Wake(m.ToMatcher, frozen=True):
     """A chore: an alert's wake-up time has come."""
 
     alert_id: str
 
 
-Work = MatcherMessage | Resume | Wake
+Work = m.MatcherMessage | Resume | Wake
 
 
 class Matcher(Owner[Work]):
-    accepts = MatcherMessage
+    accepts = m.MatcherMessage
     reads_shops = True
 
     def __init__(self, name: str, context: Context) -> None:
@@ -69,41 +54,43 @@ class Matcher(Owner[Work]):
 
     async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
         """A change that a later one has overtaken would fire alerts on a price that has gone."""
-        if not isinstance(message, Changed) or message.change.rescale is not None:
+        if not isinstance(message, m.Changed) or message.change.rescale is not None:
             return message
-        source = KINDS[kind_of(message.subject)].source(turn, self.context)
-        latest = await source.latest(message.subject, None)
+        handler = Subjects(turn, self.context).handler(message.subject)
+        latest = await handler.latest(message.subject, None)
         return None if latest.change.number > message.change.number else message
 
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
         batch = AlertBatch(turn, self.context, self._watches)
-        others = [message for message in messages if type(message) is not Changed]
-        await turn.load(INTERESTS, (m.subject for m in messages if m.subject not in self._watches))
-        await turn.load(INTERESTS, (m.subject for m in others))
-        await batch.subjects.load(m.subject for m in others if not isinstance(m, Summarise))
-        await turn.load(ALERTS, (m.alert.id for m in others if isinstance(m, Create)))
-        for subject in dict.fromkeys(m.subject for m in others if isinstance(m, Summarise)):
+        others = [message for message in messages if type(message) is not m.Changed]
+        changes = [each.change for each in messages if type(each) is m.Changed]
+        summarised = dict.fromkeys(each.subject for each in others if isinstance(each, m.Summarise))
+        unknown = [change.subject for change in changes if change.subject not in self._watches]
+        await turn.load(INTERESTS, [*unknown, *(each.subject for each in others)])
+        await batch.subjects.load(each.subject for each in others if type(each) is not m.Summarise)
+        await turn.load(ALERTS, (each.alert.id for each in others if isinstance(each, m.Create)))
+        for subject in summarised:
             await batch.summarise(subject)
         for message in others:
             await self._apply(batch, message)
-        await self._backlog.admit(batch, [m.change for m in messages if type(m) is Changed])
+        await self._backlog.admit(batch, changes)
         batch.close()
 
     async def _apply(self, batch: AlertBatch, message: Work) -> None:
         match message:
-            case Create():
+            case m.Create():
                 await commands.create(batch, message)
-            case Rearm() | Edit() | Delete():
+            case m.Rearm() | m.Edit() | m.Delete():
                 await commands.change(batch, message)
-            case NotRead():
+            case m.NotRead():
                 await news.give_up(batch, message)
-            case Merged():
+            case m.Merged():
                 await news.follow_merge(batch, message)
-            case Separated():
+            case m.Separated():
                 await news.undo_merge(batch, message)
-            case InDoubt():
+            case m.InDoubt():
                 await news.ask_watchers(batch, message)
-            case Unreadable():
+            case m.Unreadable():
                 await news.tell_watchers(batch, message)
             case Resume():
                 await self._backlog.resume(batch, message)

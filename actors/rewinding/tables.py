@@ -21,7 +21,7 @@ from lowtide.catalog.item_prices import ItemPrices
 from lowtide.catalog.model import catalog_of
 from lowtide.catalog.runs import Run, next_deadline
 from lowtide.crowd.trust import Trust
-from lowtide.products import Product, rewinding
+from lowtide.products import Product, commands
 from lowtide.quotes import ticks
 from lowtide.quotes.indicators import Past
 from lowtide.quotes.symbol import Quote
@@ -50,7 +50,7 @@ def _keep(turn: Turn, table: Table[R], old: R, new: R) -> None:
 
 async def _product(turn: Turn, context: Context, stored: Product, clock: Rewind) -> None:
     product, shop = deepcopy(stored), context.shops.at(stored.host)
-    rewinding.rewind(product, clock, shop)
+    commands.rewind(product, clock, shop)
     if (shown := product.shown) is not None and is_ahead(shown.last_seen, clock.now):
         end = clock.aged(shown.last_seen, shop.min_interval)
         product.price.shown = await rewind_history(turn, shown, end)

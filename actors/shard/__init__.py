@@ -1,1 +1,1 @@
-"""A shard owns a range of slots: their products, their history, and when each is next fetched."""
+"""A shard owns a range of slots: their subjects, their history, and when each is next fetched."""

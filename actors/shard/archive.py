@@ -1,12 +1,10 @@
 """Writes closed segments and takes them back, keeping roll-ups and the all-time low in step."""
 
-from typing import Any
-
 from actors.core.turn import Turn
 from lowtide.history import Rollup, Segment, extremes, lowest, roll_up
 from lowtide.products import Product
 from lowtide.times import DAY
-from storage.ports import Span, Table
+from storage.ports import R, Span, Table
 from storage.queries import read_all
 from storage.tables.history import ROLLUPS, SEGMENTS, day_key
 
@@ -42,21 +40,22 @@ async def remove(turn: Turn, product: Product, segment: Segment) -> None:
 
 async def last_segments(turn: Turn, subject: str, count: int) -> list[Segment]:
     """Oldest first."""
-    span = Span.under(subject)
-    staged = _staged(turn, SEGMENTS, span)
-    stored = await turn.db.scan(SEGMENTS, span, reverse=True, limit=len(staged) + count)
-    return _merge(SEGMENTS, stored, staged)[-count:]
+    return await _at_end(turn, Span.under(subject), count, last=True)
 
 
 async def neighbour(turn: Turn, span: Span, *, last: bool) -> Segment | None:
     """The first or last segment of a span."""
+    return next(iter(await _at_end(turn, span, 1, last=last)), None)
+
+
+async def _at_end(turn: Turn, span: Span, count: int, *, last: bool) -> list[Segment]:
     staged = _staged(turn, SEGMENTS, span)
-    stored = await turn.db.scan(SEGMENTS, span, reverse=last, limit=len(staged) + 1)
+    stored = await turn.db.scan(SEGMENTS, span, reverse=last, limit=len(staged) + count)
     merged = _merge(SEGMENTS, stored, staged)
-    return merged[-1 if last else 0] if merged else None
+    return merged[-count:] if last else merged[:count]
 
 
-async def staged_span(turn: Turn, table: Table[Any], span: Span) -> list[Segment]:
+async def staged_span(turn: Turn, table: Table[R], span: Span) -> list[R]:
     """A span's records as they will be once this turn is committed."""
     stored = await read_all(turn.db, table, span)
     return _merge(table, stored, _staged(turn, table, span))
@@ -69,13 +68,11 @@ def with_staged(turn: Turn, rows: list[Segment], span: Span) -> list[Segment]:
     return [*kept, *filter(None, staged.values())]
 
 
-def _staged(turn: Turn, table: Table[Any], span: Span) -> dict[str, Segment | None]:
+def _staged(turn: Turn, table: Table[R], span: Span) -> dict[str, R | None]:
     writes = turn.commit.writes.get(table, {})
     return {key: record for key, record in writes.items() if span.start <= key < span.stop}
 
 
-def _merge(
-    table: Table[Any], stored: list[Segment], staged: dict[str, Segment | None]
-) -> list[Segment]:
+def _merge(table: Table[R], stored: list[R], staged: dict[str, R | None]) -> list[R]:
     records = {table.key(record): record for record in stored} | staged
     return [record for key in sorted(records) if (record := records[key]) is not None]

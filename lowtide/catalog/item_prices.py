@@ -9,9 +9,9 @@ from msgspec import Struct, field
 from lowtide.catalog.likeness.traits import fold, measures_in, pack_in
 from lowtide.catalog.mapping import UNSEEN, Mapping
 from lowtide.catalog.model import Catalog, Condition, Item, Link, Rate
-from lowtide.catalog.offers import Offer
 from lowtide.changes import PRICE, TIME, UNIT, Change, Values, Watch, percent_units
 from lowtide.money import VALUE_MAX, from_cents, to_cents
+from lowtide.products.offers import Offer
 from lowtide.times import to_datetime
 
 UNDERCUT = "undercut"  # how far the cheapest rival is below the own price, in percent

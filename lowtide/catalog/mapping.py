@@ -17,7 +17,7 @@ from lowtide.catalog.likeness.traits import (
     traits_of,
 )
 from lowtide.catalog.model import Decision, Item
-from lowtide.catalog.offers import Identity
+from lowtide.products.offers import Identity
 
 MAPPING_VERSION = 1  # raise it whenever a listing could be judged differently
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Condition
-from lowtide.catalog.offers import Offer
+from lowtide.products.offers import Offer
 
 NORMALISATION_VERSION = 1  # raise it whenever a reading could become another row
 

@@ -5,8 +5,8 @@ from typing import Literal
 from lowtide.catalog.item_prices import ItemPrices, Price, compare, position, quantity, ranked
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.observed import Observed
-from lowtide.catalog.offers import Amount
 from lowtide.catalog.runs import Run, run_id
+from lowtide.products.offers import Amount
 from lowtide.times import SECOND, to_datetime
 
 SCHEMA_VERSION = 1  # raise it whenever a column is removed or changes its meaning

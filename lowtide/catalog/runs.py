@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, field
 
 from lowtide.catalog.model import Schedule, Thresholds
-from lowtide.catalog.offers import Offer
+from lowtide.products.offers import Offer
 from lowtide.times import MINUTE, SECOND, from_datetime, to_datetime
 
 LISTINGS_PER_SECOND = 2000  # the pace at which a shard walks a catalog

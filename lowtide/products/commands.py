@@ -1,11 +1,15 @@
 """What people, sitemaps and other products ask of a product. Repeating any of it is harmless."""
 
+from msgspec.structs import replace
+
 from lowtide.observations import Details, Observation, Sibling
 from lowtide.products import identity, price, schedule, verification
 from lowtide.products.events import Events, EvidenceSeen
 from lowtide.products.product import Conditions, Product, Schedule
 from lowtide.reading.model import Availability
+from lowtide.rewinding import Rewind, is_ahead
 from lowtide.scheduling.lanes import TIERS, Lane
+from lowtide.settings import Shop
 from lowtide.urls import host_of
 
 
@@ -72,3 +76,16 @@ def report_own(
     assert product.confirmed is not None
     availability = availability or product.confirmed.availability
     return price.confirm(product, cents, availability, at, conditions, "visit")
+
+
+def rewind(product: Product, clock: Rewind, shop: Shop) -> None:
+    """Corrects its times after the clock has gone back. The shard corrects its history."""
+    now, price, listings = clock.now, product.price, product.listings
+    if (confirmed := price.confirmed) is not None:
+        price.confirmed = replace(confirmed, at=clock.aged(confirmed.at, shop.min_interval))
+    schedule.rewind(product, clock, shop, aged=price.confirmed != confirmed)
+    verification.rewind(product, clock)
+    product.leads.claims = tuple(c for c in product.leads.claims if not is_ahead(c.at, now))
+    listings.links = tuple(replace(x, since=clock.stamp(x.since)) for x in listings.links)
+    if (offer := listings.offer) is not None and is_ahead(offer.at, now):
+        listings.offer = replace(offer, at=clock.aged(offer.at, shop.min_interval))

@@ -5,10 +5,10 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from lowtide.catalog.offers import Listed, Offer
 from lowtide.crowd.trust import Finding
 from lowtide.history import Segment
 from lowtide.observations import Failure, Observation, Quoted
+from lowtide.products.offers import Listed, Offer
 from lowtide.reading import Candidate
 from lowtide.scheduling.lanes import Lane
 from lowtide.verification.breaker import Tally

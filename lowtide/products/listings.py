@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from lowtide.catalog.offers import Identity, Listed, Offer, Terms, terms_of
 from lowtide.observations import Details, Failure, Observation, Unchanged
 from lowtide.products import schedule, verification
 from lowtide.products.events import Events, ListingMoved, OfferMade
+from lowtide.products.offers import Identity, Listed, Offer, Terms, terms_of
 from lowtide.products.product import Product
 from lowtide.reading import READER_VERSION
 from lowtide.settings import Shop

@@ -6,11 +6,11 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from lowtide import history
-from lowtide.catalog.offers import Listed, Offer
 from lowtide.changes import PRICE, STOCK, TIME, Change, Trigger, Values, Watch
 from lowtide.crowd.claims import Claims
 from lowtide.history import Segment
 from lowtide.observations import Cause, Details, Failure, Validators
+from lowtide.products.offers import Listed, Offer
 from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
 from lowtide.scheduling.lanes import Lane

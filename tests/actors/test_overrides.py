@@ -6,7 +6,7 @@ from actors.core.messages import Control
 from actors.poller.poller import Poller
 from actors.shard.catalogs.messages import Enlist
 from lowtide.alerts.rules import Below
-from lowtide.catalog.offers import Listed
+from lowtide.products.offers import Listed
 from lowtide.reading import Hints
 from lowtide.scheduling.shop_state import Controls
 from sim.scenarios.faults.model.events import Committed

@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from actors.core.roster import Roster
 from actors.core.turn import Turn
-from actors.shard.catalogs.handler import Desks
-from actors.shard.catalogs.messages import Offered, Revised, Tend
+from actors.shard.catalogs.handler import Catalogs
+from actors.shard.catalogs.messages import Revised, Tend
+from actors.shard.products.messages import Offered
 from lowtide.catalog.item_prices import compare
 from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, item_id
-from lowtide.catalog.offers import Listed, Offer
 from lowtide.ids import product_id
 from lowtide.observations import Cause, Failure
 from lowtide.products import commands, listings
+from lowtide.products.offers import Listed, Offer
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
@@ -44,7 +45,7 @@ async def stored(catalog):
 async def apply(db, now, message):
     context = SimpleNamespace(db=db, settings=Settings(), roster=Roster(Settings().actors))
     turn = Turn(db, now)
-    await Desks("shard-0", context).apply(turn, [message])
+    await Catalogs("shard-0", context).apply(turn, [message])
     await db.commit(turn.commit)
 
 

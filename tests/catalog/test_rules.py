@@ -21,9 +21,9 @@ from lowtide.catalog.item_prices import (
 )
 from lowtide.catalog.mapping import Mapping, judge
 from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
-from lowtide.catalog.offers import Amount, Identity, Offer, Terms, terms_of
 from lowtide.changes import UNIT, Watch
 from lowtide.observations import observe
+from lowtide.products.offers import Amount, Identity, Offer, Terms, terms_of
 from lowtide.reading import Hints
 from lowtide.times import DAY, HOUR, from_datetime, to_datetime
 from sim.scenarios.catalog import matching

@@ -1,5 +1,5 @@
 """A shard's work for catalogs.
 
-A catalog and its items share a slot, so one shard keeps their boards, runs and observations. Its
+A catalog and its items share a slot, so one shard keeps their prices, runs and observations. Its
 products may be any shard's: the catalog's shard enlists them, and they answer with offers.
 """

@@ -1,16 +1,13 @@
-"""What a shard calls: it sorts out the messages about catalogs, and tends each catalog's desk."""
-
-from collections.abc import Sequence
-from typing import TypeVar
+"""The shard's handler for catalogs and their items."""
 
 from actors.core.context import Context
-from actors.core.messages import Check, Message, Watched
+from actors.core.messages import Check, ToShard, Watched
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices, running
-from actors.shard.catalogs.messages import Offered, Revised, StartRun, Tend
+from actors.shard.catalogs.messages import Revised, StartRun, Tend
+from actors.shard.products.messages import Offered
 from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import next_deadline
-from lowtide.ids import kind_of
 from lowtide.times import HOUR, SECOND
 from storage.ports import Span
 from storage.tables.catalogs import (
@@ -23,15 +20,12 @@ from storage.tables.catalogs import (
     plan_run,
 )
 
-M = TypeVar("M", bound=Message)
-
-_OWN = frozenset((Offered, Revised, StartRun, Tend))
 _CATALOGS_PER_TURN = 4
 _PURGED_PER_STEP = 1000
 _IMPORT_PAUSE = 2 * SECOND  # an import revises again and again, and one sweep at its end will do
 
 
-class Desks:
+class Catalogs:
     def __init__(self, shard: str, context: Context) -> None:
         self._context, self._keys = context, context.roster.keys(shard)
         self._looked_at, self._spacing = 0, SECOND
@@ -46,16 +40,10 @@ class Desks:
         self._looked_at, self._spacing = now, 0 if found else SECOND
         return [Tend(state.catalog) for state in found if (state.wake_at or 0) <= now]
 
-    async def apply(self, turn: Turn, messages: Sequence[M]) -> list[M]:
-        """Returns the messages that are not about catalogs."""
-        others = []
+    async def apply(self, turn: Turn, messages: list[ToShard]) -> None:
         offers: list[Offered] = []
         due: dict[str, None] = {}
         for message in messages:
-            on_item = isinstance(message, Check | Watched) and kind_of(message.subject) == "i"
-            if type(message) not in _OWN and not on_item:
-                others.append(message)
-                continue
             match message:
                 case Offered():
                     offers.append(message)
@@ -68,7 +56,6 @@ class Desks:
             await item_prices.take_offers(turn, offers)
         for id in due:
             await self._tend(turn, id)
-        return others
 
     async def _tend(self, turn: Turn, id: str) -> None:
         catalog, state = await turn.get(CATALOGS, id), await item_prices.state_of(turn, id)
@@ -95,7 +82,7 @@ class Desks:
             return None
         deadline = next_deadline(schedule, catalog.time_zone, max(now, state.last_deadline))
         if promised is not None and state.last_deadline < promised <= now:
-            deadline = promised  # it was missed, and its people are told so
+            deadline = promised  # it was missed, and its members are told so
         state.next_deadline, earliest = deadline, deadline - schedule.window
         settings = self._context.settings
         plan = await plan_run(turn.db, settings, catalog, schedule.shops, earliest, deadline)
@@ -107,7 +94,7 @@ class Desks:
 
 
 async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
-    """Whether the desk is to be tended in this turn."""
+    """Whether the catalog is to be tended in this turn."""
     catalog = await turn.get(CATALOGS, message.subject)
     if catalog is None:
         return False
@@ -129,7 +116,7 @@ async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
 
 
 async def _purge(turn: Turn, state: CatalogState) -> None:
-    """Its products let go of it when they are next observed."""
+    """Deletes a page of its records. Its products are unlisted when they are next observed."""
     room = _PURGED_PER_STEP
     for table, span in catalog_spans(state.catalog).items():
         for key in await turn.db.entries(table, span, limit=room) if room else ():

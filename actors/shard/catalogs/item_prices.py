@@ -1,4 +1,4 @@
-"""The item's side: offers in; observations, mappings, boards and changes out."""
+"""The item's side: offers in; observations, mappings, item prices and changes out."""
 
 from zoneinfo import ZoneInfo
 
@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from actors.core.messages import Changed, Check, Watched
 from actors.core.turn import Turn
-from actors.shard.catalogs.messages import Enlist, Offered, Unlist
+from actors.shard.products.messages import Enlist, Offered, Unlist
 from lowtide.catalog.item_prices import ItemPrices, LinkPrice, compare, firing_level, series
 from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
 from lowtide.catalog.model import Catalog, Item, Link, catalog_of
 from lowtide.catalog.observed import NORMALISATION_VERSION, Observed
-from lowtide.catalog.offers import Listed, Offer
 from lowtide.catalog.runs import Run, run_id
 from lowtide.changes import Watch
 from lowtide.ids import digest
+from lowtide.products.offers import Listed, Offer
 from lowtide.times import to_datetime
 from storage.ports import Span
 from storage.tables.catalogs import (
@@ -73,7 +73,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
     last = listing.offer
     if counted is None and last and (last.product, last.at) == (offer.product, offer.at):
         return  # a product repeats its last offer to a link that is new to it
-    speaks = counted is None and _speaks_between_runs(catalog, state, run, link.shop)
+    is_shown = counted is None and _shown_between_runs(catalog, state, run, link.shop)
 
     id = _id(item.id, offer, number)
     duplicate = await turn.get(OBSERVED, id) is not None
@@ -86,19 +86,19 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
         where = item.id, item.sku, link.shop, condition
         versions = catalog.edition, MAPPING_VERSION, NORMALISATION_VERSION
         kept = Observed(id, state.observations, number, *where, offer, mapping, *versions)
-        turn.put(OBSERVED, replace(kept, withheld=counted is None and not speaks))
+        turn.put(OBSERVED, replace(kept, withheld=counted is None and not is_shown))
 
     if counted is not None and listing.run != number:
         for coverage in counted.coverages(link.shop, item.category):
             coverage.count(offer, duplicate=duplicate)
         listing.waiting, listing.run = offer, number
         turn.put(ITEM_PRICES, prices)
-    elif speaks:
+    elif is_shown:
         show(listing, offer)
         await refresh(turn, catalog, item, prices, offers=[link.url])
 
 
-def _speaks_between_runs(catalog: Catalog, state: CatalogState, run: Run | None, shop: str) -> bool:
+def _shown_between_runs(catalog: Catalog, state: CatalogState, run: Run | None, shop: str) -> bool:
     if shop in state.quarantined or (run is not None and shop in run.shops):
         return False
     return catalog.continuous or shop in state.rolling
@@ -110,7 +110,7 @@ def _id(item: str, offer: Offer, run: int | None) -> str:
 
 
 def show(listing: LinkPrice, offer: Offer) -> None:
-    """When a look gives no good price, the last good one stands and ages."""
+    """When a fetch gives no good price, the last good one stands and ages."""
     if listing.offer is None or offer.at >= listing.offer.at:
         listing.missed = offer.reason
         if offer.quality == "accepted":
@@ -137,7 +137,7 @@ async def refresh(
         elif offer is not None and (offers is None or url in offers):
             _remap(turn, item, url, listing, judge(item, offer.identity, link.decision))
     if prices.watch is not None or any(each.level for each in prices.listings.values()):
-        _aim(turn, catalog, item, prices)
+        _send_levels(turn, catalog, item, prices)
     if prices.watch is not None:
         values = series(item, compare(catalog, item, prices, turn.now))
         if announce or values != prices.values:
@@ -148,7 +148,7 @@ async def refresh(
     turn.put(PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), prices))
 
 
-def _aim(turn: Turn, catalog: Catalog, item: Item, prices: ItemPrices) -> None:
+def _send_levels(turn: Turn, catalog: Catalog, item: Item, prices: ItemPrices) -> None:
     """Tell products where the item's alerts would fire, so that those near it are hot."""
     watch = prices.watch if catalog.continuous else None
     for price in compare(catalog, item, prices, turn.now):
@@ -170,7 +170,7 @@ def _remap(turn: Turn, item: Item, url: str, listing: LinkPrice, mapping: Mappin
 
 
 async def watch(turn: Turn, message: Check | Watched) -> None:
-    """Prices age, so an alert is always judged on values that were worked out for it."""
+    """Prices age out of the ranking, so they are ranked again before an alert is judged."""
     id = message.subject
     catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
     if catalog is None or item is None or catalog.deleted:
@@ -187,7 +187,7 @@ async def watch(turn: Turn, message: Check | Watched) -> None:
 async def revise(
     turn: Turn, catalog: Catalog, items: list[Item], *, bulk: bool, rebuild: bool = False
 ) -> None:
-    """Bring boards into line with their items, and enlist the items' products."""
+    """Bring stored prices into line with their items, and enlist the items' products."""
     await turn.load(ITEM_PRICES, (item.id for item in items))
     if (await state_of(turn, catalog.id)).observations:
         await _recall(turn, items, rebuild=rebuild)

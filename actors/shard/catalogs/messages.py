@@ -1,27 +1,6 @@
-"""The facts about catalogs that cross between owners."""
+"""What the gateway and timers ask of a catalog."""
 
 from actors.core.messages import ToShard
-from lowtide.catalog.offers import Listed, Offer
-
-
-class Enlist(ToShard, frozen=True):
-    """To a product, which may not be known yet: tell this item of every observation."""
-
-    listed: Listed
-    rank: int  # its place among first fetches, as a time
-
-
-class Unlist(ToShard, frozen=True):
-    item: str
-    url: str
-
-
-class Offered(ToShard, frozen=True):
-    """To an item."""
-
-    url: str
-    offer: Offer
-    run: int | None = None
 
 
 class Revised(ToShard, frozen=True):
@@ -38,7 +17,7 @@ class StartRun(ToShard, frozen=True):
 
 
 class Tend(ToShard, frozen=True):
-    """To a catalog: its desk's wake-up time has come, or its settings have changed."""
+    """To a catalog: its wake-up time has come, or its settings have changed."""
 
 
-CatalogMessage = Enlist | Unlist | Offered | Revised | StartRun | Tend
+CatalogMessage = Revised | StartRun | Tend

@@ -1,4 +1,4 @@
-"""Tells a catalog's people how a run ended, through their inboxes and channels."""
+"""Tells a catalog's members how a run ended, through their inboxes and channels."""
 
 from actors.core.notices import tell
 from actors.core.turn import Turn

@@ -3,7 +3,7 @@
 waiting ──► asking ──► fetching ──► publishing ──► over
 
 Asking walks the catalog, most important first, and enlists each product for the run. Offers wait
-on their boards until each shop has its verdict; publishing then shows those of accepted shops.
+unranked until each shop has its verdict; publishing then shows those of accepted shops.
 """
 
 from msgspec.structs import replace

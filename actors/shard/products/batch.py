@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from actors.core.messages import Tallied
 from actors.core.turn import Turn
-from actors.shard.memory import Memory
+from actors.shard.products.memory import Memory
 from lowtide.products import Product, schedule
 from lowtide.products.product import Conditions
 from lowtide.scheduling.shop_counts import ShopCounts
@@ -63,7 +63,7 @@ class ProductBatch:
 
     async def close(self) -> None:
         for product in self.written.values():
-            schedule.retier(product, await self.memory.plans.of(product.host, self.turn.now))
+            schedule.retier(product, await self.memory.plan(product.host, self.turn.now))
             self.turn.put(PRODUCTS, product)
             host, before = self._counted.get(product.id, (product.host, []))
             after = product.count_keys()
@@ -84,7 +84,7 @@ class ProductBatch:
             self.turn.put(SHOP_COUNTS, ShopCounts(host, self.memory.shard, kept))
 
     async def _tell_breaker(self, shop: str, tally: Tally) -> None:
-        """Good news alone is saved up, since at most times there is nothing else."""
+        """Ordinary readings are saved up until there is trouble, or every turn would send."""
         steady = self.memory.steady
         breaker = await self.turn.get(BREAKERS, shop)
         if tally != Tally(tally.steady) or (breaker and breaker.reason):

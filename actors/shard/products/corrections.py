@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.core.messages import ToShard
 from actors.core.turn import Turn
-from actors.shard.archive import last_segments, neighbour, rebuild_day, remove
+from actors.shard.archive import neighbour, rebuild_day, remove
 from actors.shard.products.batch import ProductBatch
 from lowtide.products import Product, price
 from lowtide.products.product import Conditions
@@ -41,7 +41,7 @@ async def erase(batch: ProductBatch, product: Product) -> None:
 async def strike(turn: Turn, product: Product, first_seen: int, conditions: Conditions) -> None:
     key = segment_key(product.id, first_seen)
     if product.shown is not None and product.shown.first_seen == first_seen:
-        earlier = next(iter(await last_segments(turn, product.id, 1)), None)
+        earlier = await neighbour(turn, Span.under(product.id), last=True)
         price.strike_open(product, earlier, conditions)
         if earlier is not None:
             await remove(turn, product, earlier)

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from actors.core import messages as m
 from actors.core.notices import tell_admins
 from actors.shard import archive
-from actors.shard.catalogs.messages import Enlist, Offered
 from actors.shard.products import families, importing, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
+from actors.shard.products.messages import Enlist, Offered
 from lowtide.alerts.notification import Notice
 from lowtide.products import Product
 from lowtide.products import events as e

@@ -1,13 +1,19 @@
-"""Finds the transition that a message asks of a product, and reads what that transition needs."""
+"""The shard's handler for products: it finds each message's transition, and reads what it needs."""
+
+from functools import partial
 
 from msgspec.structs import replace
 
 from actors.core import messages as m
+from actors.core.context import Context
+from actors.core.turn import Turn
 from actors.shard.archive import last_segments
-from actors.shard.catalogs.messages import Enlist, Unlist
+from actors.shard.dispatcher import Dispatcher
 from actors.shard.products import corrections, importing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.effects import carry_out
+from actors.shard.products.memory import Memory
+from actors.shard.products.messages import Enlist, Unlist
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
 from lowtide.observations import Observation
@@ -26,18 +32,48 @@ from lowtide.products.events import Counted, Events
 from lowtide.products.identity import url_name
 from lowtide.products.product import Conditions
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
+from lowtide.times import SECOND
+from storage.ports import Span
+from storage.queries import keys_by_time
 from storage.tables.accounts import ALIASES
-from storage.tables.products import TRUST
+from storage.tables.products import PRODUCTS_BY_WAKE, TRUST
 
 
 class Wake(m.ToShard, frozen=True):
     """A chore: leads have stood in for this product's fetches long enough."""
 
 
+_WAKES_PER_TURN = 1000
 _FOLLOW_A_MERGE = (m.Fed, m.Reported, Enlist, Unlist, importing.Imported)
 
 
-async def apply(batch: ProductBatch, message: m.ToShard) -> None:
+class Products:
+    def __init__(self, shard: str, context: Context, dispatcher: Dispatcher) -> None:
+        self._db, self._keys = context.db, context.roster.keys(shard)
+        self._memory, self._dispatcher = Memory(shard, context), dispatcher
+        self._woken_at = 0
+
+    async def chores(self, now: int) -> list[Wake]:
+        if abs(now - self._woken_at) < SECOND:
+            return []
+        ids = await keys_by_time(
+            self._db, PRODUCTS_BY_WAKE, Span.until(now), keys=self._keys, limit=_WAKES_PER_TURN
+        )
+        if len(ids) < _WAKES_PER_TURN:
+            self._woken_at = now
+        return [Wake(id) for id in ids]
+
+    async def apply(self, turn: Turn, messages: list[m.ToShard]) -> None:
+        batch = ProductBatch(turn, self._memory, self._dispatcher.next_order)
+        await batch.load(each.subject for each in messages)
+        await turn.load(TRUST, (each.install for each in messages if isinstance(each, m.Reported)))
+        for message in messages:
+            await _apply(batch, message)
+        await batch.close()
+        turn.then(partial(self._dispatcher.committed, batch.written.values()))
+
+
+async def _apply(batch: ProductBatch, message: m.ToShard) -> None:
     product = await batch.get(message.subject) or await _create(batch, message)
     if product is None:
         return

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from actors.core.messages import ToShard
 from actors.core.notices import tell
 from actors.core.turn import Turn
-from actors.shard.archive import neighbour, rebuild_day
+from actors.shard.archive import neighbour, rebuild_day, staged_span
 from lowtide.alerts.notification import Notice
 from lowtide.history import Segment, extend, lowest
 from lowtide.importing.entries import PastPrice
@@ -13,7 +13,6 @@ from lowtide.money import currency_clash, to_cents
 from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span
-from storage.queries import read_all
 from storage.tables.history import SEGMENTS
 from storage.tables.products import WAITING_IMPORTS, WaitingImport
 
@@ -71,15 +70,10 @@ def _segments(product: Product, prices: list[PastPrice], before: int) -> list[Se
 
 
 async def release_imports(turn: Turn, product: Product) -> None:
-    """Send what waited round again, once the product has been read or merged."""
+    """Sends the waiting imports again, once the product has been read or merged."""
     if product.merged_into is None and (product.shown is None or product.currency is None):
         return
     product.price.imports_wait = False
-    found = await read_all(turn.db, WAITING_IMPORTS, Span.under(product.id))
-    stored = {WAITING_IMPORTS.key(each): each for each in found}
-    for key, waiting in sorted(
-        (stored | turn.commit.writes.get(WAITING_IMPORTS, {})).items(), reverse=True
-    ):
-        if waiting is not None and waiting.product == product.id:
-            turn.delete(WAITING_IMPORTS, key)
-            turn.send(Imported(product.id, waiting.user, waiting.prices))
+    for waiting in reversed(await staged_span(turn, WAITING_IMPORTS, Span.under(product.id))):
+        turn.delete(WAITING_IMPORTS, WAITING_IMPORTS.key(waiting))
+        turn.send(Imported(product.id, waiting.user, waiting.prices))

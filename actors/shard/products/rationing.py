@@ -20,7 +20,7 @@ async def check_report(batch: ProductBatch, product: Product, want: Want) -> Non
     shop, now = conditions.shop, conditions.now
     if schedule.is_awaited(product, now):
         return
-    plan = await batch.memory.plans.of(product.host, now)
+    plan = await batch.memory.plan(product.host, now)
     for share in (want, *_MAY_BORROW.get(want, ())):
         rate = plan.rate * _BUDGET_SHARES[share]
         # On a tight budget a burst must fit that margin too.

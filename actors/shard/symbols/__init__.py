@@ -1,1 +1,1 @@
-"""The shard's and the matcher's work on symbols, and the sources that quotes come from."""
+"""The shard's work on symbols: ticks, bars and splits in; history and changes out."""

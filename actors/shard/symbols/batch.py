@@ -21,7 +21,7 @@ from storage.tables.symbols import BARS, QUOTES, SYMBOLS, ClosedBar, read_bars
 
 _CACHED_MAX = 20_000
 
-Cache = dict[str, Symbol]  # an entry counts only while its quote names its edition
+Cache = dict[str, Symbol]  # an entry is valid while its edition is the one in its quote
 
 
 class SymbolBatch:
@@ -114,7 +114,7 @@ class SymbolBatch:
         self.revise(id, past=Past.build(series, [bar.close for bar in await self.bars(id)]))
 
     async def split(self, id: str, split: Split, *, everything: bool = False) -> None:
-        """Rescales the bars before its day, or `everything`; and by its change, the levels."""
+        """Rescales the bars before its day, or `everything`. Its change rescales the alerts."""
         quote, symbol, factor = self.quotes[id], self.symbols[id], split.factor
         for bar in await self.bars(id):
             if everything or bar.day < split.day:

@@ -1,51 +1,59 @@
-"""What a shard does with each message about a symbol."""
+"""The shard's handler for symbols."""
 
 from msgspec.structs import replace
 
 from actors.core import messages as m
+from actors.core.context import Context
+from actors.core.roster import number_of
 from actors.core.turn import Turn
+from actors.shard.symbols import silence
 from actors.shard.symbols.batch import Cache, SymbolBatch
 from lowtide.quotes.symbol import Bar, Tick
-from lowtide.settings import Settings
 from storage.tables.alerts import INTERESTS
 
 
-async def apply_to_symbols(
-    turn: Turn, settings: Settings, cache: Cache, messages: list[m.SymbolMessage]
-) -> None:
-    batch = SymbolBatch(turn, settings, cache)
-    await batch.load({message.subject: None for message in messages})
-    for message in messages:
-        id = message.subject
-        if id not in batch.quotes:
-            if not isinstance(message, m.Ticked | m.Listed | m.Backfill):
-                continue
-            batch.add(id, message.name)
-        if type(message) is m.Ticked:  # nearly all of them, and `match` is slow
-            await batch.take(id, Tick(message.at, message.price))
-            continue
-        match message:
-            case m.Listed():
-                _set_profile(batch, message)
-            case m.Backfill():
-                await _backfill(batch, id, message.bars)
-            case m.Derive():
-                await _derive(batch, id)
-            case m.RecordSplit():
-                await _record_split(batch, message)
-            case m.CancelSplits():
-                splits = batch.symbols[id].splits
-                batch.revise(id, splits=tuple(each for each in splits if each.through is not None))
-            case m.Release():
-                await _release(batch, message)
-    batch.close()
+class Symbols:
+    def __init__(self, shard: str, context: Context) -> None:
+        self._settings = context.settings
+        self._cache: Cache = {}
+        self._silence = silence.SilenceCheck(context) if number_of(shard) == 0 else None
+
+    async def chores(self, now: int) -> list[silence.Silent]:
+        return await self._silence.chores(now) if self._silence else []
+
+    async def apply(self, turn: Turn, messages: list[m.ToShard]) -> None:
+        batch = SymbolBatch(turn, self._settings, self._cache)
+        await batch.load({message.subject: None for message in messages})
+        for message in messages:
+            id = message.subject
+            if id not in batch.quotes and isinstance(message, m.Ticked | m.Listed | m.Backfill):
+                batch.add(id, message.name)
+            if type(message) is m.Ticked:  # nearly all of them, and `match` is slow
+                await batch.take(id, Tick(message.at, message.price))
+            elif isinstance(message, silence.Silent):
+                await silence.report(turn, message)
+            elif id in batch.quotes:
+                await _apply(batch, id, message)
+        batch.close()
 
 
-def _set_profile(batch: SymbolBatch, message: m.Listed) -> None:
-    id, quote = message.subject, batch.quotes[message.subject]
-    if message.profile.hours != batch.symbols[id].profile.hours:
-        quote.until = 0
-    batch.revise(id, profile=message.profile)
+async def _apply(batch: SymbolBatch, id: str, message: m.ToShard) -> None:
+    match message:
+        case m.Listed():
+            if message.profile.hours != batch.symbols[id].profile.hours:
+                batch.quotes[id].until = 0  # the next tick works out its session again
+            batch.revise(id, profile=message.profile)
+        case m.Backfill():
+            await _backfill(batch, id, message.bars)
+        case m.Derive():
+            await _derive(batch, id)
+        case m.RecordSplit():
+            await _record_split(batch, message)
+        case m.CancelSplits():
+            splits = batch.symbols[id].splits
+            batch.revise(id, splits=tuple(each for each in splits if each.through is not None))
+        case m.Release():
+            await _release(batch, message)
 
 
 async def _derive(batch: SymbolBatch, id: str) -> None:

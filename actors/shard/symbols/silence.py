@@ -20,23 +20,23 @@ _SAMPLE = 50
 
 
 class Silent(ToShard, frozen=True):
-    """A chore."""
+    """A chore. Its subject only leads it to the first shard's handler for symbols."""
 
     source: str
     heard_at: int
 
 
-class Listener:
-    """One shard listens for all, since a source's symbols are spread over them."""
+class SilenceCheck:
+    """One shard checks for all, since a source's symbols are spread over them."""
 
     def __init__(self, context: Context) -> None:
         self._db, self._settings = context.db, context.settings.quotes
-        self._started_at = self._listened_at = context.clock.now()
+        self._started_at = self._checked_at = context.clock.now()
 
     async def chores(self, now: int) -> list[Silent]:
-        if abs(now - self._listened_at) < min(self._settings.silence // 2, MINUTE):
+        if abs(now - self._checked_at) < min(self._settings.silence // 2, MINUTE):
             return []
-        self._listened_at, self._started_at = now, min(self._started_at, now)
+        self._checked_at, self._started_at = now, min(self._started_at, now)
         sources: list[tuple[str, Feed | None]] = [("The source that sends quotes in", None)]
         sources += [(f"The feed {name}", feed) for name, feed in self._settings.feeds.items()]
         chores = []
@@ -45,7 +45,7 @@ class Listener:
             if now - self._started_at > patience:
                 heard_at, hours = await self._last_heard(feed, now - patience)
                 if any(is_silent(each, heard_at, patience, now) for each in hours):
-                    chores.append(Silent("000", source, heard_at))
+                    chores.append(Silent("000s", source, heard_at))
         return chores
 
     async def _last_heard(self, feed: Feed | None, enough: int) -> tuple[int, set[Hours]]:

@@ -23,8 +23,8 @@ from lowtide.catalog.importing import merged
 from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sku_order
-from lowtide.catalog.offers import Identity
 from lowtide.changes import UNIT
+from lowtide.products.offers import Identity
 from lowtide.times import to_datetime
 from storage.ports import Span
 from storage.queries import find

@@ -9,7 +9,7 @@ from lowtide.catalog.gtin import valid_gtin
 from lowtide.catalog.importing import merged
 from lowtide.catalog.mapping import Mapping, judge, lookup_keys
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Item, Link
-from lowtide.catalog.offers import Identity
+from lowtide.products.offers import Identity
 from storage.ports import Reader, Span
 from storage.queries import page_backwards
 from storage.tables.alerts import ALERTS_BY_USER

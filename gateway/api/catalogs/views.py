@@ -16,7 +16,7 @@ from lowtide.catalog.item_prices import (
 )
 from lowtide.catalog.mapping import Method, State
 from lowtide.catalog.model import Catalog, Condition, Decision, Item
-from lowtide.catalog.offers import Identity
+from lowtide.products.offers import Identity
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
 

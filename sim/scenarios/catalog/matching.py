@@ -16,8 +16,8 @@ from lowtide.catalog.likeness.features import features
 from lowtide.catalog.likeness.traits import packs_differ, traits_of
 from lowtide.catalog.mapping import judge
 from lowtide.catalog.model import Item
-from lowtide.catalog.offers import Identity
 from lowtide.errors import UserError
+from lowtide.products.offers import Identity
 
 _PENALTY = 0.3
 _NEWTON_STEPS = 15

@@ -9,11 +9,11 @@ from actors.notifier.scheduler import DeliveryScheduler
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert
 from lowtide.catalog.item_prices import LinkPrice
-from lowtide.catalog.offers import Offer
 from lowtide.changes import PRICE
 from lowtide.observations import Observation
 from lowtide.products import identity, price, verification
 from lowtide.products.events import Events
+from lowtide.products.offers import Offer
 from lowtide.products.product import Conditions, Product, Row
 from lowtide.verification import quarantine
 from lowtide.verification.quarantine import Hold, Known, Verdict

@@ -165,7 +165,7 @@ MUTATIONS = {
         "alerts",
         {
             "lowtide.alerts.transitions._while_paused": lambda alert: (),
-            "actors.matcher.commands.caught_up": lambda turn, alert: asyncio.sleep(0, alert),
+            "actors.matcher.commands._caught_up": lambda batch, alert: asyncio.sleep(0, alert),
         },
         ("flapping",),
     ),

@@ -1,0 +1,46 @@
+"""What a shard remembers of shops between turns. Losing it costs a few extra fetches at most."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from actors.core.context import Context
+from lowtide.scheduling.allowance import Allowance
+from lowtide.scheduling.pacing import SchedulePlan
+from lowtide.times import SECOND
+from storage.tables.products import read_shop_counts
+from storage.tables.shops import read_shop
+
+_WAIT_WEIGHT = 0.1
+_REPLAN_AFTER = 5 * SECOND
+
+
+@dataclass
+class Memory:
+    shard: str
+    context: Context
+    # By shop: ordinary readings that its breaker has not been told of yet.
+    steady: Counter[str] = field(default_factory=Counter)
+    allowances: dict[tuple[str, str], Allowance] = field(default_factory=dict)  # by shop and use
+    # By host and tier: the usual time between fetches.
+    waits: dict[tuple[str, str], float] = field(default_factory=dict)
+    _plans: dict[str, SchedulePlan] = field(default_factory=dict)  # by host
+    _planned_at: int = 0
+
+    async def plan(self, host: str, now: int) -> SchedulePlan:
+        if abs(now - self._planned_at) > _REPLAN_AFTER:
+            self._planned_at, self._plans = now, {}
+        if host not in self._plans:
+            db, settings = self.context.db, self.context.settings
+            shop, state = await read_shop(db, settings, settings.shop_at(host).name)
+            self._plans[host] = SchedulePlan.of(
+                await read_shop_counts(db, host), shop, state.usual_rate(shop)
+            )
+        return self._plans[host]
+
+    def allows(self, shop: str, use: str, per_second: float, burst: int, now: int) -> bool:
+        allowance = self.allowances.setdefault((shop, use), Allowance())
+        return allowance.take(now, per_second / self.context.settings.actors.shards, burst)
+
+    def note_wait(self, host: str, tier: str, waited: int) -> None:
+        usual = self.waits.get((host, tier), waited)
+        self.waits[host, tier] = usual + (waited - usual) * _WAIT_WEIGHT

@@ -1,0 +1,27 @@
+"""How a catalog subscribes to a product, and the event that it then receives."""
+
+from actors.core.messages import ToShard
+from lowtide.products.offers import Listed, Offer
+
+
+class Enlist(ToShard, frozen=True):
+    """To a product, which may not be known yet: tell this item of every observation."""
+
+    listed: Listed
+    rank: int  # its place among first fetches, as a time
+
+
+class Unlist(ToShard, frozen=True):
+    item: str
+    url: str
+
+
+class Offered(ToShard, frozen=True):
+    """To an item: one of its products was observed."""
+
+    url: str
+    offer: Offer
+    run: int | None = None
+
+
+ListingMessage = Enlist | Unlist | Offered
