@@ -52,7 +52,7 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     arming: int = 0
     fired_at: int | None = None
     fired_price: int | None = None
-    further: int | None = None  # the rung: the price that a further drop must reach
+    further: int | None = None  # the price that a further drop must reach
     tally: Tally | None = None
     old_news: int | None = None  # the price that it was set at, if that is not to fire it
     failure: Failure | None = None
@@ -75,7 +75,7 @@ class Alert(Struct, frozen=True, omit_defaults=True):
 
     @property
     def awaits_recovery(self) -> bool:
-        """It has told of the move that stands, and re-arms when that is over."""
+        """It has fired, and re-arms when the value has moved back."""
         return self.state is State.FIRED or self.further is not None
 
     @property

@@ -60,5 +60,5 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
 def _target(notification: Notification) -> int | None:
     rule, trigger = notification.rule, notification.trigger
     if isinstance(rule, Below):
-        return rule.target  # its trigger is lower on a rung, and while it is quiet
+        return rule.target  # its trigger is lower while it awaits a further drop, or is quiet
     return trigger.level if trigger and (trigger.series, trigger.side) == (PRICE, "<=") else None

@@ -108,7 +108,7 @@ def edit(alert: Alert, rule: Rule | None, options: Options, latest: Latest, now:
         edited = replace(edited, timer=alert.timer + _rest(edited, state) - _rest(alert, state))
     skipping, values = _after_splits(edited, latest), latest.change.values
     if edited.margin != alert.margin and _has_recovered(skipping, values):
-        # No change may come between now and the next drop.
+        # The next change may be the next drop, so it cannot wait for one.
         return _recover(skipping, latest.change, now, judge=False)
     if alert.options.paused and not options.paused:
         resumed = _enter(skipping, state, latest.change)
@@ -229,7 +229,7 @@ def _after_splits(alert: Alert, latest: Latest) -> Alert:
 
 
 def _as_unmoved(latest: Latest) -> Change:
-    """To an alert that has not seen it come about, the latest value is no move."""
+    """The latest value, marked as no move, for an alert that did not see it change."""
     return replace(latest.change, repeated=True)
 
 

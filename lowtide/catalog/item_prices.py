@@ -1,4 +1,4 @@
-"""An item's board: the last good offer and the mapping of each of its links, and their ranking."""
+"""An item's prices: the last good offer and the mapping of each link, and their ranking."""
 
 from datetime import date
 from decimal import Decimal
@@ -22,10 +22,10 @@ class LinkPrice(Struct, omit_defaults=True):
     mapping: Mapping = UNSEEN
     since: int = 0  # when the mapping took effect
     offer: Offer | None = None
-    missed: str | None = None  # why a later look gave no price
-    waiting: Offer | None = None  # for its shop's part of `run` to be accepted
-    run: int | None = None  # the last that it was counted in
-    level: int | None = None  # as its product was last told
+    missed: str | None = None  # why a later fetch gave no price
+    waiting: Offer | None = None  # shown once `run` accepts its shop
+    run: int | None = None  # the last run that counted it
+    level: int | None = None  # the firing level that its product was last sent
 
 
 class ItemPrices(Struct, omit_defaults=True):

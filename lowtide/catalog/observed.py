@@ -24,4 +24,4 @@ class Observed(Struct, frozen=True, omit_defaults=True):
     edition: int
     mapping_version: int
     normalisation_version: int
-    withheld: bool = False  # made between runs, at a time when only a run could speak for its shop
+    withheld: bool = False  # made between runs, while only a run could set its shop's prices

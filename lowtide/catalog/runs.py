@@ -66,7 +66,7 @@ class Run(Struct, omit_defaults=True):
     finished_at: int | None = None
     accepted_at: int | None = None
     problem: str | None = None  # why it gave no matrix
-    cursor: str | None = None  # of the walk that its stage makes
+    cursor: str | None = None  # how far its stage has got through the items
     shops: dict[str, Coverage] = field(default_factory=dict)
     categories: dict[str, Coverage] = field(default_factory=dict)
 
@@ -88,7 +88,7 @@ def run_id(catalog: str, number: int) -> str:
 class ShopPlan(Struct):
     shop: str
     listings: int
-    needs: int  # time
+    needs: int  # how long fetching them all takes
     capacity: int  # listings that fit in the time that there is
 
     @property

@@ -54,7 +54,7 @@ def findings(
     for claim in claims:
         prompt = at - claim.at <= PROMPT
         if claim.cents == fetched:
-            # A guess that is too old to be blamed must be too old to be rewarded as well.
+            # A report too old to count against its install must not count for it either.
             news = prompt and fetched != before and not claim.public
             yield claim.install, Finding.NEWS if news else Finding.ECHO
         # If the price has moved at all, it may have been anything when the person looked.

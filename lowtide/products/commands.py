@@ -50,7 +50,7 @@ def check(product: Product, conditions: Conditions, *, urgent: bool) -> None:
 
 
 def witness(product: Product, conditions: Conditions) -> None:
-    """Read it again, since a new layout that keeps its price is sound."""
+    """Read it again: if the shop's new layout gives the known price, it is being read rightly."""
     if product.confirmed is not None and product.hold is None:
         verification.read_in_full(product)
         schedule.want_priority(product, conditions)

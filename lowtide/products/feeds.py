@@ -12,7 +12,7 @@ from lowtide.products.events import Counted, Events
 from lowtide.products.product import Conditions, Product
 from lowtide.verification.quarantine import Hold, Verdict, review
 
-_LEAST_SHARE_WITH_NO_PAGE = 3  # one in this many of the old price; less may be a slipped point
+_LEAST_SHARE_WITH_NO_PAGE = 3  # under a third of the old price may be a misplaced decimal point
 
 
 def on_feed_row(product: Product, seen: Observation, at: int, conditions: Conditions) -> Events:
@@ -22,7 +22,7 @@ def on_feed_row(product: Product, seen: Observation, at: int, conditions: Condit
     if seen.cents == 0 or (seen.cents and product.currency not in (None, seen.currency)):
         return [Counted("failures", ("validation", "feed"))]
     if before is not None and not before.from_feed and product.failure is None:
-        return []  # only the page can settle what the page has raised
+        return []  # a hold that a page began is ended only by a page
     if hold := doubt_row(product, seen, conditions):
         events = verification.put_on_hold(product, replace(hold, from_feed=True), conditions)
         if hold.verdict is Verdict.OPEN and (before is None or before.looks != hold.looks):

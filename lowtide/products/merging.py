@@ -120,7 +120,7 @@ def _links(product: Product, seen: Observation) -> _Links:
     url, sibling = seen.redirected_to or product.url, own_sibling(product, seen)
     own = list(dict.fromkeys((product.url, url)))
     if sibling is None or host_of(sibling.url) != host_of(url):
-        # A variant's link on another host is not taken as its own, so it is only the page's word.
+        # A variant's link on another host is not taken as its own, so it is only a claim.
         named = sibling.url if sibling else seen.canonical
         return _Links(url, own, None if named in own else named)
     # The canonical link can be the parent's, which every variant shares.
@@ -134,5 +134,5 @@ def _names(links: _Links) -> list[str]:
 
 
 def _canonical_name(url: str) -> str:
-    """Of the first product whose page named this link, which does not itself lead there."""
+    """An alias for the first product whose page gave this canonical link. The link is not one."""
     return f"canonical:{digest(url, 12)}"

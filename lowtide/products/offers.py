@@ -83,7 +83,7 @@ class Listed(Struct, frozen=True, omit_defaults=True):
     item: str
     url: str
     tracked: bool = False
-    run: int | None = None  # that waits for a fetch made after `since`
+    run: int | None = None  # the run that is waiting for a fetch made after `since`
     since: int = 0
     tries: int = 0
     level: int | None = None  # the price at which an alert on the item would fire

@@ -51,7 +51,7 @@ def on_outcome(product: Product, fetch: Fetch, conditions: Conditions) -> Events
                 return events
             verification.note_unchanged(product, result)
             if result.stamps.skipped and (product.price.announce or product.leads.claims):
-                # Somebody waits for the page itself, and this is only a cache's word.
+                # An alert or a report needs the page itself, and a cache may have answered.
                 schedule.want_again(product, fetch.at)
                 return events
             events.append(verification.STEADY)

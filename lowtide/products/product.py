@@ -57,8 +57,8 @@ class Schedule(Struct, omit_defaults=True):
 class Price(Struct, omit_defaults=True):
     currency: str | None = None
     confirmed: Confirmed | None = None
-    later: int = 0  # the first order that is sure to be fetched after the confirmed price was
-    fetch_generation: int = 0  # of the job that confirmed it; no two jobs of one overlap
+    later: int = 0  # orders from this number on were issued after the price was confirmed
+    fetch_generation: int = 0  # of the confirming fetch; one generation's fetches never overlap
     change: int = 0  # the number of the last change
     announce: bool = False  # an alert waits for the next confirmation, even if nothing moves
     derived: Values = field(default_factory=dict)  # series that depend on its history
@@ -94,7 +94,7 @@ class Leads(Struct, omit_defaults=True):
 
 class Listings(Struct, omit_defaults=True):
     links: tuple[Listed, ...] = ()
-    offer: Offer | None = None  # the last that their catalogs were told of
+    offer: Offer | None = None  # the last one sent to their catalogs
 
 
 class Product(Struct, omit_defaults=True):

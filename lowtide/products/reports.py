@@ -105,7 +105,7 @@ def is_withdrawn(segment: Segment, before: Confirmed, fetched: int | None, at: i
     if segment.source != "crowd" or fetched != before.cents:
         return False
     if segment.value == fetched:
-        # A return to the true price goes too, or it would shield the lie that lies under it.
+        # A return to the true price is withdrawn too, or the false segment before it would stay.
         return segment.first_seen > before.at and at - segment.first_seen <= PROMPT
     return at - segment.last_seen <= PROMPT
 
@@ -143,7 +143,7 @@ def _is_believed(product: Product, confirmed: Confirmed, claim: Claim, shop: Sho
     assert product.shown is not None
     readable = product.failure is None and product.hold is None
     if claim.cents == product.shown.value:
-        # A stranger's word must not make a price look checked that fetches no longer bear out.
+        # An untrusted report must not refresh a price that fetches no longer confirm.
         recent = claim.at - confirmed.at <= product.price.promised
         backed = readable and recent and claim.cents == confirmed.cents
         return claim.trusted or (backed and not price.would_leave_gap(product, claim.at, shop))

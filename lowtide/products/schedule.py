@@ -67,7 +67,7 @@ def retry_at(product: Product, at: int) -> None:
 
 
 def retry_by(product: Product, at: int) -> None:
-    """Whatever the back-off."""
+    """Fetch it no later than this, whatever the back-off."""
     if product.schedule.lane is Lane.RETRY:
         product.schedule.since = min(product.schedule.since, at)
 
@@ -186,7 +186,7 @@ def rewind(product: Product, clock: Rewind, shop: Shop, *, aged: bool) -> None:
         schedule.since = min(schedule.since, now - due_after(schedule.lane, shop))
     elif schedule.lane is Lane.UNTRACKED:
         schedule.since = clock.stamp(schedule.since)
-    elif schedule.lane is not Lane.NEW:  # whose times only give an order
+    elif schedule.lane is not Lane.NEW:  # in that lane, `since` is only a rank
         schedule.since = clock.due(schedule.since, max(_DEAD_PAGE_WAIT_MAX, shop.tracked_interval))
     if schedule.wake_at is not None:
         schedule.wake_at = clock.due(schedule.wake_at, DAY)

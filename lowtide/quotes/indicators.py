@@ -24,7 +24,7 @@ Formula = Callable[[int], int]  # from today's close
 
 
 class Past(Struct, frozen=True, omit_defaults=True, dict=True):
-    """What the closed bars come to, for the series that someone watches."""
+    """A summary of the closed bars, enough to compute the series that someone watches."""
 
     series: tuple[str, ...] = ()
     count: int = 0

@@ -39,7 +39,7 @@ def review(quote: Quote, tick: Tick, hours: Hours) -> tuple[Tick, ...]:
         quote.doubted, quote.suspected = (), None
         return (tick,)
     if quote.suspected:
-        # A lone wild tick is no more real for coming during a quarantine.
+        # A lone wild tick is doubted during a quarantine too.
         if not is_jump(doubted[-1].price, tick.price):
             quote.doubted = _outline((*doubted, tick), hours)
         return ()
@@ -95,7 +95,7 @@ def rewind(quote: Quote, clock: Rewind) -> bool:
         quote.doubted, quote.suspected = (), None
     if quote.at <= (clock.now if stamped_ahead else horizon):
         return False
-    # With no tick that counts as heard, it is not fresh, and its bars are asked for again.
+    # With `heard_at` cleared it is not fresh, and its bars are asked for again.
     quote.at, quote.heard_at, quote.earlier = clock.now - FRESH_FOR, 0, ()
     return True
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lowtide.times import MINUTE
 
 _WINDOW = 30 * MINUTE
-_WINDOW_READINGS = 200  # so that a busy shop's good past cannot outweigh its bad present
+_WINDOW_READINGS = 200  # so that old good readings cannot hide new failures at a busy shop
 _SHIFTS_TO_TRIP = 3
 _FAILURES_TO_TRIP = 5
 _GOOD_TO_RESET = 5

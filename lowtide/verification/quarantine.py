@@ -70,7 +70,7 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     basis: str
     at: int
     repeats: int = 0
-    firm: bool = False  # lasting will not release it
+    firm: bool = False  # it is not accepted however long it lasts
     verdict: Verdict = Verdict.OPEN
     looks: tuple[Look, ...] = ()  # each price, and when it was first seen
     look_at: int = 0  # when it is worth fetching again
@@ -173,11 +173,11 @@ def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> 
     look = Look(seen.cents or 0, now)
     if hold is None:
         return Hold(doubt, seen.cents, seen.currency, seen.basis, now, looks=(look,))
-    # What was in another currency, or like a price that an admin rejected, bears nothing out.
+    # What was in another currency, or like a price that an admin rejected, is no confirmation.
     earlier = hold.looks if hold.currency == seen.currency else ()
     if hold.verdict is Verdict.REJECTED:
         earlier = tuple(each for each in earlier if is_big(hold.cents or 0, each.cents))
-    # A look that lies ahead was timed by a clock that has since been set back, or by another.
+    # A time in the future comes from a clock that was set back, or from another machine.
     looks = tuple(Look(each.cents, min(each.at, now)) for each in earlier)
     if all(each.cents != look.cents for each in looks):
         looks = (*looks, look)[-_LOOKS_KEPT:]
