@@ -14,12 +14,12 @@ from actors.shard.corrections import Erase
 from actors.shard.importing import Imported
 from asking import ask
 
-from actors.core import messages as m
-from actors.core.context import Clock
-from actors.core.messages import PollOnce
-from actors.core.roster import Roster
+from actors import messages as m
+from actors.budget.polling import PollOnce
+from actors.catalog import messages as c
+from actors.context import Clock
 from actors.notifier.protocol import Reconsider
-from actors.shard.catalogs import messages as c
+from actors.roster import Roster
 from lowtide import settings
 from lowtide.alerts.alert import Alert, alert_id
 from lowtide.alerts.rules import Below
@@ -27,19 +27,18 @@ from lowtide.crowd.trust import Finding
 from lowtide.ids import product_id, subject_id
 from lowtide.importing.entries import PastPrice
 from lowtide.observations import Cause, Failure, Observation, Unchanged
-from lowtide.quotes.symbol import Bar, Split, SymbolProfile
+from lowtide.polls import Poll
+from lowtide.quotes.symbol import Bar, Listing, Split
 from lowtide.scheduling.shop_state import Controls
-from lowtide.sources.polls import Poll
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
 from lowtide.verification.quarantine import Verdict
-from sim.harness.server import Server
+from sim.server import Server
 from storage.ports import Commit, Span, sortable
 from storage.stores import open_stores
 from storage.tables.alerts import ALERTS
-from storage.tables.history import SEGMENTS
 from storage.tables.owners import HAND_OFFS
-from storage.tables.products import PRODUCTS
+from storage.tables.products import PRODUCTS, SEGMENTS
 from tests.catalog.test_catalogs import first_item, new_catalog, run
 from tests.crowd.test_api import paired, report
 from tests.e2e.test_identity import shirt
@@ -200,7 +199,7 @@ async def leave_input(db, log, shop):
     ]
     for message in logged:
         await log.append({0: msgspec.json.encode([message])})
-    first = (await db.scan(SEGMENTS, Span.under(kettle.id), limit=1))[0]
+    first = (await db.scan(SEGMENTS, Span.prefix(f"{kettle.id}|"), limit=1))[0]
     fired = (await db.get(ALERTS, [ids["kettle alert"]]))[ids["kettle alert"]]
     new = Alert(alert_id(lamp.id, "0" * 12), lamp.id, ada, Below(2000), at)
     ids["created alert"], ids["added"] = new.id, product_id(f"{shop.url}/added")
@@ -219,7 +218,7 @@ async def leave_input(db, log, shop):
             m.Watched(shirt.id, shirt.watch),
             Imported(stove.id, ada, (old,)),
             Erase(ids["erased"]),
-            m.Listed(symbol, "ACME", SymbolProfile("Acme Ltd", "USD")),
+            m.Listed(symbol, "ACME", Listing("Acme Ltd", "USD")),
             m.Backfill(symbol, "ACME", [Bar(day - 9, *[900_000_000] * 4)]),
             m.Derive(symbol),
             m.RecordSplit(symbol, Split(2, 1, day + 30)),
