@@ -9,8 +9,8 @@ Cooling is skipped when the cooldown is already over. A live alert can expire, a
 become deleted, a tombstone that is dropped when it wakes. A paused alert loses only the triggers
 that would fire it: it still gets its first price, and still re-arms.
 
-Two things ask more of an armed alert than its rule does: a rung, while it watches for a further
-drop, and being quiet, which lasts until its timer ends.
+Two things ask more of an armed alert than its rule does: a lower level, while it watches for a
+further drop, and being quiet, which lasts until its timer ends.
 """
 
 from collections.abc import Iterable
@@ -282,9 +282,9 @@ def _triggers(alert: Alert, values: Values) -> Triggers:
 
 
 def _fires(alert: Alert, values: Values) -> Triggers:
-    tally, rung = alert.quiet, alert.further
-    if rung is not None:
-        return (Trigger(PRICE, "<=", min(rung, tally.best - 1) if tally else rung),)
+    tally, further = alert.quiet, alert.further
+    if further is not None:
+        return (Trigger(PRICE, "<=", min(further, tally.best - 1) if tally else further),)
     return alert.rule.beats(tally.best) if tally else alert.rule.fires(values)
 
 

@@ -134,5 +134,5 @@ def _names(links: _Links) -> list[str]:
 
 
 def _canonical_name(url: str) -> str:
-    """An alias for the first product whose page gave this canonical link. The link is not one."""
+    """Names the first product whose page gave this canonical link; the link is not its alias."""
     return f"canonical:{digest(url, 12)}"

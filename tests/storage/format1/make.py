@@ -1,4 +1,5 @@
 """Writes stored.tar.xz. It runs only on release 0.1.0: see README.md."""
+# ruff: noqa: I001 - the imports are sorted as that release's modules
 
 import asyncio
 import json
