@@ -5,6 +5,7 @@ A channel starts with one request at a time and is allowed more as they succeed.
 
 import asyncio
 from collections import deque
+from dataclasses import dataclass, field
 from typing import Any
 
 from actors.core.metrics import count_delay
@@ -22,29 +23,17 @@ _FAILURES_BEFORE_PAUSE = 5
 _SHARED_SENDERS: dict[type, int] = {Email: 4, Apprise: 1}
 
 
+@dataclass(slots=True)
 class ChannelQueue:
-    __slots__ = (
-        "channel",
-        "failures",
-        "held",
-        "messages",
-        "more",
-        "paused_until",
-        "senders",
-        "sent_lately",
-        "successes",
-    )
-
-    def __init__(self) -> None:
-        self.channel: Channel | None = None  # as last read; None if it was deleted
-        self.messages: deque[list[PendingDelivery]] = deque()  # a digest has several deliveries
-        self.held: set[str] = set()  # deliveries' keys, from loading until the result is committed
-        self.senders = 0
-        self.successes = 0  # in a row
-        self.failures = 0  # in a row
-        self.sent_lately = 0  # since it was last given deliveries
-        self.paused_until = 0
-        self.more = False  # more may be due, so check again after the next commit
+    channel: Channel | None = None  # as last read; None if it was deleted
+    messages: deque[list[PendingDelivery]] = field(default_factory=deque)  # several in a digest
+    held: set[str] = field(default_factory=set)  # deliveries' keys, until their results commit
+    senders: int = 0
+    successes: int = 0  # in a row
+    failures: int = 0  # in a row
+    sent_lately: int = 0  # since it was last given deliveries
+    paused_until: int = 0
+    more: bool = False  # more may be due, so check again after the next commit
 
     def free_at(self, now: int) -> int:
         return now if is_due(self.paused_until, now) else self.paused_until
