@@ -1,5 +1,5 @@
 # Lowtide with MongoDB and Redis on one machine: `docker compose up -d`, then
-# `docker compose logs lowtide` for the admin key. See docs/cluster.md.
+# `docker compose logs lowtide` for the admin key. See docs/reference/cluster.md.
 name: lowtide
 
 services:

@@ -1,6 +1,6 @@
 # A Ray cluster for Lowtide on Linux machines that you already have. Fill in the addresses and
 # the user, then, in the checkout: make a wheel, and `lowtide ray up ray_cluster.yaml`.
-# See docs/cluster.md.
+# See docs/guides/cluster.md.
 cluster_name: lowtide
 
 # `ray up` copies your token to every node. Ray does not encrypt, so use a private network.

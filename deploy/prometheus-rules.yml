@@ -1,4 +1,4 @@
-# Alerting rules for Lowtide's /metrics. docs/operations.md says what to do about each.
+# Alerting rules for Lowtide's /metrics. docs/reference/operations.md says what to do about each.
 groups:
   - name: lowtide
     rules:

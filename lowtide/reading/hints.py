@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 
 class Hints(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
-    """Every field is optional. Selectors are CSS; docs/reading.md explains each field."""
+    """Every field is optional. Selectors are CSS; see docs/reference/reading.md."""
 
     price_selector: str | None = None  # binding: if it finds no price, the page has none
     stock_selector: str | None = None
