@@ -1,7 +1,7 @@
 """Times and durations are whole milliseconds; times count from the Unix epoch, in UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -30,6 +30,11 @@ def to_datetime(time: int) -> datetime:
 
 def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(milliseconds=1)
+
+
+def is_likely(day: date) -> bool:
+    """A year outside this range is a typing error, and may overflow when given a time zone."""
+    return 2000 <= day.year < 3000
 
 
 def in_words(duration: int) -> str:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from lowtide.alerts.alert import Options
 from lowtide.alerts.rules import Below, Low, Rise, Rule, Stock
 from lowtide.errors import naming
-from lowtide.times import DAY, Duration, from_datetime
+from lowtide.times import DAY, Duration, from_datetime, is_likely
 
 NOTE_MAX = 1000
 TAGS_MAX = 20
@@ -56,7 +56,7 @@ def read_cooldown(text: str) -> int:
 
 
 def read_expiry(moment: datetime) -> int:
-    if not 2000 <= moment.year < 3000:
+    if not is_likely(moment):
         raise ValueError("`expires_at` is not a likely date")
     return from_datetime(moment)
 

@@ -10,6 +10,7 @@ from actors.core.messages import Message, hand_offs
 from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.operation import Call, Problem
 from gateway.server.service import Service
+from lowtide.catalog.editing import apply_edit
 from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Role, catalog_of
 from lowtide.ids import kind_of
 from storage.ports import Commit, Conflict, Reader, Span, sortable
@@ -85,45 +86,18 @@ class Edition:
         raise Conflict(self.catalog.id)
 
     async def _commit(self, stored: dict[str, Item], items: Iterable[Item]) -> None:
-        commit, catalog = Commit(), self.catalog
-        counts: Counter[str] = Counter()
-        gained: list[str] = []
-        lost: list[str] = []
-        for item in items:
-            old = stored.get(item.id)
-            if item == old:
-                continue
-            if old is not None and item.kept != old.kept and _unmarked(item) == _unmarked(old):
-                commit.put(ITEMS, item)
-                continue
-            commit.put(ITEMS, replace(item, since=self._at, edition=self.number))
-            gained += [link.shop for link in item.links]
-            lost += [link.shop for link in old.links] if old else []
-            earlier = old is not None and (old.since, old.edition) != (self._at, self.number)
-            if old is not None and earlier:
-                commit.put(PAST_ITEMS, PastItem(old, self._at))
-            is_new = old is None or old.removed
-            counts["added" if is_new else "removed" if item.removed else "changed"] += (
-                is_new or earlier
-            )
-        if not commit:
+        edit, commit = apply_edit(self.catalog, stored, items, self.number, self._at), Commit()
+        if not edit.items:
             return
-        listings = Counter(catalog.listings)
-        listings.update(gained)
-        listings.subtract(lost)
-        gone = (shop for shop, count in listings.items() if count <= 0)
-        changed = replace(
-            catalog,
-            former_shops=tuple(dict.fromkeys((*gone, *catalog.former_shops)))[:SHOPS_MAX],
-            items=catalog.items + counts["added"] - counts["removed"],
-            listings=dict(+listings),
-            edition=max(catalog.edition, self.number if counts else 0),
-        )
-        if len(gained) > len(lost) or counts["added"]:
-            await self._check_size(changed)
-        news = Revised(catalog.id, () if self._bulk else tuple(commit.writes[ITEMS]))
-        self.catalog = await save(self._call.service, commit, changed, news)
-        self.counts += counts
+        for item in edit.items:
+            commit.put(ITEMS, item)
+        for old in edit.replaced:
+            commit.put(PAST_ITEMS, PastItem(old, self._at))
+        if edit.grew:
+            await self._check_size(edit.catalog)
+        news = Revised(self.catalog.id, () if self._bulk else tuple(commit.writes[ITEMS]))
+        self.catalog = await save(self._call.service, commit, edit.catalog, news)
+        self.counts += edit.counts
 
     async def _check_size(self, changed: Catalog) -> None:
         if len(changed.listings) > SHOPS_MAX:
@@ -139,11 +113,3 @@ class Edition:
             )
             if sum(sizes) > quota:
                 raise Problem(403, f"this would pass the owner's quota of {quota:,} listings")
-
-
-def removed(item: Item) -> Item:
-    return Item(item.id, item.sku, removed=True)
-
-
-def _unmarked(item: Item) -> Item:
-    return replace(item, kept=0, links=tuple(replace(link, kept=0) for link in item.links))

@@ -4,19 +4,20 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from aiohttp import web
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from actors.core.shops import read_overridden
-from gateway.api.catalogs.editing import Edition, open_catalog, removed
+from gateway.api.catalogs.editing import Edition, open_catalog
 from gateway.api.links import checked_host
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.api.streams import json_lines, uploaded
+from lowtide.catalog.editing import Flaw, by_sku, only_kept
 from lowtide.catalog.importing import CatalogFile, Entry, merged
-from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix
+from lowtide.catalog.model import Catalog, Item, item_id, items_prefix
 from lowtide.errors import UserError
 from lowtide.importing.sheets import FILE_BYTES_MAX
 from lowtide.reading.currencies import Market
@@ -29,7 +30,6 @@ _LISTINGS_PER_COMMIT = 4000
 _PROBLEMS_NAMED = 1000
 _ORIGINS_KEPT = 1000
 _ORIGIN = re.compile(r"[^/]*(?://[^/?#]*)?")
-_DEFINING = ("gtin", "size", "colour", "pack")
 
 
 class CatalogImport(Input):
@@ -37,11 +37,6 @@ class CatalogImport(Input):
     decimal: Literal[".", ","] | None = None
     trust_links: bool = False  # the file's links count as confirmed by a person
     replace: bool = False  # remove the items and links that the file does not have
-
-
-class Flaw(Struct):
-    line: int
-    reason: str
 
 
 class Summary(Struct):
@@ -111,23 +106,7 @@ class _Import:
         }
 
     async def _store(self, batch: list[Entry]) -> None:
-        rows: dict[str, tuple[Entry, dict[str, Any], list[Link]]] = {}
-        flaws = [Flaw(entry.line, reason) for entry in batch for reason in entry.problems]
-        for entry in batch:
-            if entry.sku is None:
-                continue
-            first, fields, links = rows.setdefault(entry.sku, (entry, {}, []))
-            if entry is first or entry.fields is not first.fields:
-                given = entry.fields
-                clashes = [
-                    n for n in _DEFINING if n in given and fields.get(n, given[n]) != given[n]
-                ]
-                if clashes:
-                    reason = f"line {first.line} gives this SKU another {clashes[0]}"
-                    flaws.append(Flaw(entry.line, f"{reason}; each variant needs its own SKU"))
-                    continue
-                fields.update(given)
-            links += entry.links
+        rows, flaws = by_sku(batch)
         ids = {item_id(self._edition.catalog.id, sku): sku for sku in rows}
         too_many: dict[str, Flaw] = {}
 
@@ -149,14 +128,9 @@ class _Import:
         self._summary.problems += flaws[: _PROBLEMS_NAMED - len(self._summary.problems)]
 
     async def _remove_the_rest(self) -> AsyncIterator[None]:
-        def edit(stored: dict[str, Item]) -> Iterator[Item]:
-            for item in stored.values():
-                links = tuple(link for link in item.links if link.kept == self._kept)
-                yield replace(item, links=links) if item.kept == self._kept else removed(item)
-
         span = Span.prefix(items_prefix(self._edition.catalog.id))
         while ids := await self._call.service.db.entries(ITEMS, span, limit=500):
-            await self._edition.change(ids, edit)
+            await self._edition.change(ids, partial(only_kept, self._kept))
             span = span.after(ids[-1])
             await asyncio.sleep(0)
             yield

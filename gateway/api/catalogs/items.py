@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
@@ -11,21 +10,19 @@ from msgspec.structs import asdict, replace
 from gateway.api.alerts.creating import create
 from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import Terms
-from gateway.api.catalogs.editing import Edition, open_catalog, open_item, removed
+from gateway.api.catalogs.editing import Edition, open_catalog, open_item
 from gateway.api.catalogs.views import ItemView, item_view
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
-from lowtide.alerts.rules import Below, Compare, Rule
+from lowtide.catalog.editing import decided, item_rule, removed
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.importing import merged
-from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sku_order
-from lowtide.changes import UNIT
 from lowtide.products.offers import Identity
-from lowtide.times import to_datetime
+from lowtide.times import is_likely, to_datetime
 from storage.ports import Span
 from storage.queries import find
 from storage.tables.catalogs import (
@@ -147,7 +144,7 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
 
 def moment(call: Call, catalog: Catalog, day: dt.date | None) -> int:
     now = call.service.clock.now()
-    if day is not None and not 2000 <= day.year < 3000:
+    if day is not None and not is_likely(day):
         raise Problem(422, "`date` is not a likely date")
     return min(end_of(day, catalog), now) if day else now
 
@@ -221,40 +218,18 @@ async def decide_listing(call: Call, id: str, body: ListingDecision) -> ItemDeta
     _, item = await open_item(call, id, "editor")
     url = body.url if item.link(body.url) else await product_url(call.service, body.url, "url")
     new = Link(url, call.service.settings.shop_for(url).name)
-    decision = body.decision if body.decision in ("confirmed", "rejected") else None
-
-    def edit(item: Item) -> Item:
-        if body.decision == "removed":
-            return replace(item, links=tuple(link for link in item.links if link.url != url))
-        with refusing():
-            item = merged(item, {}, [new])
-        said = {"decision": decision, "decided_by": decision and call.user.name}
-        return replace(
-            item, links=tuple(replace(x, **said) if x.url == url else x for x in item.links)
+    with refusing():
+        return await _change(
+            call, id, lambda item: decided(item, new, body.decision, call.user.name)
         )
-
-    return await _change(call, id, edit)
 
 
 @operation("POST", "/items/{id}/alerts", 201, 202)
 async def create_item_alert(call: Call, id: str, body: NewItemAlert) -> Reply[AlertView]:
     """Set an alert on the prices of an item that are ranked."""
     _, item = await open_item(call, id)
-    rule: Rule
-    match body.rule, body.target_cents, body.percent:
-        case "cheapest", int(target), None:
-            rule = Below(target)
-        case "undercut", None, float(percent) if item.own_cents:
-            # "Above" is strict, and undercutting by exactly this much counts.
-            rule = Compare(UNDERCUT, "above", int(Decimal(repr(percent)) * UNIT) - 1, "percent")
-        case "under_map", None, None if item.map_cents:
-            rule = Compare(UNDER_MAP, "above", 0, "index")
-        case "undercut", None, float():
-            raise Problem(422, "the item has no own price to undercut")
-        case "under_map", None, None:
-            raise Problem(422, "the item has no minimum advertised price")
-        case _:
-            raise Problem(422, "`cheapest` takes `target_cents`, and `undercut` takes `percent`")
+    with refusing():
+        rule = item_rule(item, body.rule, body.target_cents, body.percent)
     return await create(call, id, rule, body)
 
 

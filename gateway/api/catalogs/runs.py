@@ -6,11 +6,12 @@ from msgspec import Struct, field
 
 from actors.shard.catalogs.messages import StartRun
 from gateway.api.catalogs.editing import open_catalog
-from gateway.api.catalogs.settings import Shops, duration, scope
-from gateway.api.operation import Call, Input, Label, Problem, operation
+from gateway.api.catalogs.settings import Shops
+from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.api.paging import Paging
 from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import FIELDS, Coverage, Run, Verdict, next_deadline, run_id
+from lowtide.catalog.settings import duration, scope
 from lowtide.times import DAY, SECOND, in_words, to_datetime
 from storage.ports import Span
 from storage.queries import find
@@ -93,7 +94,8 @@ async def get_plan(call: Call, id: str, query: PlanQuery) -> PlanView:
         return await _plan(
             call, catalog, schedule.shops, max(deadline - schedule.window, now), deadline
         )
-    within = duration(query.within or _WITHIN_USUAL, "within", 7 * DAY)
+    with refusing():
+        within = duration(query.within or _WITHIN_USUAL, "within", 7 * DAY)
     plan = await _plan(call, catalog, (), now, now + within)
     plan.starts_at = to_datetime(now)
     return plan
@@ -105,7 +107,8 @@ async def start_run(call: Call, id: str, body: NewRun) -> Started:
     catalog, now = await open_catalog(call, id, "editor"), call.service.clock.now()
     if not catalog.listings:
         raise Problem(409, "the catalog has no links yet")
-    shops, deadline = scope(catalog, body.shops), now + duration(body.within, "within", 7 * DAY)
+    with refusing():
+        shops, deadline = scope(catalog, body.shops), now + duration(body.within, "within", 7 * DAY)
     plan = await _plan(call, catalog, shops, now, deadline)
     plan.starts_at = to_datetime(now)
     await call.service.command_sender.submit([StartRun(id, now, deadline, shops)])

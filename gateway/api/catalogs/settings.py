@@ -2,12 +2,10 @@
 
 import secrets
 from datetime import datetime
-from typing import Annotated, Any, Literal
-from zoneinfo import available_timezones
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType, field
-from msgspec.structs import replace
 
 from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.catalogs.editing import catalogs_of, open_catalog, save
@@ -18,7 +16,6 @@ from gateway.server.service import Service
 from lowtide.catalog.model import (
     SHOPS_MAX,
     Catalog,
-    Comparison,
     Condition,
     Rate,
     Role,
@@ -26,9 +23,9 @@ from lowtide.catalog.model import (
     Thresholds,
     catalog_id,
 )
+from lowtide.catalog.settings import currency_code, duration, scope, with_settings
 from lowtide.errors import matching
-from lowtide.money import minor_digits
-from lowtide.times import DAY, HOUR, MINUTE, SECOND, Duration, to_datetime
+from lowtide.times import DAY, HOUR, MINUTE, SECOND, to_datetime
 from storage.ports import Commit
 from storage.tables.accounts import USERS
 from storage.tables.catalogs import CATALOGS, MEMBERS, Member
@@ -112,7 +109,8 @@ async def create_catalog(call: Call, body: NewCatalog) -> CatalogView:
     await _check_name(service, user, body.name)
     if sum(each.owner == user for each in await catalogs_of(service.db, user)) >= _CATALOGS_MAX:
         raise Problem(403, f"you can have {_CATALOGS_MAX} catalogs at most; delete one first")
-    id, currency = catalog_id(secrets.token_hex()), _currency(body.currency, "currency")
+    with refusing():
+        id, currency = catalog_id(secrets.token_hex()), currency_code(body.currency, "currency")
     catalog = _changed(Catalog(id, user, body.name, currency, service.clock.now()), body)
     await service.db.commit(Commit().insert(CATALOGS, catalog).put(MEMBERS, Member(user, id)))
     await service.command_sender.submit([Tend(id)])
@@ -214,64 +212,15 @@ async def _check_name(service: Service, owner: str, name: str) -> None:
 
 
 def _changed(catalog: Catalog, terms: CatalogTerms) -> Catalog:
-    given = {n: v for n, v in msgspec.structs.asdict(terms).items() if v is not None}
-    own: dict[str, Any] = {
-        n: given[n] for n in ("name", "time_zone", "thresholds", "continuous") if n in given
-    }
-    rule = {n: given[n] for n in Comparison.__struct_fields__ if n in given}
-    if terms.time_zone is not None and terms.time_zone not in available_timezones():
-        raise Problem(422, f"`time_zone`: {terms.time_zone!r} is not one such as Europe/Berlin")
-    if terms.max_age is not None:
-        rule["max_age"] = duration(terms.max_age, "max_age", 366 * DAY)
-    if terms.conditions is not None:
-        rule["conditions"] = tuple(dict.fromkeys(terms.conditions))
-    for shop in (terms.shipping_fees or {}).keys() - catalog.comparison.shipping_fees.keys():
-        if catalog.listings and shop not in catalog.listings:
-            raise Problem(422, f"`shipping_fees`: the catalog has no links to {shop}")
-    if terms.rates is not None:
-        own["rates"] = _rates(terms.rates)
-    if isinstance(schedule := terms.schedule, ScheduleTerms):
-        days = tuple(sorted(set(map(_DAYS.index, schedule.days))))
-        window = duration(schedule.window, "schedule.window", 7 * DAY)
-        own["schedule"] = Schedule(schedule.deadline, days, window, scope(catalog, schedule.shops))
-    elif schedule is None:
-        own["schedule"] = None
-    if "schedule" in own and (own["schedule"] is None) != (catalog.schedule is None):
-        own.setdefault("continuous", own["schedule"] is None)
-    return replace(catalog, comparison=replace(catalog.comparison, **rule), **own)
-
-
-def scope(catalog: Catalog, shops: list[str]) -> tuple[str, ...]:
-    for shop in shops:
-        if shop not in catalog.listings:
-            raise Problem(422, f"`shops`: the catalog has no links to {shop}")
-    return tuple(shops)
-
-
-def duration(text: str, name: str, longest: int) -> int:
-    with refusing(f"`{name}`"):
-        length = int(Duration.parse(text))
-    if not SECOND <= length <= longest:
-        raise Problem(422, f"`{name}` must be between a second and {longest // DAY} days")
-    return length
-
-
-def _rates(rates: list[Rate]) -> tuple[Rate, ...]:
-    latest = {}
-    for rate in rates:
-        if not (rate.rate.is_finite() and 0 < rate.rate < 10**9 and len(str(rate.rate)) < 25):
-            raise Problem(422, f"`rates`: {str(rate.rate)[:40]} is not a likely exchange rate")
-        currency = _currency(rate.currency, "rates")
-        latest[rate.date, currency] = replace(rate, currency=currency)
-    return tuple(latest[key] for key in sorted(latest))
-
-
-def _currency(code: str, name: str) -> str:
-    try:
-        minor_digits(code.upper())
-    except ValueError:
-        raise Problem(422, f"`{name}`: {code[:20]!r} is not an ISO 4217 code") from None
-    return code.upper()
+    given = {n: v for n, v in msgspec.structs.asdict(terms).items() if v not in (None, UNSET)}
+    with refusing():
+        if isinstance(new := terms.schedule, ScheduleTerms):
+            days = tuple(sorted(set(map(_DAYS.index, new.days))))
+            window = duration(new.window, "schedule.window", 7 * DAY)
+            given["schedule"] = Schedule(new.deadline, days, window, scope(catalog, new.shops))
+        elif new is None:
+            given["schedule"] = None
+        return with_settings(catalog, given)
 
 
 def _written(length: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from lowtide.errors import UserError
+from lowtide.times import is_likely
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -96,7 +97,7 @@ def _moment(text: str) -> str:
         raise UserError(
             f"--expires takes a date such as 2031-06-09, or `never`, not {text!r}"
         ) from None
-    if not 2000 <= moment.year < 3000:
+    if not is_likely(moment):
         raise UserError(f"--expires {moment.date()} is not a likely date")
     return moment.astimezone().isoformat()
 

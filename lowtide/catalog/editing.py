@@ -1,0 +1,127 @@
+"""What an edit or an import does to a catalog and its items. A refusal is a ValueError."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lowtide.alerts.rules import Below, Compare, Rule
+from lowtide.catalog.importing import Entry, merged
+from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
+from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Link
+from lowtide.changes import UNIT
+
+_DEFINING = ("gtin", "size", "colour", "pack")
+
+Rows = dict[str, tuple[Entry, dict[str, Any], list[Link]]]  # a SKU's first row, fields and links
+
+
+class Flaw(Struct):
+    line: int
+    reason: str
+
+
+class AppliedEdit(NamedTuple):
+    catalog: Catalog
+    items: list[Item]  # to store
+    replaced: list[Item]  # earlier editions, to keep
+    counts: Counter[str]  # items added, changed and removed
+    grew: bool
+
+
+def apply_edit(
+    catalog: Catalog, stored: dict[str, Item], items: Iterable[Item], edition: int, now: int
+) -> AppliedEdit:
+    """One edition may be applied in many parts, and replaces each item's earlier version once."""
+    written, replaced = [], []
+    counts, listings = Counter[str](), Counter(catalog.listings)
+    for item in items:
+        old = stored.get(item.id)
+        if item == old:
+            continue
+        if old is not None and item.kept != old.kept and _unmarked(item) == _unmarked(old):
+            written.append(item)
+            continue
+        written.append(replace(item, since=now, edition=edition))
+        listings.update(link.shop for link in item.links)
+        listings.subtract(link.shop for link in (old.links if old else ()))
+        earlier = old is not None and (old.since, old.edition) != (now, edition)
+        if old is not None and earlier:
+            replaced.append(old)
+        is_new = old is None or old.removed
+        counts["added" if is_new else "removed" if item.removed else "changed"] += is_new or earlier
+    gone = (shop for shop, count in listings.items() if count <= 0)
+    changed = replace(
+        catalog,
+        former_shops=tuple(dict.fromkeys((*gone, *catalog.former_shops)))[:SHOPS_MAX],
+        items=catalog.items + counts["added"] - counts["removed"],
+        listings=dict(+listings),
+        edition=max(catalog.edition, edition if counts else 0),
+    )
+    grew = listings.total() > sum(catalog.listings.values()) or counts["added"] > 0
+    return AppliedEdit(changed, written, replaced, counts, grew)
+
+
+def by_sku(batch: list[Entry]) -> tuple[Rows, list[Flaw]]:
+    """Joins the rows that share a SKU, and leaves out any that describes another variant."""
+    rows: Rows = {}
+    flaws = [Flaw(entry.line, reason) for entry in batch for reason in entry.problems]
+    for entry in batch:
+        if entry.sku is None:
+            continue
+        (first, fields, links), given = rows.setdefault(entry.sku, (entry, {}, [])), entry.fields
+        if entry is first or given is not first.fields:
+            clashes = [n for n in _DEFINING if n in given and fields.get(n, given[n]) != given[n]]
+            if clashes:
+                reason = f"line {first.line} gives this SKU another {clashes[0]}"
+                flaws.append(Flaw(entry.line, f"{reason}; each variant needs its own SKU"))
+                continue
+            fields.update(given)
+        links += entry.links
+    return rows, flaws
+
+
+def only_kept(mark: int, stored: dict[str, Item]) -> Iterator[Item]:
+    """Removes the items and links that a replacing import did not mark as being in its file."""
+    for item in stored.values():
+        links = tuple(link for link in item.links if link.kept == mark)
+        yield replace(item, links=links) if item.kept == mark else removed(item)
+
+
+def decided(item: Item, link: Link, answer: str, by: str) -> Item:
+    """The item after a person has said whether the link sells it."""
+    if answer == "removed":
+        return replace(item, links=tuple(each for each in item.links if each.url != link.url))
+    said = {"decision": answer, "decided_by": by}
+    given = dict.fromkeys(said) if answer == "open" else said
+    links = merged(item, {}, [link]).links
+    return replace(
+        item, links=tuple(replace(x, **given) if x.url == link.url else x for x in links)
+    )
+
+
+def item_rule(item: Item, name: str, target: int | None, percent: float | None) -> Rule:
+    match name, target, percent:
+        case "cheapest", int(), None:
+            return Below(target)
+        case "undercut", None, float() if item.own_cents:
+            # "Above" is strict, and undercutting by exactly this much counts.
+            return Compare(UNDERCUT, "above", int(Decimal(repr(percent)) * UNIT) - 1, "percent")
+        case "under_map", None, None if item.map_cents:
+            return Compare(UNDER_MAP, "above", 0, "index")
+        case "undercut", None, float():
+            raise ValueError("the item has no own price to undercut")
+        case "under_map", None, None:
+            raise ValueError("the item has no minimum advertised price")
+    raise ValueError("`cheapest` takes `target_cents`, and `undercut` takes `percent`")
+
+
+def removed(item: Item) -> Item:
+    return Item(item.id, item.sku, removed=True)
+
+
+def _unmarked(item: Item) -> Item:
+    return replace(item, kept=0, links=tuple(replace(link, kept=0) for link in item.links))
