@@ -67,7 +67,7 @@ const track = () =>
 
 const send = () => act("Sending this page…", () => ask("send"));
 
-// Drawing again would lose the focus and whatever was typed, so it is done only for news.
+// Drawing again would lose the focus and whatever was typed, so it waits for a change.
 async function refresh() {
   const before = JSON.stringify([state.sight, state.problem]);
   try {

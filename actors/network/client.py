@@ -15,6 +15,7 @@ from yarl import URL
 from actors.core.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
 from actors.network.guard import Guard, PrivateAddress
 from actors.network.unpacking import OFFERED, unpack
+from lowtide.errors import explain
 from lowtide.settings import Network
 
 USER_AGENT = "Lowtide/0.1 (self-hosted price tracker)"
@@ -154,7 +155,7 @@ def _as_web_errors(deadline_s: int) -> Iterator[None]:
         # With several addresses for one name, the connector merges the errors into one text.
         if PrivateAddress.REASON in str(error.os_error):
             raise Forbidden(f"{error.host} {PrivateAddress.REASON}") from None
-        raise Dropped(f"could not connect to {error.host}: {error.os_error}") from None
+        raise Dropped(f"could not connect to {error.host}: {explain(error.os_error)}") from None
     except (aiohttp.ClientConnectionError, OSError) as error:
         # aiohttp may add the URL, which can hold a channel's secret.
         raise Dropped(f"the connection failed: {str(error).partition(' for http')[0]}") from None

@@ -40,7 +40,7 @@ async def send_mail(
     if smtp is None:
         raise Problem(422, NO_SMTP.problem)
     name, _, domain = to.lower().rpartition("@")
-    mailbox = f"{name.partition('+')[0].replace('.', '')}@{domain}"  # spellings that often meet
+    mailbox = f"{name.partition('+')[0].replace('.', '')}@{domain}"  # often the same mailbox
     await limit_rate(service, f"mail:{purpose}:{digest(mailbox)}", a_day, DAY)
     if refusal := await send_plain_email(smtp, to, subject, text, service.clock.now()):
         raise Problem(502, refusal.problem)

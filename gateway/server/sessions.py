@@ -15,7 +15,7 @@ from storage.tables.sessions import TICKETS, TICKETS_BY_EXPIRY, TICKETS_BY_USER,
 LINK_LIFETIME = DAY
 SESSION_LIFETIME = 90 * DAY
 
-_HELD_MAX = 50  # of sessions, and of links, for one user; the oldest make way
+_HELD_MAX = 50  # of sessions, and of links, for one user; the oldest are deleted
 _SWEPT_MAX = 100
 
 

@@ -9,6 +9,7 @@ from email.utils import format_datetime
 
 from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, cut, one_line
+from lowtide.errors import explain
 from lowtide.settings.channels import Smtp
 from lowtide.times import to_datetime
 
@@ -91,7 +92,7 @@ async def _send(smtp: Smtp, to: str, message: EmailMessage) -> Refusal | None:
         except TimeoutError:
             return Refusal(f"the mail server took over {_DEADLINE_S} seconds", Fault.OURS)
         except (aiosmtplib.SMTPException, OSError) as error:
-            return Refusal(f"the mail server could not be used: {error}", Fault.OURS)
+            return Refusal(f"the mail server could not be used: {explain(error)}", Fault.OURS)
         with suppress(aiosmtplib.SMTPException, OSError):  # the message is already taken
             await client.quit(timeout=1)
     return None

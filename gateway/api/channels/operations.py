@@ -130,7 +130,7 @@ async def delete_channel(call: Call, id: str) -> None:
     service, channel = call.service, await _own(call, id)
     commit = Commit().swap(CHANNELS, id, channel.version, None)
     for other in await channels_of(service.db, call.user.id):
-        if other.fallback == id:  # the line closes up
+        if other.fallback == id:  # skip the deleted fallback
             behind = None if channel.fallback == other.id else channel.fallback
             closed = replace(other, fallback=behind, version=other.version + 1)
             commit.swap(CHANNELS, other.id, other.version, closed)

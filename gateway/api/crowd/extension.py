@@ -174,7 +174,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
             Create(id, Alert(follow_id(id, user), id, user, Follow(), now, arming=arming))
         ]
         if known and known.owner is None and known.confirmed is None:
-            # The public twin never had a price, and would only be asked for again in vain.
+            # The public product at this link never had a price, so stop fetching it.
             commands.append(Delete(known.id, follow_id(known.id, user)))
         await service.command_sender.submit(commands)
 

@@ -24,7 +24,7 @@ from storage.tables.installs import INSTALLS
 from storage.tables.server import server_secret
 
 _PURPOSE = "install"
-_TOKEN_LIFETIME = 100 * 365 * DAY  # it ends by being revoked
+_TOKEN_LIFETIME = 100 * 365 * DAY  # valid until revoked
 _GATHER_S = 0.02
 _WAITING_MAX = 10_000
 _READERS_MAX = 32

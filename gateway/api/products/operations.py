@@ -78,7 +78,7 @@ class ProductView(Struct, kw_only=True):
     availability: Availability | None
     last_checked: datetime | None
     low_cents: int | None  # of all time
-    confirmed_cents: int | None  # by a fetch; `current_cents` may be the crowd's word
+    confirmed_cents: int | None  # by a fetch; `current_cents` may come from a crowd report
     private: bool  # it updates only on its owner's visits
     read_from: str | None
     tier: Lane

@@ -81,7 +81,7 @@ document.addEventListener("click", (event) => {
 });
 
 addEventListener("popstate", () => {
-  // A jump within a page keeps what has been typed into it. A sign-in link is news, though.
+  // A jump within a page keeps what has been typed into it. A sign-in link must be followed.
   if (location.pathname !== shownPath || shownPath === "/app/sign-in") show();
 });
 addEventListener("lowtide:go", (event) => show(event.detail));
