@@ -66,7 +66,8 @@ class Budget(Owner[Input]):
         self._fetchers: dict[str, FetcherState] = {}
         self._agenda: Agenda[str] = Agenda()
         self._work = Wakeup()
-        self._numbers: Iterator[int] | None = None
+        self._started = False
+        self._numbers: Iterator[int] = iter(())  # for tokens, jobs and receipts
         self._fetch_generation = 0
         self._started_s = 0.0
         self._lease_until_s = float("-inf")
@@ -96,7 +97,6 @@ class Budget(Owner[Input]):
         # A repeated call, or a fetcher that fell silent: its last grants may never have arrived.
         if report.receipt != fetcher_state.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
-        assert self._numbers is not None
         fetcher_state.receipt = receipt = next(self._numbers)
         self._take_report(report, fetcher_state, called_s)
         until_s = called_s + report.wait_s
@@ -122,7 +122,7 @@ class Budget(Owner[Input]):
         self._work.set()
 
     def _require_started(self) -> None:
-        if self._numbers is None:
+        if not self._started:
             raise Unreachable("the budget is starting")
 
     def budget_for(self, shop: Shop) -> ShopBudget:
@@ -177,7 +177,6 @@ class Budget(Owner[Input]):
             fetcher_state.halted |= shops
 
     def _grant(self, fetcher_state: FetcherState, room: int, now_s: float) -> list[Job]:
-        assert self._numbers is not None
         now, settings = self.context.clock.now(), self.context.settings
         round = Round(
             fetcher_state,
@@ -209,12 +208,13 @@ class Budget(Owner[Input]):
 
     async def reload(self) -> None:
         # Shops' budgets are kept: only memory knows which tokens are out.
-        if self._numbers is None:
+        if not self._started:
+            self._started = True
             self._started_s = self.context.clock.monotonic_s()
             self._numbers = itertools.count(self.epoch_record.epoch << 40)
             self._fetch_generation = next(self._numbers)
         db, now = self.context.db, self.context.clock.now()
-        # A shop with no work still bears on its domain, by its limit, lease and Retry-After.
+        # A shop with no work still affects its domain, through its limit, lease and Retry-After.
         async for controlled in pages(db, CONTROLS, Span()):
             for controls in controlled:
                 self._apply_controls(controls)
@@ -266,7 +266,6 @@ class Budget(Owner[Input]):
                 del self._fetchers[fetcher]
                 for job in reversed(list(fetcher_state.jobs)):
                     if held := fetcher_state.release(job, done=False):
-                        assert self._numbers is not None
                         self._fetch_generation = next(
                             self._numbers
                         )  # the fetcher may yet finish that job

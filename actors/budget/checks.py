@@ -15,7 +15,7 @@ from storage.tables.shops import read_shop
 
 CHECK_WAIT_S = 120
 
-_QUEUE = (Lane.PRIORITY, "checks")  # the name takes a shard's place
+_QUEUE = (Lane.PRIORITY, "checks")  # where other queues have a shard's name
 _WAITING_MAX = 200
 
 

@@ -75,9 +75,7 @@ class Job(Struct, frozen=True):
     shortcut: bool
     endpoint: str = ""  # to read in the page's place
     render: bool = False
-    fetch_generation: int = (
-        0  # within one, a product's job is given out only after its last was logged
-    )
+    fetch_generation: int = 0  # two fetches of a product in one generation never overlap
     terms: Terms = Terms()  # for a conditional request
 
 

@@ -36,7 +36,7 @@ class ShopBudget:
         self._pool = TokenPool()
         self.permission = Permission(shop.name)
         self.asks: list[tuple[str, Ask]] = []  # with the fetcher that asked
-        self.under_way: dict[str, int] = {}  # product: its order's `since`
+        self.under_way: dict[str, int] = {}  # by product: its order's `since`
         self._behind: dict[str, Waiting] = {}  # by product: the order that follows that one
         self._queues: dict[Queue, OrderedDict[str, Order]] = {}
         self._spender = Spender()

@@ -70,7 +70,7 @@ class Inbox:
         intake.more = span != self._all or self._rest != self._all
 
     def _open(self, batches: Sequence[tuple[str | bytes, list[Any]]], intake: Intake) -> int:
-        """Each parcel comes with the list that takes its messages. Returns how many were taken."""
+        """Each batch comes with the list that takes its messages. Returns how many were taken."""
         room = _MESSAGES_PER_TURN
         for taken, (batch, into) in enumerate(batches):
             if room <= 0:

@@ -37,7 +37,7 @@ _BATCHES_PER_COMMIT = 32
 
 
 async def is_arranged(db: Reader, actors: Actors) -> bool:
-    return _fits(await find(db, LAYOUT, _KEY), actors)
+    return _matches(await find(db, LAYOUT, _KEY), actors)
 
 
 async def require_arranged(db: Reader, actors: Actors) -> None:
@@ -47,7 +47,7 @@ async def require_arranged(db: Reader, actors: Actors) -> None:
 
 async def arrange(db: Database, log: Log, actors: Actors) -> None:
     """Returns once the stored layout is the one that `actors` asks for."""
-    while not _fits(layout := await find(db, LAYOUT, _KEY), actors):
+    while not _matches(layout := await find(db, LAYOUT, _KEY), actors):
         with suppress(Conflict):  # another gateway took this step first
             if layout and layout.moving:
                 # Even towards other counts, since only a finished move leaves input in order.
@@ -56,7 +56,7 @@ async def arrange(db: Database, log: Log, actors: Actors) -> None:
                 await _begin(db, layout, actors)
 
 
-def _fits(layout: Layout | None, actors: Actors) -> bool:
+def _matches(layout: Layout | None, actors: Actors) -> bool:
     wanted = (actors.shards, actors.notifiers, 0)
     return layout is not None and (layout.shards, layout.notifiers, layout.moving) == wanted
 
@@ -74,11 +74,11 @@ async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     version = old.version + 1 if old else 1
     new = Layout(actors.shards, actors.notifiers, version=version, moving=version)
     commit = Commit().swap(LAYOUT, _KEY, old.version, new) if old else Commit().insert(LAYOUT, new)
-    # Tenures are never deleted: they name every partition that was used, and keep its position.
+    # Epoch records are never deleted: they name every partition ever used, and keep its position.
     epoch_records = await _epoch_records(db, *SPLIT_ROLES)
     # Orders are numbered from the epoch, and a product ignores any below the last that it saw.
     epoch = max((epoch_record.epoch for epoch_record in epoch_records.values()), default=0) + 1
-    # Any owner may come into records that were written under any other's clock.
+    # Any owner may inherit records that were written under any other's clock.
     times = [epoch_record.latest for epoch_record in epoch_records.values()]
     latest = None if None in times else max(filter(None, times), default=0)
     for name, epoch_record in epoch_records.items():

@@ -17,7 +17,7 @@ class _Addressed(Struct):
 
 
 def separate(batch: str | bytes) -> list[Raw]:
-    """A parcel's messages, still encoded. Empty if it is not a JSON array."""
+    """A batch's messages, still encoded. Empty if it is not a JSON array."""
     try:
         return msgspec.json.decode(batch, type=list[Raw])
     except UNDECODABLE:
@@ -25,7 +25,7 @@ def separate(batch: str | bytes) -> list[Raw]:
 
 
 def readdress(roster: Roster, role: str, batch: str) -> Iterator[tuple[str, str]]:
-    """Each receiver, and its part of the parcel."""
+    """Each receiver, and its part of the batch."""
     by_receiver: dict[str, list[Raw]] = {}
     for message in separate(batch):
         by_receiver.setdefault(_receiver(roster, role, message), []).append(message)

@@ -9,7 +9,7 @@ K = TypeVar("K", bound=str | tuple[str, ...])
 
 
 class Wakeup:
-    """A ring is remembered until a wait ends."""
+    """An event that is cleared whenever a wait for it ends."""
 
     def __init__(self) -> None:
         self._event = asyncio.Event()
@@ -26,14 +26,11 @@ class Wakeup:
 
 
 class Agenda(Generic[K]):
-    """The earliest time at which each key needs a look."""
+    """The earliest time at which each key is due."""
 
     def __init__(self) -> None:
         self._times: dict[K, float] = {}
         self._heap: list[tuple[float, K]] = []
-
-    def __contains__(self, key: K) -> bool:
-        return key in self._times
 
     def add(self, key: K, time: float) -> None:
         if time < self._times.get(key, float("inf")):

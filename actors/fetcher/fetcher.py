@@ -37,7 +37,7 @@ class Fetcher(Actor):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._tokens = TokenClient(context.clock)
-        self._poll_reader = PollReader(context)
+        self._polls = PollReader(context)
         self.renderer = Renderer(context)
         self._jobs = 0
         self._outcomes: list[tuple[int, Outcome]] = []
@@ -71,7 +71,7 @@ class Fetcher(Actor):
                 task.cancel()
 
     async def picture(self, page_url: str, url: str, bytes_max: int) -> bytes | Failure:
-        """For a gateway, which keeps such calls to a small share of the shop's limit."""
+        """Called by a gateway, which keeps pictures to a small share of the shop's limit."""
         self._jobs += 1  # so that its tokens are asked for without delay
         try:
             visit = Visit(self.context, self._tokens, None)
@@ -85,30 +85,29 @@ class Fetcher(Actor):
 
     async def _work(self, job: Job, permit: Permit | Failure) -> None:
         visit = Visit(self.context, self._tokens, permit)
-        if job.order is None:
-            result = await visit.robots(job.url)
-            self._tokens.next_report.robots[job.url] = result
-            self._finish([job.id])
-            return
-        if job.order.poll:
-            polled = await self._poll_reader.poll(visit, job.order.poll)
-            self._tokens.next_report.polled[job.order.product] = polled
-            self._finish([job.id])
-            return
-        if job.order.check is not None:
-            checked = await check_page(visit, job, job.order.check, self.renderer)
-            self._tokens.next_report.checked[job.order.product] = checked
-            self._finish([job.id])
-            return
+        order, tokens = job.order, self._tokens
+        if order is None:
+            tokens.next_report.robots[job.url] = await visit.robots(job.url)
+        elif order.poll:
+            tokens.next_report.polled[order.product] = await self._polls.poll(visit, order.poll)
+        elif order.check is not None:
+            checked = await check_page(visit, job, order.check, self.renderer)
+            tokens.next_report.checked[order.product] = checked
+        else:
+            await self._fetch_product(visit, job, order)
+            return  # it is finished only once its outcome is logged
+        self._finish([job.id])
+
+    async def _fetch_product(self, visit: Visit, job: Job, order: Order) -> None:
         try:
-            seen = await self.observe(visit, job, job.order)
-            msgspec.json.encode(seen)  # or it would fail with its whole batch, again and again
+            seen = await self.observe(visit, job, order)
+            msgspec.json.encode(seen)  # fails here, rather than with its whole batch at every retry
         except Exception as error:
             # One strange page must not take every other request down with the actor.
             logger.exception("could not process %s", job.url)
             seen = Failure(Cause.UNREADABLE, f"the page could not be processed: {error!r}")
         now = self.context.clock.now()
-        outcome = Outcome(job.order.product, job.order.number, now, seen, job.fetch_generation)
+        outcome = Outcome(order.product, order.number, now, seen, job.fetch_generation)
         self._outcomes.append((job.id, outcome))
         self._outcome_ready.set()
 

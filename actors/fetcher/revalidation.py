@@ -29,10 +29,6 @@ async def fetch(visit: Visit, job: Job, condition: Condition | None = None) -> P
     return Page(job.url, page.response)
 
 
-def is_awaited(order: Order) -> bool:
-    return order.unconditional
-
-
 class Revalidation:
     def __init__(self, job: Job, known: Validators | None, now: int) -> None:
         self._job, self._known, self._now = job, known, now
@@ -42,7 +38,7 @@ class Revalidation:
     async def ask(self, visit: Visit, order: Order, *, audit: bool) -> Page | Unchanged | Failure:
         """A page with its body, unless a believed validator says that none is needed."""
         known, condition = self._known, None
-        if known and not (audit or is_awaited(order)):
+        if known and not (audit or order.unconditional):
             condition = conditional.condition_for(known.stamps, self._job.terms, self._now)
         page = await fetch(visit, self._job, condition)
         if isinstance(page, Failure) or known is None or condition is None:

@@ -11,8 +11,8 @@ from actors.core.context import Clock
 from lowtide.observations import Failure
 from lowtide.scheduling.clock_gap import ClockGap
 
-# The shop counts a request when it arrives, a little after it was written. An answer proves that
-# it has arrived; failing a quick one, this much is allowed for the journey to vary.
+# The shop counts a request when it arrives, a little after it was written. A quick answer shows
+# when that was at the latest; without one, this much is allowed for the time in transit to vary.
 _TRANSIT_S = 0.015
 
 
@@ -58,7 +58,7 @@ class TokenClient:
         return report
 
     def lost(self, report: Report) -> None:
-        """The call failed. Unreported tokens and jobs expire by themselves; the rest is retold."""
+        """The call failed. Unreported tokens and jobs expire by themselves; the rest is resent."""
         self._receipt = 0
         self.next_report.asks = [ask for ask, _ in self._asks.values()]
         self.next_report.robots = report.robots | self.next_report.robots
@@ -66,7 +66,7 @@ class TokenClient:
         self.next_report.checked = report.checked | self.next_report.checked
         self.next_report.pushed_back = report.pushed_back | self.next_report.pushed_back
         self.next_report.shortcut_failed |= report.shortcut_failed
-        # A proof that was heard after all must not count twice.
+        # Only misses are resent: the call may have arrived, and a proof must not count twice.
         self.next_report.findings += {each: None for each in report.findings if not each[1].right}
 
     def receive(self, grants: Grants) -> None:
@@ -131,7 +131,7 @@ class TokenClient:
 
 
 class RequestGate:
-    """Pays for the sends of one request: aiohttp sends it again on a stale connection."""
+    """Takes a token for each send of one request, since aiohttp resends on a stale connection."""
 
     def __init__(self, tokens: TokenClient, url: str, purpose: Purpose) -> None:
         self._tokens, self._url, self._purpose = tokens, url, purpose

@@ -57,14 +57,10 @@ class Visit:
         self._only_market: str | None = None
         self._cookies = Cookies()
 
-    async def part_of(self, page: Page, url: str, headers: Mapping[str, str]) -> Page | Failure:
-        """Something that a page's scripts ask for."""
-        return await self.named_by(page.url, url, headers)
-
     async def named_by(
         self, page_url: str, url: str, headers: Mapping[str, str], bytes_max: int = PAGE_BYTES_MAX
     ) -> Page | Failure:
-        """A page chose this address, so it gets the use of no other shop's market."""
+        """Fetches an address that a page named. No other shop's headers or cookies are sent."""
         settings = self._context.settings
         visit = Visit(self._context, self._tokens, None)
         visit._only_market = settings.shop_for(page_url).name

@@ -19,7 +19,7 @@ from storage.ports import Span
 from storage.queries import first_parts, pages
 from storage.tables.shops import POLLS, POLLS_BY_DUE, RECURRING_POLLS
 
-_SENDER = "polls"  # takes a shard's place in a shop's queues
+_SENDER = "polls"  # where a shop's other queues have a shard's name
 _NEW_PER_TURN = 1000
 _BUSY_REST_S = 0.02
 

@@ -60,7 +60,8 @@ class Sweep:
             clock = Rewind(turn.now, certain=bool(self.went_back))
             for record in page:
                 try:
-                    await rewind(turn, self._context, record, clock)
+                    if (corrected := await rewind(turn, self._context, record, clock)) != record:
+                        turn.put(table, corrected)
                 except Unavailable:
                     raise
                 except Exception:  # one record must not stall its owner

@@ -16,11 +16,9 @@ from actors.core.turn import Turn
 from actors.rewinding.history import rewind_history
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, State
-from lowtide.alerts.notification import Notification
 from lowtide.catalog.item_prices import ItemPrices
 from lowtide.catalog.model import catalog_of
 from lowtide.catalog.runs import Run, next_deadline
-from lowtide.crowd.trust import Trust
 from lowtide.products import Product, commands
 from lowtide.quotes import ticks
 from lowtide.quotes.indicators import Past
@@ -28,7 +26,6 @@ from lowtide.quotes.symbol import Quote
 from lowtide.rewinding import Rewind, is_ahead
 from lowtide.sources import polls
 from lowtide.times import HOUR
-from lowtide.verification.breaker import Breaker
 from storage.ports import R, Table
 from storage.tables.alerts import ALERTS, NOTIFICATIONS
 from storage.tables.catalogs import CATALOG_STATES, CATALOGS, ITEM_PRICES, RUNS, CatalogState
@@ -39,32 +36,39 @@ from storage.tables.symbols import BARS, QUOTES, SYMBOLS, bar_key, read_bars
 
 class Step(NamedTuple):
     table: Table[Any]
-    rewind: Callable[[Turn, Context, Any, Rewind], Awaitable[None]]
+    rewind: Callable[[Turn, Context, Any, Rewind], Awaitable[Any]]  # gives the new record
     page: int = 200
 
 
-def _keep(turn: Turn, table: Table[R], old: R, new: R) -> None:
-    if new != old:
-        turn.put(table, new)
+def _pure(table: Table[R], rewind: Callable[[R, Rewind], R]) -> Step:
+    async def step(turn: Turn, context: Context, record: R, clock: Rewind) -> R:
+        return rewind(record, clock)
+
+    return Step(table, step)
 
 
-async def _product(turn: Turn, context: Context, stored: Product, clock: Rewind) -> None:
+def _stamp(table: Table[Any], name: str) -> Step:
+    """For a record that holds only one time."""
+    return _pure(table, lambda old, clock: replace(old, **{name: clock.stamp(getattr(old, name))}))
+
+
+async def _product(turn: Turn, context: Context, stored: Product, clock: Rewind) -> Product:
     product, shop = deepcopy(stored), context.shops.at(stored.host)
     commands.rewind(product, clock, shop)
     if (shown := product.shown) is not None and is_ahead(shown.last_seen, clock.now):
         end = clock.aged(shown.last_seen, shop.min_interval)
         product.price.shown = await rewind_history(turn, shown, end)
-    _keep(turn, PRODUCTS, stored, product)
+    return product
 
 
-async def _quote(turn: Turn, _: Context, stored: Quote, clock: Rewind) -> None:
+async def _quote(turn: Turn, _: Context, stored: Quote, clock: Rewind) -> Quote:
     quote = replace(stored)
     if ticks.rewind(quote, clock):
         if stored.shown is not None:
             shown = await rewind_history(turn, stored.shown, quote.at)
             quote.since, quote.at = shown.first_seen, shown.last_seen
         await _drop_future_bars(turn, quote)
-    _keep(turn, QUOTES, stored, quote)
+    return quote
 
 
 async def _drop_future_bars(turn: Turn, quote: Quote) -> None:
@@ -85,7 +89,7 @@ async def _drop_future_bars(turn: Turn, quote: Quote) -> None:
     turn.put(SYMBOLS, replace(symbol, past=past, edition=quote.edition))
 
 
-async def _item_prices(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind) -> None:
+async def _item_prices(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind) -> ItemPrices:
     catalog, prices = await turn.get(CATALOGS, catalog_of(stored.item)), deepcopy(stored)
     prices.at = clock.stamp(prices.at)
     for listing in prices.listings.values():
@@ -94,18 +98,21 @@ async def _item_prices(turn: Turn, _: Context, stored: ItemPrices, clock: Rewind
             listing.offer = replace(offer, at=clock.aged(offer.at, catalog.comparison.max_age))
         if offer := listing.waiting:
             listing.waiting = replace(offer, at=clock.stamp(offer.at))
-    _keep(turn, ITEM_PRICES, stored, prices)
+    return prices
 
 
-async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> None:
+async def _run(turn: Turn, _: Context, run: Run, clock: Rewind) -> Run:
     began = run.started_at or run.scheduled_at
     if run.stage != "over" and is_ahead(began, clock.now):
         step = began - clock.now
         moved = replace(run, scheduled_at=run.scheduled_at - step, deadline=run.deadline - step)
-        turn.put(RUNS, replace(moved, started_at=run.started_at and clock.now))
+        return replace(moved, started_at=run.started_at and clock.now)
+    return run
 
 
-async def _catalog_state(turn: Turn, _: Context, stored: CatalogState, clock: Rewind) -> None:
+async def _catalog_state(
+    turn: Turn, _: Context, stored: CatalogState, clock: Rewind
+) -> CatalogState:
     catalog, state = await turn.get(CATALOGS, stored.catalog), replace(stored)
     if catalog is not None and catalog.schedule is not None:
         coming = next_deadline(catalog.schedule, catalog.time_zone, clock.now)
@@ -113,30 +120,13 @@ async def _catalog_state(turn: Turn, _: Context, stored: CatalogState, clock: Re
             state.last_deadline = clock.now
     if state.wake_at is not None:
         state.wake_at = clock.due(state.wake_at, HOUR)
-    _keep(turn, CATALOG_STATES, stored, state)
+    return state
 
 
-async def _trust(turn: Turn, _: Context, trust: Trust, clock: Rewind) -> None:
-    _keep(turn, TRUST, trust, replace(trust, blamed_at=clock.stamp(trust.blamed_at)))
-
-
-async def _alert(turn: Turn, _: Context, alert: Alert, clock: Rewind) -> None:
-    _keep(turn, ALERTS, alert, transitions.rewind(alert, clock))
+async def _alert(turn: Turn, _: Context, alert: Alert, clock: Rewind) -> Alert:
     if alert.state is State.EXPIRED and is_ahead(alert.options.expires_at, clock.now):
         turn.send(Edit(alert.subject, alert.id, {}))  # which starts it again
-
-
-async def _notification(turn: Turn, _: Context, told: Notification, clock: Rewind) -> None:
-    """Or it would stay at the top of its inbox, above all that is newer."""
-    _keep(turn, NOTIFICATIONS, told, replace(told, created_at=clock.stamp(told.created_at)))
-
-
-async def _poll(turn: Turn, _: Context, state: polls.PollState, clock: Rewind) -> None:
-    _keep(turn, POLLS, state, polls.rewind(state, clock))
-
-
-async def _breaker(turn: Turn, _: Context, breaker: Breaker, clock: Rewind) -> None:
-    _keep(turn, BREAKERS, breaker, replace(breaker, since=clock.stamp(breaker.since)))
+    return transitions.rewind(alert, clock)
 
 
 STEPS = {
@@ -146,9 +136,10 @@ STEPS = {
         Step(ITEM_PRICES, _item_prices),
         Step(RUNS, _run),
         Step(CATALOG_STATES, _catalog_state),
-        Step(TRUST, _trust),
+        _stamp(TRUST, "blamed_at"),
     ),
-    "matcher": (Step(ALERTS, _alert), Step(NOTIFICATIONS, _notification)),
-    "budget": (Step(BREAKERS, _breaker),),
-    "poller": (Step(POLLS, _poll),),
+    # A notification from the future would stay at the top of its inbox.
+    "matcher": (Step(ALERTS, _alert), _stamp(NOTIFICATIONS, "created_at")),
+    "budget": (_stamp(BREAKERS, "since"),),
+    "poller": (_pure(POLLS, polls.rewind),),
 }

@@ -1,7 +1,7 @@
-"""Keeps every actor in being on Ray. Each gateway runs a keeper, and they need not confer.
+"""Keeps every actor running on Ray. Each gateway has a supervisor, and they need not coordinate.
 
-Ray restarts an actor whose process or node has died. A keeper does the rest: it creates those
-that are missing, replaces one whose process is blocked or stopped, and evens out the nodes.
+Ray restarts an actor whose process or node has died. A supervisor does the rest: it creates
+those that are missing, replaces one whose process is blocked or stopped, and evens out the nodes.
 Creation is by name and killing is by handle, so doing either twice changes nothing.
 """
 
@@ -48,7 +48,7 @@ class Supervisor:
         self._moves: dict[str, str] = {}
 
     async def admit(self) -> None:
-        """Raises Mistake if this gateway cannot share the cluster as it is."""
+        """Raises UserError if this gateway cannot share the cluster as it is."""
         if self._pinned and len(nodes := await _ask_ray(_live_nodes)) > 1:
             raise UserError(
                 f"this Ray cluster has {len(nodes)} nodes, and SQLite is a file on one of them:"
@@ -57,7 +57,7 @@ class Supervisor:
         await _ask_ray(partial(claim.register, self._edition))
 
     async def run(self) -> None:
-        """Ends only by raising RayLost, or Mistake when the actors were stopped."""
+        """Ends only by raising RayLost, or UserError when the actors were stopped."""
         await first_to_end(self._watch_cluster(), *map(self._supervise, self._names))
 
     async def stop_actors(self) -> None:

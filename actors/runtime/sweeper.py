@@ -17,14 +17,14 @@ from pathlib import Path
 
 import psutil
 
-# Whatever Ray starts later is a worker, which does leave with its node.
+# Whatever Ray starts later is a worker, which exits when its node does.
 _STARTING_S = 60
 _LOOK_EVERY_S, _LATER_EVERY_S = 0.25, 5.0
 _SWEEP_S = 5
 
 
 class Sweeper:
-    """Answers for the processes that this one starts from now on, and for a scratch folder."""
+    """Cleans up the processes that this one starts from now on, and a scratch folder."""
 
     def __init__(self, scratch: Path) -> None:
         self._earlier = psutil.Process().children(recursive=True)

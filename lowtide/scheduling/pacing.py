@@ -27,6 +27,7 @@ def firing_rate(firings_a_day: float) -> int:
 
 
 def firing_rate_key(tier: Lane, firing_rate: int) -> str:
+    """The prefix is stored, so it keeps its old name."""
     return f"keen:{tier}:{firing_rate}"
 
 
@@ -64,7 +65,7 @@ class SchedulePlan(NamedTuple):
 def _intervals(
     counts: Mapping[str, int], bounds: Mapping[Lane, tuple[int, int]], spare: float
 ) -> dict[tuple[Lane, int], int]:
-    """`bounds` is each tier's shortest and longest interval, and `spare` is a millisecond's."""
+    """`bounds` is each tier's shortest and longest interval, and `spare` is requests per ms."""
     by_rate = {
         (Lane(parts[1]), int(parts[2])): count
         for key, count in counts.items()

@@ -49,14 +49,14 @@ class Feed(Section, frozen=True):
             raise ValueError("`interval` must be 100ms or more")
         if self.currency:
             minor_digits(self.currency)
-        self.listing, self.names  # noqa: B018 - mistakes in them are refused at start-up
+        self.profile, self.names  # noqa: B018 - mistakes in them are refused at start-up
 
     @property
     def names(self) -> list[str]:
         return [symbol_name(symbol) for symbol in self.symbols]
 
     @property
-    def listing(self) -> SymbolProfile:
+    def profile(self) -> SymbolProfile:
         currency, zone, hours = (
             ("USD", "America/New_York", "09:30-16:00") if self.provider else (None, "UTC", "always")
         )
@@ -85,9 +85,9 @@ class Quotes(Section, frozen=True, dict=True):
     def feed_of(self, symbol: str) -> Feed | None:
         return self.feeds.get(self.feed_names.get(symbol, ""))
 
-    def listing_of(self, symbol: str) -> SymbolProfile:
+    def profile_of(self, symbol: str) -> SymbolProfile:
         feed = self.feed_of(symbol)
-        return feed.listing if feed else SymbolProfile()
+        return feed.profile if feed else SymbolProfile()
 
     def silence_for(self, feed: Feed | None) -> int:
         return max(self.silence, 3 * feed.interval if feed else 0)

@@ -28,8 +28,6 @@ def robots_text(status: int, body: bytes) -> str | None:
 class Robots:
     """One host's rules, as they apply to Lowtide."""
 
-    AGENT = AGENT
-
     def __init__(self, text: str) -> None:
         text, own_groups = _OWN_GROUP.subn(r"\1", text)
         self._rules = Protego.parse(text.removeprefix("\ufeff"))

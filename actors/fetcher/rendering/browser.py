@@ -11,7 +11,7 @@ from actors.network.client import USER_AGENT
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 # Interception serves the page. These stop whatever interception does not see, such as WebSockets,
-# preconnects and Chromium's own errands: all of it must go through a proxy that never resolves.
+# preconnects and Chromium's own requests: all of it must go through a proxy that never resolves.
 _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--proxy-server=http://nowhere.invalid",

@@ -32,17 +32,17 @@ class Renderer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._browsers = asyncio.Semaphore(_BROWSERS_MAX)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._shop_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._scripts = Scripts()
 
     async def render(self, visit: Visit, page: Page, hints: Hints) -> Page | Failure:
         """The page as its scripts leave it, with a price or sold out."""
         shop = self._context.settings.shop_for(page.url).name
         # One browser a shop, so that a slow one cannot hold them all.
-        turn = self._turns.setdefault(shop, asyncio.Lock())
+        lock = self._shop_locks.setdefault(shop, asyncio.Lock())
         late = "no browser came free in time"
         try:
-            async with asyncio.timeout(_WAIT_S) as deadline, turn, self._browsers:
+            async with asyncio.timeout(_WAIT_S) as deadline, lock, self._browsers:
                 deadline.reschedule(asyncio.get_running_loop().time() + RENDER_DEADLINE_S)
                 late = f"it took over {RENDER_DEADLINE_S} seconds"
                 drawn = await self._draw(visit, page, shop, hints)
@@ -71,7 +71,7 @@ class Renderer:
             key = f"{shop} {hints.source}", url
             if is_script and (kept := self._scripts.get(key, clock.monotonic_s())):
                 return kept
-            part = await visit.part_of(page, url, headers)
+            part = await visit.named_by(page.url, url, headers)
             if isinstance(part, Failure):
                 return part
             if is_script:

@@ -1,4 +1,4 @@
-"""The first gateway on a cluster claims it for its edition, and later ones must match.
+"""The first gateway on a cluster records its version and settings, which later ones must match.
 
 The claim is kept by Ray, so it lasts exactly as long as the actors can. These calls block.
 """

@@ -20,7 +20,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 class Cluster(Link):
     def __init__(self, address: str, home: Path, *, patient: bool = False) -> None:
-        """A patient one waits for a cluster that is away; any other takes that for a mistake."""
+        """With `patient`, it waits for a cluster that is down, rather than raise UserError."""
         self._wanted, self._home, self._patient = address, home, patient
         self._address = ""
 

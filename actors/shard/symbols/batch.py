@@ -51,7 +51,7 @@ class SymbolBatch:
 
     def add(self, id: str, name: str) -> None:
         self.quotes[id], self.symbols[id] = Quote(id), Symbol(id, name)
-        self.revise(id, profile=self._settings.quotes.listing_of(name))
+        self.revise(id, profile=self._settings.quotes.profile_of(name))
 
     def revise(self, id: str, **changes: Any) -> None:
         quote = self.quotes[id]

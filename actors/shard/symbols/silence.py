@@ -63,7 +63,7 @@ class SilenceCheck:
         symbols = await self._db.get(SYMBOLS, [id for _, id in latest])
         hours = {symbol.profile.hours for symbol in symbols.values()}
         # Quotes that were sent in with no trading hours promise nothing.
-        hours = (hours or {feed.listing.hours}) if feed else hours - {Hours()}
+        hours = (hours or {feed.profile.hours}) if feed else hours - {Hours()}
         return latest[0][0] if latest else 0, hours
 
 

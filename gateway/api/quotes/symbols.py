@@ -134,7 +134,7 @@ async def add_symbols(call: Call, body: NewSymbols) -> Reply[SymbolPage]:
     commands = []
     for name, given in zip(names, body.symbols, strict=True):
         id = symbol_id(name)
-        old = known[id].profile if id in known else service.settings.quotes.listing_of(name)
+        old = known[id].profile if id in known else service.settings.quotes.profile_of(name)
         with refusing(f"{name}"):
             commands.append(Listed(id, name, _listing(given, old)))
     applied = await service.command_sender.submit(commands)

@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 from msgspec import Struct
 
+from actors.core.owner import Fenced
 from sim.scenarios.faults.model import Model
 from sim.scenarios.faults.model.checker import Violation
 from sim.scenarios.faults.model.events import Failed
@@ -68,7 +69,8 @@ async def _story(world: World) -> None:
                 await sequel(world.sites["busy.example"], partial(_settle, world))
         for process in (stage.world, *world.cluster.actors):
             for error in process.errors():
-                stage.tell(Failed(f"a task of {process} raised {error!r}"))
+                if not isinstance(error, Fenced):  # the poller's task ends so after a takeover
+                    stage.tell(Failed(f"a task of {process} raised {error!r}"))
         stage.trace("the end")
     finally:
         stage.over = True
