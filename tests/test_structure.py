@@ -14,8 +14,8 @@ def test_no_source_folder_holds_over_16_modules():
     sizes = Counter(
         str(file.parent.relative_to(ROOT))
         for package in project["tool"]["importlinter"]["root_packages"]
-        for file in (ROOT / package).rglob("*.py")
-        if file.name != "__init__.py"
+        for file in (ROOT / package).rglob("*")
+        if file.suffix in (".py", ".js") and file.name != "__init__.py"
     )
     assert sizes
     assert {folder: size for folder, size in sizes.items() if size > 16} == {}

@@ -9,7 +9,7 @@ PARSE = """async (cases) => {
   return cases.map(([text, currency]) => parseAmount(text, currency));
 }"""
 DRAW = """async (segments) => {
-  const { chart } = await import("/app/parts/chart.js");
+  const { chart } = await import("/app/charts/chart.js");
   const drawn = chart({ resolution: "segment", segments }, { format: String, targets: [70] });
   document.querySelector("main").replaceChildren(drawn);
 }"""

@@ -18,7 +18,7 @@ import {
 import { confirmThen, field, formDialog, input, segmented, select } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { picture } from "../parts/picture.js";
-import { sparkline } from "../parts/sparkline.js";
+import { sparkline } from "../charts/sparkline.js";
 import { attempt, button, empty, heading, iconButton, link, toast, when } from "../parts/ui.js";
 
 const PAGE = 50;

@@ -1,7 +1,7 @@
 // A chart with its choice of period.
 
 import { fill, h } from "../lib/dom.js";
-import { chart } from "./chart.js";
+import { chart } from "../charts/chart.js";
 import { segmented } from "./forms.js";
 import { attempt, empty } from "./ui.js";
 
