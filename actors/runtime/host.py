@@ -14,7 +14,7 @@ from ray.exceptions import ActorDiedError, RayError
 
 from actors.core.actor import STOP_WAIT_S, Actor
 from actors.core.context import Clock, Context, Peers, Unreachable
-from actors.core.layout import require_arranged
+from actors.layout import require_arranged
 from actors.network.client import open_web
 from actors.runtime.edition import code_version
 from actors.runtime.process import prepare_process

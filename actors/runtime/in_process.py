@@ -8,7 +8,7 @@ from typing import Any
 
 from actors.core.actor import STOP_WAIT_S, Actor
 from actors.core.context import Clock, Context, Peers, Unreachable
-from actors.core.layout import is_arranged
+from actors.layout import is_arranged
 from actors.network.client import open_web
 from actors.roles import make_actor
 from actors.runtime.runtime import Runtime, arrange_patiently

@@ -5,7 +5,7 @@ import logging
 from abc import abstractmethod
 
 from actors.core.context import Peers
-from actors.core.layout import arrange
+from actors.layout import arrange
 from lowtide.settings import Actors
 from storage.ports import Unavailable
 from storage.stores import Stores

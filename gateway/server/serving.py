@@ -14,7 +14,7 @@ import click
 import uvloop
 from aiohttp import web
 
-from actors.core.layout import is_arranged, require_arranged
+from actors.layout import is_arranged, require_arranged
 from actors.runtime.link import RayLost
 from actors.runtime.process import prepare_process
 from actors.runtime.runtime import Runtime

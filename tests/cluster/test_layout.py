@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.core.inbox import Inbox
-from actors.core.layout import arrange, is_arranged
 from actors.core.messages import Add, Check, Deliver, Rearm, hand_offs
 from actors.core.roster import Roster, number_of, role_of
+from actors.layout import arrange, is_arranged
 from lowtide.ids import product_id
 from lowtide.settings import Actors
 from storage.adapters.memory import MemoryDatabase, MemoryLog

@@ -76,9 +76,12 @@ def confirm_row(product: Product, row: Row, at: int, conditions: Conditions) -> 
     return price.confirm(product, row.cents, row.availability, at, conditions)
 
 
-def review_by_template(known: Known, hold: Hold | None, seen: Observation, now: int) -> Hold | None:
+def review_by_template(
+    known: Known, hold: Hold | None, seen: Observation, now: int, **options: bool
+) -> Hold | None:
     """A reading in another template starts another hold."""
-    return quarantine.review(known, hold if hold and hold.basis == seen.basis else None, seen, now)
+    same = hold if hold and hold.basis == seen.basis else None
+    return quarantine.review(known, same, seen, now, **options)
 
 
 def release_whatever_is_held(
