@@ -20,7 +20,7 @@ from sim.scenarios.faults.run import run_seed
 from sim.scenarios.faults.untidiness import EPISODES, HABITS, SLIPS, TRAITS
 from sim.scenarios.faults.world.loop import Process, Stuck, VirtualLoop
 
-SEEDS = range(36)
+SEEDS = (*range(36), 48)
 
 verdict_of = cache(run_seed)
 # These run in one worker, so that each seed is played once.
