@@ -22,22 +22,15 @@ from lowtide.errors import UserError
 from lowtide.settings import Actors
 from storage.ports import Commit, Conflict, Database, Log, Reader, Span, sortable
 from storage.queries import find, pages, read_all
-from storage.tables.owners import (
-    CARRIED_OVER,
-    HAND_OFFS,
-    LAYOUT,
-    OWNERS,
-    HandOff,
-    Layout,
-    OwnerEpoch,
-)
+from storage.tables import owners as tables
+from storage.tables.owners import CARRIED_OVER, HandOff, Layout, OwnerEpoch
 
 _KEY = "layout"
 _BATCHES_PER_COMMIT = 32
 
 
 async def is_arranged(db: Reader, actors: Actors) -> bool:
-    return _matches(await find(db, LAYOUT, _KEY), actors)
+    return _matches(await find(db, tables.LAYOUT, _KEY), actors)
 
 
 async def require_arranged(db: Reader, actors: Actors) -> None:
@@ -47,7 +40,7 @@ async def require_arranged(db: Reader, actors: Actors) -> None:
 
 async def arrange(db: Database, log: Log, actors: Actors) -> None:
     """Returns once the stored layout is the one that `actors` asks for."""
-    while not _matches(layout := await find(db, LAYOUT, _KEY), actors):
+    while not _matches(layout := await find(db, tables.LAYOUT, _KEY), actors):
         with suppress(Conflict):  # another gateway took this step first
             if layout and layout.moving:
                 # Even towards other counts, since only a finished move leaves input in order.
@@ -66,14 +59,14 @@ def _roster(layout: Layout) -> Roster:
 
 
 async def _epoch_records(db: Reader, *roles: str) -> dict[str, OwnerEpoch]:
-    found = [await read_all(db, OWNERS, Span.prefix(f"{role}-")) for role in roles]
+    found = [await read_all(db, tables.OWNERS, Span.prefix(f"{role}-")) for role in roles]
     return {each.name: each for records in found for each in records}
 
 
 async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     version = old.version + 1 if old else 1
     new = Layout(actors.shards, actors.notifiers, version=version, moving=version)
-    commit = Commit().swap(LAYOUT, _KEY, old.version, new) if old else Commit().insert(LAYOUT, new)
+    commit = Commit().swap(tables.LAYOUT, _KEY, old.version if old else None, new)
     # Epoch records are never deleted: they name every partition ever used, and keep its position.
     epoch_records = await _epoch_records(db, *SPLIT_ROLES)
     # Orders are numbered from the epoch, and a product ignores any below the last that it saw.
@@ -83,10 +76,10 @@ async def _begin(db: Database, old: Layout | None, actors: Actors) -> None:
     latest = None if None in times else max(filter(None, times), default=0)
     for name, epoch_record in epoch_records.items():
         fenced = replace(epoch_record, epoch=epoch, version=epoch_record.version + 1, latest=latest)
-        commit.swap(OWNERS, name, epoch_record.version, fenced)
+        commit.swap(tables.OWNERS, name, epoch_record.version, fenced)
     for name in _roster(new).names(*SPLIT_ROLES):
         if name not in epoch_records:
-            commit.insert(OWNERS, OwnerEpoch(name, epoch, version=1, latest=latest))
+            commit.insert(tables.OWNERS, OwnerEpoch(name, epoch, version=1, latest=latest))
     await db.commit(commit)
 
 
@@ -103,38 +96,34 @@ class _Move:
 
     async def _carry_hand_offs(self) -> None:
         began = sortable(self._layout.moving)
-        async for page in pages(self._db, HAND_OFFS, Span(), size=_BATCHES_PER_COMMIT):
+        async for page in pages(self._db, tables.HAND_OFFS, Span(), size=_BATCHES_PER_COMMIT):
             left = [each for each in page if each.sender != CARRIED_OVER or each.sequence < began]
             if left:
                 commit = self._carrying([(role_of(h.receiver), h.messages) for h in left])
                 for hand_off in left:
-                    commit.delete(HAND_OFFS, HAND_OFFS.key(hand_off))
+                    commit.delete(tables.HAND_OFFS, tables.HAND_OFFS.key(hand_off))
                 await self._commit(commit)
 
-    async def _carry_partition(self, epoch_record: OwnerEpoch) -> None:
-        partition = number_of(epoch_record.name)
-        while entries := await self._log.read(
-            partition, epoch_record.position, _BATCHES_PER_COMMIT
-        ):
+    async def _carry_partition(self, shard: OwnerEpoch) -> None:
+        partition = number_of(shard.name)
+        while entries := await self._log.read(partition, shard.position, _BATCHES_PER_COMMIT):
             commit = self._carrying([("shard", e.body.decode(errors="replace")) for e in entries])
-            read = replace(
-                epoch_record, version=epoch_record.version + 1, position=entries[-1].position
-            )
-            await self._commit(commit.swap(OWNERS, epoch_record.name, epoch_record.version, read))
-            epoch_record = read
-        if epoch_record.position:
-            await self._log.trim(partition, epoch_record.position)
+            read = replace(shard, version=shard.version + 1, position=entries[-1].position)
+            await self._commit(commit.swap(tables.OWNERS, shard.name, shard.version, read))
+            shard = read
+        if shard.position:
+            await self._log.trim(partition, shard.position)
 
     def _carrying(self, batches: Sequence[tuple[str, str]]) -> Commit:
         commit = Commit()
         for number, (role, batch) in enumerate(batches):
             sequence = f"{sortable(self._layout.version)}.{number:08d}"
             for receiver, messages in readdress(self._roster, role, batch):
-                commit.put(HAND_OFFS, HandOff(receiver, CARRIED_OVER, sequence, messages))
+                commit.put(tables.HAND_OFFS, HandOff(receiver, CARRIED_OVER, sequence, messages))
         return commit
 
     async def _commit(self, commit: Commit, *, finished: bool = False) -> None:
         old = self._layout
         new = replace(old, version=old.version + 1, moving=0 if finished else old.moving)
-        await self._db.commit(commit.swap(LAYOUT, _KEY, old.version, new))
+        await self._db.commit(commit.swap(tables.LAYOUT, _KEY, old.version, new))
         self._layout = new

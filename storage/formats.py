@@ -13,6 +13,7 @@ migration, and the code that reads the old shape.
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -86,11 +87,8 @@ def require_whole(stamp: Stamp | None) -> None:
 
 
 async def write_stamp(db: ManagedDatabase, old: Stamp | None, new: Stamp) -> Stamp:
-    if old is None:
-        await db.commit(Commit().insert(STAMPS, new))
-    else:
-        new = replace(new, version=old.version + 1)
-        await db.commit(Commit().swap(STAMPS, "format", old.version, new))
+    new = replace(new, version=old.version + 1) if old else new
+    await db.commit(Commit().swap(STAMPS, "format", old.version if old else None, new))
     return new
 
 
@@ -103,10 +101,8 @@ async def expand(db: ManagedDatabase, tables: list[Table[Any]], format: Format =
         if stamp and stamp.number == format.number:
             return stamp
         new = replace(stamp, number=format.number) if stamp else Stamp(format.number, format.number)
-        try:
+        with suppress(Conflict):
             return await write_stamp(db, stamp, new)
-        except Conflict:
-            continue
 
 
 async def is_migrated(db: Reader, number: int) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict, TypeVar, Unpack
 
 from msgspec import Struct
 
@@ -138,42 +138,31 @@ class Commit:
 
     def insert(self, table: Table[R], record: R) -> "Commit":
         """The whole commit conflicts if the key is taken."""
-        self.swaps.append(Swap(table, table.key(record), None, record))
-        return self
+        return self.swap(table, table.key(record), None, record)
 
-    def swap(self, table: Table[R], key: str, version: int, record: R | None) -> "Commit":
+    def swap(self, table: Table[R], key: str, version: int | None, record: R | None) -> "Commit":
         """The whole commit conflicts unless the stored record still has this version.
 
-        `record` must carry a new version; None deletes.
+        `record` must carry a new version; None deletes. With no `version`, the key must be free.
         """
         self.swaps.append(Swap(table, key, version, record))
         return self
+
+
+class Scan(TypedDict):
+    limit: int
+    reverse: NotRequired[bool]
+    keys: NotRequired[Span | None]
 
 
 class Reader(Protocol):
     async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
         """The records that exist among these keys."""
 
-    async def scan(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[R]:
+    async def scan(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[R]:
         """The records whose entries are in `span` and, if it is given, whose keys are in `keys`."""
 
-    async def entries(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[str]:
+    async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         """Like `scan`, but only the keys or index entries, which is several times cheaper."""
 
 

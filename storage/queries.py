@@ -1,8 +1,9 @@
 """Common ways to read through the Reader port."""
 
 from collections.abc import AsyncIterator
+from typing import Unpack
 
-from storage.ports import Index, Order, R, Reader, Span, Table, entry_of
+from storage.ports import Index, Order, R, Reader, Scan, Span, Table, entry_of
 
 
 async def find(db: Reader, table: Table[R], key: str) -> R | None:
@@ -36,12 +37,9 @@ async def first_parts(
         span = Span(Span.under(part).stop)
 
 
-async def keys_by_time(
-    db: Reader, index: Index[R], span: Span, *, limit: int, keys: Span | None = None
-) -> list[str]:
+async def keys_by_time(db: Reader, index: Index[R], span: Span, **how: Unpack[Scan]) -> list[str]:
     """The keys in a span of a time index, earliest first, without reading the records."""
-    entries = await db.entries(index, span, keys=keys, limit=limit)
-    return [entry.partition("|")[2] for entry in entries]
+    return [entry.partition("|")[2] for entry in await db.entries(index, span, **how)]
 
 
 async def page_backwards(

@@ -98,7 +98,7 @@ class Budget(Owner[Input]):
         if report.receipt != fetcher_state.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
         fetcher_state.receipt = receipt = next(self._numbers)
-        self._take_report(report, fetcher_state, called_s)
+        self.take_report(report, fetcher_state, called_s)
         until_s = called_s + report.wait_s
         fetcher_state.last_call_s = until_s
         while not (jobs := self._grant(fetcher_state, report.room, now_s)):
@@ -137,7 +137,7 @@ class Budget(Owner[Input]):
         self._agenda.add(shop, self.context.clock.monotonic_s())
         self._work.set()
 
-    def _take_report(self, report: Report, fetcher_state: FetcherState, called_s: float) -> None:
+    def take_report(self, report: Report, fetcher_state: FetcherState, called_s: float) -> None:
         now, settings = self.context.clock.now(), self.context.settings
         for shop, token, used_s in report.used:
             if shop in self._shops:
@@ -164,13 +164,9 @@ class Budget(Owner[Input]):
             shop_budget.state = replace(shop_budget.state, shortcut=False)
         for shop, finding in report.findings:
             self.budget_for(settings.shop_named(shop)).weigh(finding)
-        self.take_results(report)
+        self._checks.receive(report.checked)
         if report.robots or report.pushed_back or report.shortcut_failed:
             self.wakeup.set()
-
-    def take_results(self, report: Report) -> None:
-        """Passes results on to those that ordered fetches from within this process."""
-        self._checks.receive(report.checked)
 
     def _halt(self, shops: set[str]) -> None:
         for fetcher_state in self._fetchers.values():
@@ -266,9 +262,8 @@ class Budget(Owner[Input]):
                 del self._fetchers[fetcher]
                 for job in reversed(list(fetcher_state.jobs)):
                     if held := fetcher_state.release(job, done=False):
-                        self._fetch_generation = next(
-                            self._numbers
-                        )  # the fetcher may yet finish that job
+                        # The fetcher may yet finish that job.
+                        self._fetch_generation = next(self._numbers)
                         self._schedule(held.shop_budget.shop.name)
 
     async def apply(self, turn: Turn, messages: list[Input]) -> None:

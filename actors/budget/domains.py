@@ -18,22 +18,15 @@ class Domain:
         self.pool = TokenPool()
         self.shops: set[str] = set()  # those that the budget holds now
         self.rates: dict[str, float] = {}  # by shop: the limits that the operator has set
-        self.limit = _shared_limit(self.rates)
+        self.limit = Limit.of(_DEFAULT_RATE).with_slack()
 
     def set_rate(self, shop: str, rate: float | None) -> None:
         if rate is None:
             self.rates.pop(shop, None)
         else:
             self.rates[shop] = rate
-        self.limit = _shared_limit(self.rates)
-
-    def next_send_s(self, now_s: float) -> float:
-        return self.pool.next_send_s(self.limit, now_s)
-
-
-def _shared_limit(rates: dict[str, float]) -> Limit:
-    """The highest, so that each shop can reach its setting and none adds to another's."""
-    return Limit.of(max(rates.values(), default=_DEFAULT_RATE)).with_slack()
+        # The highest, so that each shop can reach its setting and none adds to another's.
+        self.limit = Limit.of(max(self.rates.values(), default=_DEFAULT_RATE)).with_slack()
 
 
 def shops_under(domains: Iterable[Domain]) -> set[str]:

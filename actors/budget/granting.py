@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from actors.budget.permission import ROBOTS_PATH, Need, origin_of
+from actors.budget.permission import ROBOTS_PATH, origin_of
 from actors.budget.protocol import Job, Order, Purpose, Token
 from actors.budget.shop_budget import ShopBudget, Waiting
 from lowtide.observations import Cause, Failure
@@ -76,7 +76,7 @@ class Round:
             if answer is None:
                 return
             shop_budget.pop()
-            self._start(shop_budget, head.order.url, head, answer, endpoint)
+            self._start(Held(shop_budget, head.order.url, head), answer, endpoint)
 
     def _answer_order(
         self, shop_budget: ShopBudget, order: Order
@@ -102,23 +102,21 @@ class Round:
         if purpose is Purpose.PAGE and (reason := self.settings.refusal(shop_budget.shop, url)):
             return Failure(Cause.FORBIDDEN, reason)
         if purpose is not Purpose.EXEMPT:
-            need = shop_budget.permission.need(url, self.now)
-            if need is Need.FETCH_ROBOTS and self._can_start(shop_budget):
-                token = self._take_token(shop_budget)
-                assert token is not None
-                shop_budget.permission.fetching.add(origin_of(url))
-                self._start(shop_budget, origin_of(url) + ROBOTS_PATH, None, token)
-            if need is not None:
+            if not shop_budget.permission.knows(url, self.now):
+                origin, fetching = origin_of(url), shop_budget.permission.fetching
+                if origin not in fetching and self._can_start(shop_budget):
+                    token = self._take_token(shop_budget)
+                    assert token is not None
+                    fetching.add(origin)
+                    self._start(Held(shop_budget, origin + ROBOTS_PATH, None), token)
                 return None
             if refusal := shop_budget.permission.refusal(url):
                 return refusal
         return self._take_token(shop_budget)
 
     def _can_take_order(self, shop_budget: ShopBudget) -> bool:
-        busy = (
-            shop_budget.shop.render
-            and self.fetcher_state.load[shop_budget.shop.name] >= _JOBS_PER_RENDERED_SHOP
-        )
+        shop, load = shop_budget.shop, self.fetcher_state.load
+        busy = shop.render and load[shop.name] >= _JOBS_PER_RENDERED_SHOP
         return not busy and self._can_start(shop_budget)
 
     def _can_start(self, shop_budget: ShopBudget) -> bool:
@@ -136,14 +134,8 @@ class Round:
         expiry_s = shop_budget.grant(number, time_s)
         return Token(shop_budget.shop.name, number, time_s, expiry_s, shop_budget.shop.market)
 
-    def _start(
-        self,
-        shop_budget: ShopBudget,
-        url: str,
-        waiting: Waiting | None,
-        answer: Token | Failure,
-        endpoint: str = "",
-    ) -> None:
+    def _start(self, held: Held, answer: Token | Failure, endpoint: str = "") -> None:
+        shop_budget, url, waiting = held
         job = Job(
             next(self.numbers),
             shop_budget.shop.name,
@@ -158,5 +150,5 @@ class Round:
             shop_budget.terms,
         )
         self.jobs.append(job)
-        self.fetcher_state.jobs[job.id] = Held(shop_budget, url, waiting)
+        self.fetcher_state.jobs[job.id] = held
         self.fetcher_state.load[job.shop] += 1

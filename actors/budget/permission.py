@@ -1,7 +1,6 @@
 """One shop's robots.txt files, and whether they let a URL be fetched."""
 
 from collections.abc import Iterable
-from enum import Enum
 
 from lowtide.observations import Cause, Failure
 from lowtide.rewinding import is_ahead
@@ -10,11 +9,6 @@ from lowtide.sources.robots import Robots
 from lowtide.times import DAY, HOUR, SECOND
 
 ROBOTS_PATH = "/robots.txt"
-
-
-class Need(Enum):
-    FETCH_ROBOTS = 1
-    WAIT = 2  # it is being fetched
 
 
 def origin_of(url: str) -> str:
@@ -49,14 +43,12 @@ class Permission:
         delays = [robots.crawl_delay_s or 0 for _, robots in self._files.values()]
         return int(min(max(delays, default=0) * SECOND, DAY))
 
-    def need(self, url: str, now: int) -> Need | None:
-        origin = origin_of(url)
-        if origin in self._files and _is_current(self._files[origin][0], now):
-            return None
-        return Need.WAIT if origin in self.fetching else Need.FETCH_ROBOTS
+    def knows(self, url: str, now: int) -> bool:
+        known = self._files.get(origin_of(url))
+        return known is not None and _is_current(known[0], now)
 
     def refusal(self, url: str) -> Failure | None:
-        """Only for a URL that has no need."""
+        """Only for a URL that it `knows`."""
         file, robots = self._files[origin_of(url)]
         if file.text is None:
             return file.failure

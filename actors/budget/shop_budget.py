@@ -64,7 +64,7 @@ class ShopBudget:
 
     def next_send_s(self, now_s: float) -> float:
         """The earliest time that both its own limit and its domains' allow."""
-        shared = [domain.next_send_s(now_s) for domain in self.domains]
+        shared = [domain.pool.next_send_s(domain.limit, now_s) for domain in self.domains]
         return max([self._pool.next_send_s(self.limit, now_s), *shared])
 
     def grant(self, token: int, time_s: float) -> float:

@@ -288,35 +288,11 @@ class ShopChanged(Message, frozen=True):
 
 BudgetMessage = Control | Tallied
 SymbolMessage = Ticked | Listed | Backfill | Derive | RecordSplit | CancelSplits | Release
-ShardMessage = (
-    SymbolMessage
-    | Outcome
-    | Fed
-    | Discovered
-    | Add
-    | Check
-    | Watched
-    | Reported
-    | Visited
-    | Judged
-    | Decide
-    | Relink
-    | HandBack
-    | Strike
-)
-MatcherMessage = (
-    Changed
-    | NotRead
-    | Merged
-    | Separated
-    | InDoubt
-    | Unreadable
-    | Create
-    | Edit
-    | Rearm
-    | Delete
-    | Summarise
-)
+PriceMessage = Outcome | Fed | Reported | Visited | Decide | Strike
+LinkMessage = Add | Discovered | Relink | HandBack
+ShardMessage = SymbolMessage | PriceMessage | LinkMessage | Check | Watched | Judged
+NewsMessage = NotRead | Merged | Separated | InDoubt | Unreadable
+MatcherMessage = Changed | NewsMessage | Create | Edit | Rearm | Delete | Summarise
 NotifierMessage = Deliver
 
 

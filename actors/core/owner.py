@@ -142,19 +142,17 @@ class Owner(Actor, Generic[M]):
             if stored is None or stored.epoch != self.epoch_record.epoch:
                 raise Fenced(self.name)
             # A doubtful commit may still be on its way. It must not land after the reload.
-            renewed = replace(stored, version=stored.version + 1)
-            await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, renewed))
-            self.epoch_record = renewed
-            return
-        if stored is None:
+            taken = replace(stored, version=stored.version + 1)
+        elif stored is None:
             latest = None if self.inherits_records else 0
             taken = OwnerEpoch(self.name, epoch=1, version=1, latest=latest)
-            await self.context.db.commit(Commit().insert(OWNERS, taken))
         else:
             taken = replace(stored, epoch=stored.epoch + 1, version=stored.version + 1)
-            await self.context.db.commit(Commit().swap(OWNERS, self.name, stored.version, taken))
+        version = stored.version if stored else None
+        await self.context.db.commit(Commit().swap(OWNERS, self.name, version, taken))
+        if not self.epoch_record.epoch:
+            self._sweep.take_over(taken.latest)
         self.epoch_record = taken
-        self._sweep.take_over(taken.latest)
 
     async def _turn(self) -> bool:
         if self.reads_shops:

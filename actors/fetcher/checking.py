@@ -19,23 +19,19 @@ logger = logging.getLogger(__name__)
 async def check_page(visit: Visit, job: Job, own: Hints, renderer: Renderer) -> Reading | Failure:
     """`own` is laid over the shop's hints."""
     try:
-        return await _check(visit, job, overlaid(job.hints, own), renderer)
+        hints, page = overlaid(job.hints, own), await fetch(visit, job)
+        if isinstance(page, Failure):
+            return page
+        reading = await _read(page, hints)
+        if reading.kind is PageKind.BLOCKED:
+            visit.pushed_back(page)
+        if not needs_browser(job, observe(reading, page.url, hints)):
+            return reading
+        drawn = await renderer.render(visit, page, hints)
+        return drawn if isinstance(drawn, Failure) else await _read(drawn, hints)
     except Exception:
         logger.exception("could not check %s", job.url)
         return Failure(Cause.UNREADABLE, "the page could not be processed")
-
-
-async def _check(visit: Visit, job: Job, hints: Hints, renderer: Renderer) -> Reading | Failure:
-    page = await fetch(visit, job)
-    if isinstance(page, Failure):
-        return page
-    reading = await _read(page, hints)
-    if reading.kind is PageKind.BLOCKED:
-        visit.pushed_back(page)
-    if not needs_browser(job, observe(reading, page.url, hints)):
-        return reading
-    drawn = await renderer.render(visit, page, hints)
-    return drawn if isinstance(drawn, Failure) else await _read(drawn, hints)
 
 
 async def _read(page: Page, hints: Hints) -> Reading:

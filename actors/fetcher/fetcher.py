@@ -102,10 +102,10 @@ class Fetcher(Actor):
         try:
             seen = await self.observe(visit, job, order)
             msgspec.json.encode(seen)  # fails here, rather than with its whole batch at every retry
-        except Exception as error:
+        except Exception:
             # One strange page must not take every other request down with the actor.
             logger.exception("could not process %s", job.url)
-            seen = Failure(Cause.UNREADABLE, f"the page could not be processed: {error!r}")
+            seen = Failure(Cause.UNREADABLE, "the page could not be processed")
         now = self.context.clock.now()
         outcome = Outcome(order.product, order.number, now, seen, job.fetch_generation)
         self._outcomes.append((job.id, outcome))
@@ -137,17 +137,12 @@ class Fetcher(Actor):
             is_own = self.context.settings.shop_for(page.url).name == job.shop
             result = check.stamp(result, values_in(page.response.headers) if is_own else {})
             self._tokens.next_report.findings += [(job.shop, each) for each in check.findings]
-        return (
-            await self._rendered(visit, job, order, page) if needs_browser(job, result) else result
-        )
-
-    async def _rendered(
-        self, visit: Visit, job: Job, order: Order, page: Page
-    ) -> Observation | Unchanged | Failure:
+        if not needs_browser(job, result):
+            return result
         drawn = await self.renderer.render(visit, page, job.hints)
         if isinstance(drawn, Failure):
             return drawn
-        result = (await read(drawn, order, None, job.hints, audit=True)).result
+        result, _ = await read(drawn, order, None, hints, audit=True)
         if isinstance(result, Observation) and result.validators:
             # The plain page can stay the same while the price that it loads moves.
             return replace(result, validators=replace(result.validators, fingerprint=None))
@@ -163,10 +158,9 @@ class Fetcher(Actor):
                 await self._outcome_ready.wait(60)
                 continue
             batch, context = self._outcomes[:], self.context
+            outcomes = [each for _, each in batch]
             try:
-                await append(
-                    context.log, context.roster, context.peers, [each for _, each in batch]
-                )
+                await append(context.log, context.roster, context.peers, outcomes)
             except Unavailable as error:
                 self._log_problem = str(error)
             else:

@@ -46,7 +46,8 @@ class PollReader:
                 await self._poll(visit, poll, kind, key, polled)
         except Exception as error:
             # No traceback, which could show the key.
-            polled.problem, polled.lasting = f"it could not be processed: {error!r}", True
+            logger.error("could not process %s: %s", poll.shown_url, _scrubbed(repr(error), key))
+            polled.problem, polled.lasting = "it could not be processed", True
         polled.reasons = [_scrubbed(reason, key) for reason in polled.reasons]
         if polled.problem:
             polled.problem = _scrubbed(polled.problem, key)

@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import msgspec
 
@@ -14,11 +13,6 @@ from lowtide.reading import READER_VERSION, Hints, Reading, extract, fingerprint
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
 _THREAD_FROM_BYTES = 1_500_000
-
-
-class Read(NamedTuple):
-    result: Observation | Unchanged | Failure
-    shortcut_failed: bool = False
 
 
 @lru_cache(maxsize=1024)
@@ -34,20 +28,20 @@ def usable_validators(order: Order, hints: Hints) -> Validators | None:
 
 async def read(
     page: Page, order: Order, known: Validators | None, hints: Hints, *, audit: bool
-) -> Read:
+) -> tuple[Observation | Unchanged | Failure, bool]:
     """With `audit`, read in full whatever the shortcut says, and tell if it was wrong."""
     response = page.response
     body = response.body
     same = bool(known and known.fingerprint and unchanged(body, known.fingerprint))
     if known and same and not audit:
-        return Read(Unchanged(known.order))
+        return Unchanged(known.order), False
 
     redirected = page.url.partition("#")[0] != order.url.partition("#")[0]
     reading = await read_in_full(page, hints)
     says = _says(reading)
     validators = Validators(order.number, reader_key(hints), says, fingerprint(body, reading))
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
-    return Read(result, shortcut_failed=bool(known and same and known.says != says))
+    return result, bool(known and same and known.says != says)
 
 
 async def read_in_full(page: Page, hints: Hints) -> Reading:

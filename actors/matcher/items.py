@@ -24,10 +24,8 @@ class Items(Handler):
 
     async def describe(self, rule: Rule, change: Change) -> Statement:
         id = change.subject
-        catalog, item = (
-            await self.turn.get(CATALOGS, catalog_of(id)),
-            await self.turn.get(ITEMS, id),
-        )
+        catalog = await self.turn.get(CATALOGS, catalog_of(id))
+        item = await self.turn.get(ITEMS, id)
         if catalog is None or item is None:
             return Statement(
                 id, "An item's price moved", "Its catalog has been deleted.", change.at, {}

@@ -9,6 +9,7 @@ import asyncio
 from msgspec.structs import replace
 
 from actors.budget.budget import Budget
+from actors.budget.granting import FetcherState
 from actors.budget.protocol import Report
 from actors.core.actor import Health
 from actors.core.context import Context
@@ -29,8 +30,8 @@ class BudgetWithPoller(Budget):
     async def drain(self) -> bool:
         return await super().drain() | await self._poller.drain()
 
-    def take_results(self, report: Report) -> None:
-        super().take_results(report)
+    def take_report(self, report: Report, fetcher_state: FetcherState, called_s: float) -> None:
+        super().take_report(report, fetcher_state, called_s)
         self._poller.receive(report.polled)
 
     async def wake(self) -> None:

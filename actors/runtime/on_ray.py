@@ -42,7 +42,12 @@ class OnRay(Runtime):
         try:
             await first_to_end(self._supervise(stores), stop.wait())
             if self._supervisor and await self._link.intact():
-                await self._leave(self._supervisor)
+                from actors.runtime.supervisor import dismiss
+
+                if not self._settings.ray.address:
+                    await self._supervisor.stop_actors()
+                elif uses_folder(self._settings):
+                    await dismiss()  # nothing may write to the folder once its lock is given up
         finally:
             self._link.close()
 
@@ -66,11 +71,3 @@ class OnRay(Runtime):
         while await self._link.intact():
             await asyncio.sleep(_LOOK_EVERY_S)
         raise RayLost("it is no longer running")
-
-    async def _leave(self, supervisor: "Supervisor") -> None:
-        from actors.runtime.supervisor import dismiss
-
-        if not self._settings.ray.address:
-            await supervisor.stop_actors()
-        elif uses_folder(self._settings):
-            await dismiss()  # nothing may write to the folder once its lock is given up

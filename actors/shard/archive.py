@@ -16,11 +16,6 @@ async def archive(turn: Turn, segment: Segment) -> None:
     turn.put(ROLLUPS, roll_up([day, segment] if day else [segment]))
 
 
-async def close(turn: Turn, product: Product, segment: Segment) -> None:
-    await archive(turn, segment)
-    product.price.past_low = lowest((product.price.past_low, segment.buyable))
-
-
 async def rebuild_day(turn: Turn, subject: str, time: int) -> None:
     key = day_key(subject, time)
     segments = await staged_span(turn, SEGMENTS, Span(key, day_key(subject, time + DAY)))
@@ -38,17 +33,13 @@ async def remove(turn: Turn, product: Product, segment: Segment) -> None:
         product.price.past_low = lowest(extremes(day)[0] for day in days)
 
 
-async def last_segments(turn: Turn, subject: str, count: int) -> list[Segment]:
-    """Oldest first."""
-    return await _at_end(turn, Span.under(subject), count, last=True)
-
-
 async def neighbour(turn: Turn, span: Span, *, last: bool) -> Segment | None:
     """The first or last segment of a span."""
-    return next(iter(await _at_end(turn, span, 1, last=last)), None)
+    return next(iter(await at_end(turn, span, 1, last=last)), None)
 
 
-async def _at_end(turn: Turn, span: Span, count: int, *, last: bool) -> list[Segment]:
+async def at_end(turn: Turn, span: Span, count: int, *, last: bool) -> list[Segment]:
+    """The first or last segments of a span, oldest first."""
     staged = _staged(turn, SEGMENTS, span)
     stored = await turn.db.scan(SEGMENTS, span, reverse=last, limit=len(staged) + count)
     merged = _merge(SEGMENTS, stored, staged)

@@ -197,13 +197,11 @@ def _order(product: Product, number: int, since: int) -> Order:
 
 def _due_since(product: Product, lane: Lane, shop: Shop, now: int) -> int | None:
     """The product's place in a lane, if it may be ordered from there now."""
-    since = product.schedule.place_in(lane)
+    schedule = product.schedule
+    since = schedule.place_in(lane)
     if since is None or (since + rest(lane, shop) > now and lane is not Lane.NEW):
         return None
     # A promised check must not be left waiting among the extra ones.
-    return (
-        None
-        if lane is Lane.EXTRA
-        and product.schedule.since + due_after(product.schedule.tier, shop) <= now
-        else since
-    )
+    if lane is Lane.EXTRA and schedule.since + due_after(schedule.tier, shop) <= now:
+        return None
+    return since

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from copy import deepcopy
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import count, islice
+from typing import Any, NamedTuple, Unpack
 
 import msgspec
 from sortedcontainers import SortedDict, SortedList
 
 from storage.adapters.logs import LocalCounters, place, to_entries
 from storage.adapters.records import decoder, encode
-from storage.ports import Commit, Entry, Order, Position, R, Reader, Span, Table, table_and_index
+from storage.ports import Commit, Entry, Order, Position, R, Scan, Span, Table, table_and_index
 
 
 class _Versioned(msgspec.Struct):
@@ -54,15 +54,14 @@ class _Rows:
         if row:
             self.by_key[key] = row
 
-    def walk(
-        self, span: Span, limit: int, index: str | None, reverse: bool, keys: Span | None
-    ) -> Iterator[tuple[str, str]]:
+    def walk(self, index: str | None, span: Span, how: Scan) -> Iterator[tuple[str, str]]:
+        reverse, keys = how.get("reverse", False), how.get("keys")
         found = self.indexes[index].irange(
             (span.start, ""), (span.stop, ""), inclusive=(True, False), reverse=reverse
         )
         if keys:
             found = (pair for pair in found if keys.start <= pair[1] < keys.stop)
-        return islice(found, limit)
+        return islice(found, how["limit"])
 
 
 class MemoryReader:
@@ -73,32 +72,14 @@ class MemoryReader:
         rows, decode = self._tables[table.name].by_key, decoder(table)
         return {key: decode(rows[key].record) for key in keys if key in rows}
 
-    async def scan(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[R]:
+    async def scan(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[R]:
         table, index = table_and_index(order)
         rows, decode = self._tables[table.name], decoder(table)
-        found = rows.walk(span, limit, index, reverse, keys)
-        return [decode(rows.by_key[key].record) for _, key in found]
+        return [decode(rows.by_key[key].record) for _, key in rows.walk(index, span, how)]
 
-    async def entries(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[str]:
+    async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
-        found = self._tables[table.name].walk(span, limit, index, reverse, keys)
-        return [entry for entry, _ in found]
+        return [entry for entry, _ in self._tables[table.name].walk(index, span, how)]
 
 
 class MemoryDatabase(MemoryReader):
@@ -121,7 +102,7 @@ class MemoryDatabase(MemoryReader):
             self._tables[name].store(key, row)
 
     @asynccontextmanager
-    async def snapshot(self) -> AsyncIterator[Reader]:
+    async def snapshot(self) -> AsyncIterator[MemoryReader]:
         yield MemoryReader(deepcopy(self._tables))
 
     async def prepare(self, tables: Sequence[Table[Any]]) -> None:
@@ -159,17 +140,13 @@ class MemoryLog(LocalCounters):
 
     def __init__(self) -> None:
         super().__init__()
-        self._marks = 0  # outside the contents, so that putting those back repeats no mark
-        self.contents = LogContents(self._new_mark())
-
-    def _new_mark(self) -> str:
-        self._marks += 1
-        return str(self._marks)
+        self._marks = map(str, count(1))  # outside the contents, so that a restore repeats no mark
+        self.contents = LogContents(next(self._marks))
 
     async def append(self, bodies: Mapping[int, bytes]) -> None:
         self.contents.last += 1
         for partition, body in bodies.items():
-            self.contents.partitions[partition][self.contents.last] = self._new_mark(), body
+            self.contents.partitions[partition][self.contents.last] = next(self._marks), body
 
     async def read(self, partition: int, after: Position | None, limit: int) -> list[Entry]:
         rows = self.contents.partitions[partition]
@@ -190,7 +167,7 @@ class MemoryLog(LocalCounters):
         return number if row and row[0] == mark else 0
 
     async def clear(self) -> None:
-        self.contents = LogContents(self._new_mark())
+        self.contents = LogContents(next(self._marks))
 
     async def close(self) -> None:
         """The entries stay, as they would on a disk."""

@@ -19,17 +19,13 @@ _COMMIT_BYTES = 4 << 20
 Progress = Callable[[str, int, int | None], None]
 
 
-def _silent(stage: str, done: int, total: int | None) -> None:
-    pass
-
-
 async def back_up(
     db: ManagedDatabase,
     tables: Sequence[Table[Any]],
     path: Path,
     *,
     now: int,
-    progress: Progress = _silent,
+    progress: Progress = lambda *_: None,
 ) -> Summary:
     stamp = await formats.read_stamp(db, formats.CURRENT)
     if stamp is None:
@@ -55,7 +51,7 @@ async def restore(
     path: Path,
     *,
     replace: bool = False,
-    progress: Progress = _silent,
+    progress: Progress = lambda *_: None,
 ) -> Summary:
     stamp = await formats.read_stamp(db, formats.CURRENT)
     await db.prepare(tables)

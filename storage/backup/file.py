@@ -10,7 +10,7 @@ import os
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -56,8 +56,8 @@ def writing(path: Path, header: Header) -> Iterator[BackupWriter]:
     if path.exists() and not _may_be_replaced(path):
         raise UserError(f"{path} exists and is not a Lowtide backup: choose another name")
     descriptor, name = tempfile.mkstemp(".partial", f".{path.name}.", path.parent)
-    partial = Path(name)
-    try:
+    with ExitStack() as cleanup:
+        cleanup.callback(Path(name).unlink, missing_ok=True)
         with os.fdopen(descriptor, "wb") as file:
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file) as stream:
                 writer = BackupWriter(stream, header)
@@ -65,14 +65,10 @@ def writing(path: Path, header: Header) -> Iterator[BackupWriter]:
                 stream.write(encode((None, writer.summary.records)) + b"\n")
             file.flush()
             os.fsync(file)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
+        Path(name).replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        cleanup.callback(os.close, folder)
         os.fsync(folder)  # or the new name could be lost with the power
-    finally:
-        os.close(folder)
 
 
 def _may_be_replaced(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Unpack
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from lowtide.products.identity import Family, url_name
 from lowtide.reading import Candidate
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_counts import ShopCounts
-from storage.ports import Reader, Span, Table, from_sortable, sortable
+from storage.ports import Reader, Scan, Span, Table, from_sortable, sortable
 from storage.tables.accounts import ALIASES
 from storage.tables.history import segment_key
 
@@ -64,20 +65,10 @@ WAITING_IMPORTS = Table(
 SHOP_COUNTS = Table("census", ShopCounts, lambda c: shop_counts_key(c.host, c.shard))
 
 
-async def in_lane(
-    db: Reader,
-    host: str,
-    lane: Lane,
-    *,
-    limit: int,
-    keys: Span | None = None,
-    reverse: bool = False,
-) -> list[tuple[str, int]]:
+async def in_lane(db: Reader, host: str, lane: Lane, **how: Unpack[Scan]) -> list[tuple[str, int]]:
     """The id of each product in a lane, and since when it has waited, longest first."""
     index = _BY_EXTRA if lane is Lane.EXTRA else PRODUCTS_BY_DUE
-    entries = await db.entries(
-        index, Span.under(host, lane), keys=keys, reverse=reverse, limit=limit
-    )
+    entries = await db.entries(index, Span.under(host, lane), **how)
     return [(id, from_sortable(since)) for _, since, id in (e.rsplit("|", 2) for e in entries)]
 
 

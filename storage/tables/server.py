@@ -1,6 +1,7 @@
 """What all of a server's processes must agree on. Written by compare-and-set."""
 
 import secrets
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -28,10 +29,8 @@ HOME = Table("home", Home, lambda _: "home")
 async def server_secret(db: Database, name: str) -> bytes:
     """32 random bytes, made when they are first asked for and the same ever after."""
     while (stored := await find(db, SECRETS, name)) is None:
-        try:
+        with suppress(Conflict):  # another process made it first
             await db.commit(Commit().insert(SECRETS, Secret(name, secrets.token_hex(32))))
-        except Conflict:
-            continue  # another process made it first
     return bytes.fromhex(stored.hex)
 
 

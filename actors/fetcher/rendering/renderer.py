@@ -16,6 +16,7 @@ RENDER_DEADLINE_S = 60
 
 _WAIT_S = 60
 _BROWSERS_MAX = 2
+_HTML = "text/html; charset=utf-8"
 
 
 def needs_browser(job: Job, plain: Result) -> bool:
@@ -54,7 +55,7 @@ class Renderer:
             drawn = str(error).partition("\n")[0][:200]
         if isinstance(drawn, str):
             return Failure(Cause.NOT_RENDERED, f"the page could not be rendered: {drawn}")
-        return Page(page.url, Response(200, {"content-type": "text/html; charset=utf-8"}, drawn))
+        return Page(page.url, Response(200, {"content-type": _HTML}, drawn))
 
     async def _draw(self, visit: Visit, page: Page, shop: str, hints: Hints) -> bytes | str:
         from actors.fetcher.rendering.browser import open_browser
@@ -79,9 +80,7 @@ class Renderer:
             return part.response
 
         def says(markup: bytes) -> object:
-            reading = extract(
-                markup, page.url, content_type="text/html; charset=utf-8", hints=hints
-            )
+            reading = extract(markup, page.url, content_type=_HTML, hints=hints)
             if reading.price is None and reading.availability != "out_of_stock":
                 return None
             return reading.price, reading.availability

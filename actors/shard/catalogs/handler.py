@@ -10,15 +10,8 @@ from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import next_deadline
 from lowtide.times import HOUR, SECOND
 from storage.ports import Span
-from storage.tables.catalogs import (
-    CATALOG_STATES,
-    CATALOG_STATES_BY_WAKE,
-    CATALOGS,
-    ITEMS,
-    CatalogState,
-    catalog_spans,
-    plan_run,
-)
+from storage.tables import catalogs as tables
+from storage.tables.catalogs import CatalogState, catalog_spans, plan_run
 
 _CATALOGS_PER_TURN = 4
 _PURGED_PER_STEP = 1000
@@ -35,7 +28,7 @@ class Catalogs:
             return []
         due = Span.until(now + SECOND)
         found = await self._context.db.scan(
-            CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_CATALOGS_PER_TURN
+            tables.CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_CATALOGS_PER_TURN
         )
         self._looked_at, self._spacing = now, 0 if found else SECOND
         return [Tend(state.catalog) for state in found if (state.wake_at or 0) <= now]
@@ -58,7 +51,7 @@ class Catalogs:
             await self._tend(turn, id)
 
     async def _tend(self, turn: Turn, id: str) -> None:
-        catalog, state = await turn.get(CATALOGS, id), await item_prices.state_of(turn, id)
+        catalog, state = await turn.get(tables.CATALOGS, id), await item_prices.state_of(turn, id)
         assert catalog is not None
         if catalog.deleted:
             await _purge(turn, state)
@@ -89,22 +82,23 @@ class Catalogs:
         if plan.start > now:
             return min(plan.start, now + HOUR)  # a shop's limit may change meanwhile
         state.last_deadline = deadline
-        await running.queue(turn, catalog, state, plan.start, deadline, schedule.shops)
+        start = StartRun(catalog.id, plan.start, deadline, schedule.shops)
+        await running.queue(turn, catalog, state, start)
         return now + running.STEP
 
 
 async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
     """Whether the catalog is to be tended in this turn."""
-    catalog = await turn.get(CATALOGS, message.subject)
+    catalog = await turn.get(tables.CATALOGS, message.subject)
     if catalog is None:
         return False
     state = await item_prices.state_of(turn, catalog.id)
     if catalog.deleted:
         return True
     if isinstance(message, StartRun):
-        await running.queue(turn, catalog, state, message.asked_at, message.deadline, message.scope)
+        await running.queue(turn, catalog, state, message)
     elif isinstance(message, Revised) and message.items:
-        items = await turn.db.get(ITEMS, message.items)
+        items = await turn.db.get(tables.ITEMS, message.items)
         await item_prices.revise(turn, catalog, list(items.values()), bulk=False)
     elif isinstance(message, Revised):
         state.sweep = ""
@@ -124,5 +118,5 @@ async def _purge(turn: Turn, state: CatalogState) -> None:
             room -= 1
     state.wake_at = turn.now
     if room == _PURGED_PER_STEP:
-        turn.delete(CATALOG_STATES, state.catalog)
-        turn.delete(CATALOGS, state.catalog)
+        turn.delete(tables.CATALOG_STATES, state.catalog)
+        turn.delete(tables.CATALOGS, state.catalog)

@@ -17,43 +17,32 @@ from lowtide.ids import digest
 from lowtide.products.offers import Listed, Offer
 from lowtide.times import to_datetime
 from storage.ports import Span
-from storage.tables.catalogs import (
-    CATALOG_STATES,
-    CATALOGS,
-    ITEM_PRICES,
-    ITEMS,
-    OBSERVED,
-    OBSERVED_BY_OFFER,
-    PAST_ITEM_PRICES,
-    PAST_MAPPINGS,
-    RUNS,
-    CatalogState,
-    PastMapping,
-    PricesOfDay,
-)
+from storage.tables import catalogs as tables
+from storage.tables.catalogs import CatalogState, PastMapping, PricesOfDay
 from storage.tables.products import current_products, ids_of_links
 
 
 async def state_of(turn: Turn, catalog: str) -> CatalogState:
-    state = await turn.get(CATALOG_STATES, catalog) or CatalogState(catalog)
-    turn.put(CATALOG_STATES, state)
+    state = await turn.get(tables.CATALOG_STATES, catalog) or CatalogState(catalog)
+    turn.put(tables.CATALOG_STATES, state)
     return state
 
 
 async def current_run(turn: Turn, state: CatalogState) -> Run | None:
-    run = await turn.get(RUNS, run_id(state.catalog, state.queue[0])) if state.queue else None
-    if run is not None:
-        turn.put(RUNS, run)
+    if not state.queue:
+        return None
+    if run := await turn.get(tables.RUNS, run_id(state.catalog, state.queue[0])):
+        turn.put(tables.RUNS, run)
     return run
 
 
 async def take_offers(turn: Turn, messages: list[Offered]) -> None:
-    await turn.load(ITEMS, (each.subject for each in messages))
-    await turn.load(ITEM_PRICES, (each.subject for each in messages))
-    await turn.load(OBSERVED, (_id(each.subject, each.offer, each.run) for each in messages))
+    await turn.load(tables.ITEMS, (each.subject for each in messages))
+    await turn.load(tables.ITEM_PRICES, (each.subject for each in messages))
+    await turn.load(tables.OBSERVED, (_id(each.subject, each.offer, each.run) for each in messages))
     for message in messages:
-        catalog = await turn.get(CATALOGS, catalog_of(message.subject))
-        item = await turn.get(ITEMS, message.subject)
+        catalog = await turn.get(tables.CATALOGS, catalog_of(message.subject))
+        item = await turn.get(tables.ITEMS, message.subject)
         link = item.link(message.url) if item else None
         if catalog is None or catalog.deleted or item is None or link is None:
             turn.send(Unlist(message.offer.product, message.subject, message.url))
@@ -63,7 +52,7 @@ async def take_offers(turn: Turn, messages: list[Offered]) -> None:
 
 async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: Offered) -> None:
     state, offer = await state_of(turn, catalog.id), message.offer
-    prices = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
+    prices = await turn.get(tables.ITEM_PRICES, item.id) or ItemPrices(item.id)
     listing = prices.listings.setdefault(link.url, LinkPrice())
     run = await current_run(turn, state)
     if run is not None and run.stage not in ("asking", "fetching", "publishing"):
@@ -76,7 +65,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
     is_shown = counted is None and _shown_between_runs(catalog, state, run, link.shop)
 
     id = _id(item.id, offer, number)
-    duplicate = await turn.get(OBSERVED, id) is not None
+    duplicate = await turn.get(tables.OBSERVED, id) is not None
     if not duplicate:
         state.observations += 1
         state.settled = state.settled if run else state.observations
@@ -86,13 +75,13 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
         where = item.id, item.sku, link.shop, condition
         versions = catalog.edition, MAPPING_VERSION, NORMALISATION_VERSION
         kept = Observed(id, state.observations, number, *where, offer, mapping, *versions)
-        turn.put(OBSERVED, replace(kept, withheld=counted is None and not is_shown))
+        turn.put(tables.OBSERVED, replace(kept, withheld=counted is None and not is_shown))
 
     if counted is not None and listing.run != number:
         for coverage in counted.coverages(link.shop, item.category):
             coverage.count(offer, duplicate=duplicate)
         listing.waiting, listing.run = offer, number
-        turn.put(ITEM_PRICES, prices)
+        turn.put(tables.ITEM_PRICES, prices)
     elif is_shown:
         show(listing, offer)
         await refresh(turn, catalog, item, prices, offers=[link.url])
@@ -143,9 +132,9 @@ async def refresh(
         if announce or values != prices.values:
             prices.change, prices.at, prices.values = prices.change + 1, turn.now, values
             turn.send(Changed(item.id, prices.latest_change(catalog.currency)))
-    turn.put(ITEM_PRICES, prices)
+    turn.put(tables.ITEM_PRICES, prices)
     day = to_datetime(turn.now).astimezone(ZoneInfo(catalog.time_zone)).date()
-    turn.put(PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), prices))
+    turn.put(tables.PAST_ITEM_PRICES, PricesOfDay(day.isoformat(), prices))
 
 
 def _send_levels(turn: Turn, catalog: Catalog, item: Item, prices: ItemPrices) -> None:
@@ -164,7 +153,7 @@ def _remap(turn: Turn, item: Item, url: str, listing: LinkPrice, mapping: Mappin
     old = listing.mapping
     if (old.state, old.method) != (mapping.state, mapping.method):
         if old != UNSEEN:
-            turn.put(PAST_MAPPINGS, PastMapping(item.id, url, replace(listing), turn.now))
+            turn.put(tables.PAST_MAPPINGS, PastMapping(item.id, url, replace(listing), turn.now))
         listing.since = turn.now
     listing.mapping = mapping
 
@@ -172,10 +161,11 @@ def _remap(turn: Turn, item: Item, url: str, listing: LinkPrice, mapping: Mappin
 async def watch(turn: Turn, message: Check | Watched) -> None:
     """Prices age out of the ranking, so they are ranked again before an alert is judged."""
     id = message.subject
-    catalog, item = await turn.get(CATALOGS, catalog_of(id)), await turn.get(ITEMS, id)
+    catalog = await turn.get(tables.CATALOGS, catalog_of(id))
+    item = await turn.get(tables.ITEMS, id)
     if catalog is None or item is None or catalog.deleted:
         return
-    prices = await turn.get(ITEM_PRICES, id) or ItemPrices(id)
+    prices = await turn.get(tables.ITEM_PRICES, id) or ItemPrices(id)
     announce = isinstance(message, Check) or prices.watch is None
     if isinstance(message, Check):
         prices.watch = prices.watch or Watch()
@@ -188,12 +178,12 @@ async def revise(
     turn: Turn, catalog: Catalog, items: list[Item], *, bulk: bool, rebuild: bool = False
 ) -> None:
     """Bring stored prices into line with their items, and enlist the items' products."""
-    await turn.load(ITEM_PRICES, (item.id for item in items))
+    await turn.load(tables.ITEM_PRICES, (item.id for item in items))
     if (await state_of(turn, catalog.id)).observations:
         await _recall(turn, items, rebuild=rebuild)
     wanted = []
     for item in items:
-        prices = await turn.get(ITEM_PRICES, item.id)
+        prices = await turn.get(tables.ITEM_PRICES, item.id)
         if prices is not None:
             await refresh(turn, catalog, item, prices)
         if catalog.continuous or prices is not None:
@@ -206,7 +196,7 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
     """Give links their last good offers, whichever item those were observed for."""
     links: list[tuple[ItemPrices, Link]] = []
     for item in items:
-        prices = await turn.get(ITEM_PRICES, item.id) or ItemPrices(item.id)
+        prices = await turn.get(tables.ITEM_PRICES, item.id) or ItemPrices(item.id)
         links += [(prices, x) for x in item.links if rebuild or x.url not in prices.listings]
     ids = await ids_of_links(turn.db, [link.url for _, link in links])
     products = await current_products(turn.db, ids)
@@ -216,18 +206,18 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
             # A later one was taken in this turn, and is not in the index yet.
             if listing.offer is None or offer.at >= listing.offer.at:
                 listing.offer = offer
-            turn.put(ITEM_PRICES, prices)
+            turn.put(tables.ITEM_PRICES, prices)
 
 
 async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
     catalog = catalog_of(item)
     span = Span.under(catalog, product)
-    while found := await turn.db.scan(OBSERVED_BY_OFFER, span, reverse=True, limit=1):
+    while found := await turn.db.scan(tables.OBSERVED_BY_OFFER, span, reverse=True, limit=1):
         (kept,) = found
-        run = await turn.get(RUNS, run_id(catalog, kept.run)) if kept.run else None
+        run = await turn.get(tables.RUNS, run_id(catalog, kept.run)) if kept.run else None
         if run is None or run.accepts(kept.shop):
             return kept.offer
-        span = span.before(OBSERVED_BY_OFFER.entry(kept))
+        span = span.before(tables.OBSERVED_BY_OFFER.entry(kept))
     return None
 
 

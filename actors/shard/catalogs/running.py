@@ -11,21 +11,15 @@ from msgspec.structs import replace
 from actors.core.context import Context
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices
+from actors.shard.catalogs.messages import StartRun
 from actors.shard.catalogs.reports import report
 from lowtide.catalog import runs
 from lowtide.catalog.model import Catalog, Item, items_prefix
 from lowtide.catalog.runs import Coverage, Run
 from lowtide.times import HOUR, SECOND
 from storage.ports import Span, entry_of
-from storage.tables.catalogs import (
-    ITEM_PRICES,
-    ITEMS,
-    ITEMS_BY_PRIORITY,
-    PRICES_WAITING,
-    RUNS,
-    CatalogState,
-    plan_run,
-)
+from storage.tables import catalogs as tables
+from storage.tables.catalogs import CatalogState, plan_run
 
 STEP = 250  # between the steps of a walk
 QUEUE_MAX = 10
@@ -38,24 +32,17 @@ async def walk(
     turn: Turn, catalog: Catalog, cursor: str | None, *, by_priority: bool = False
 ) -> tuple[list[Item], str | None]:
     """The next step's items, and the cursor to go on from unless they are the last."""
-    order = ITEMS_BY_PRIORITY if by_priority else ITEMS
+    order = tables.ITEMS_BY_PRIORITY if by_priority else tables.ITEMS
     span = Span.under(catalog.id) if by_priority else Span.prefix(items_prefix(catalog.id))
     limit = catalog.items_holding(_LISTINGS_PER_STEP)
     items = await turn.db.scan(order, span.after(cursor or None), limit=limit)
     return items, entry_of(order, items[-1]) if len(items) == limit else None
 
 
-async def queue(
-    turn: Turn,
-    catalog: Catalog,
-    state: CatalogState,
-    at: int,
-    deadline: int,
-    scope: tuple[str, ...],
-) -> None:
+async def queue(turn: Turn, catalog: Catalog, state: CatalogState, start: StartRun) -> None:
     state.runs += 1
-    run = Run(catalog.id, state.runs, at, deadline, scope)
-    turn.put(RUNS, run)
+    run = Run(catalog.id, state.runs, start.asked_at, start.deadline, start.scope)
+    turn.put(tables.RUNS, run)
     if len(state.queue) < QUEUE_MAX:
         state.queue.append(run.number)
     else:
@@ -67,7 +54,7 @@ async def advance(
 ) -> int | None:
     """Returns when it should be called again."""
     for number in state.queue[1:]:
-        late = await turn.get(RUNS, runs.run_id(catalog.id, number))
+        late = await turn.get(tables.RUNS, runs.run_id(catalog.id, number))
         if late is not None and late.deadline <= turn.now:
             state.queue.remove(number)
             await _end(turn, catalog, late, "an earlier run was still under way at its deadline")
@@ -105,10 +92,10 @@ async def _start(turn: Turn, context: Context, catalog: Catalog, run: Run) -> No
 
 async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
     items, run.cursor = await walk(turn, catalog, run.cursor, by_priority=True)
-    await turn.load(ITEM_PRICES, (item.id for item in items))
+    await turn.load(tables.ITEM_PRICES, (item.id for item in items))
     start, ranked = run.started_at or 0, []
     for item in items:
-        prices = await turn.get(ITEM_PRICES, item.id)
+        prices = await turn.get(tables.ITEM_PRICES, item.id)
         for link in item.links:
             if link.shop not in run.shops or link.decision == "rejected":
                 continue
@@ -141,11 +128,11 @@ def _decide(turn: Turn, catalog: Catalog, state: CatalogState, run: Run) -> None
 async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
     span = Span.prefix(items_prefix(catalog.id)).after(run.cursor)
     limit = catalog.items_holding(_LISTINGS_PER_STEP)
-    ids = await turn.db.entries(PRICES_WAITING, span, limit=limit)
+    ids = await turn.db.entries(tables.PRICES_WAITING, span, limit=limit)
     run.cursor = ids[-1] if len(ids) == limit else None
-    await turn.load(ITEM_PRICES, ids)
-    for item in (await turn.db.get(ITEMS, ids)).values():
-        prices = await turn.get(ITEM_PRICES, item.id)
+    await turn.load(tables.ITEM_PRICES, ids)
+    for item in (await turn.db.get(tables.ITEMS, ids)).values():
+        prices = await turn.get(tables.ITEM_PRICES, item.id)
         assert prices is not None
         for url, listing in prices.listings.items():
             offer, listing.waiting, link = listing.waiting, None, item.link(url)
@@ -160,5 +147,5 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
 async def _end(turn: Turn, catalog: Catalog, run: Run, problem: str | None) -> None:
     run.stage, run.problem = "over", problem
     run.accepted_at = None if problem else turn.now
-    turn.put(RUNS, run)
+    turn.put(tables.RUNS, run)
     await report(turn, catalog, run)

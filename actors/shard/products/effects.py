@@ -10,6 +10,7 @@ from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
 from actors.shard.products.messages import Enlist, Offered
 from lowtide.alerts.notification import Notice
+from lowtide.history import lowest
 from lowtide.products import Product
 from lowtide.products import events as e
 from lowtide.times import DAY
@@ -42,7 +43,8 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
             rationing.count_saved(batch, product, event.lasted)
 
         case e.SegmentClosed():
-            await archive.close(turn, product, event.segment)
+            await archive.archive(turn, event.segment)
+            product.price.past_low = lowest((product.price.past_low, event.segment.buyable))
         case e.SegmentReopened():
             await archive.remove(turn, product, event.segment)
         case e.PriceConfirmed():

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from actors.core import messages as m
 from actors.core.context import Context
 from actors.core.turn import Turn
-from actors.shard.archive import last_segments
+from actors.shard.archive import at_end
 from actors.shard.dispatcher import Dispatcher
 from actors.shard.products import corrections, importing
 from actors.shard.products.batch import ProductBatch
@@ -17,20 +17,11 @@ from actors.shard.products.messages import Enlist, Unlist
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
 from lowtide.observations import Observation
-from lowtide.products import (
-    Product,
-    commands,
-    feeds,
-    listings,
-    merging,
-    outcomes,
-    reports,
-    schedule,
-    verification,
-)
+from lowtide.products import commands, listings, merging, outcomes, reports, schedule, verification
 from lowtide.products.events import Counted, Events
+from lowtide.products.feeds import on_feed_row
 from lowtide.products.identity import url_name
-from lowtide.products.product import Conditions
+from lowtide.products.product import Conditions, Product
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
 from lowtide.times import SECOND
 from storage.ports import Span
@@ -114,7 +105,7 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
         case m.Reported():
             return await _report(batch, product, message, conditions)
         case m.Fed():
-            return feeds.on_feed_row(product, message.observation, min(message.at, now), conditions)
+            return on_feed_row(product, message.observation, min(message.at, now), conditions)
         case m.Visited():
             seen, at = message.observation, min(message.at, now)
             return commands.visit(product, message.owner, seen, at, conditions) or None
@@ -159,7 +150,7 @@ async def _fetch(batch: ProductBatch, product: Product, outcome: m.Outcome) -> o
                 namesakes[name] = other
     earlier = []
     if reports.may_be_withdrawn(product):
-        earlier = await last_segments(turn, product.id, reports.WITHDRAWN_MAX)
+        earlier = await at_end(turn, Span.under(product.id), reports.WITHDRAWN_MAX, last=True)
     at = min(outcome.at, turn.now)
     return outcomes.Fetch(outcome.order, outcome.fetch_generation, at, result, namesakes, earlier)
 

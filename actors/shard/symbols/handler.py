@@ -85,10 +85,8 @@ async def _backfill(batch: SymbolBatch, id: str, bars: list[Bar]) -> None:
         batch.store_bar(id, bar)
     _, quote.start, quote.until = hours.session_of(quote.bar.day)
     if not quote.heard_at:
-        quote.price, quote.at = (
-            quote.bar.close,
-            quote.until - 1 if quote.until <= now else quote.start,
-        )
+        quote.price = quote.bar.close
+        quote.at = quote.until - 1 if quote.until <= now else quote.start
     await batch.rebuild(id, symbol.past.series)
 
 

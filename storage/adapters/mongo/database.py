@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 from urllib.parse import urlsplit
 
 import pymongo
@@ -27,7 +27,7 @@ from storage.adapters.mongo.failures import DEADLINE_S, code_of, deadline, unles
 from storage.adapters.mongo.sharing import SharedGets
 from storage.adapters.outliving import outliving
 from storage.formats import STAMPS
-from storage.ports import Commit, Conflict, Order, R, Reader, Span, Table, table_and_index
+from storage.ports import Commit, Conflict, Order, R, Reader, Scan, Span, Table, table_and_index
 
 T = TypeVar("T")
 
@@ -66,31 +66,15 @@ class MongoReader:
         query = {"filter": {"_id": {"$in": keys}}, "limit": len(keys)}
         return {document["_id"]: document for document in await self._find(table, "record", query)}
 
-    async def scan(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[R]:
+    async def scan(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[R]:
         table, index = table_and_index(order)
-        found = await self._find(table, "record", range_query(span, limit, index, reverse, keys))
+        found = await self._find(table, "record", range_query(span, index=index, **how))
         return [to_record(table, document) for document in found]
 
-    async def entries(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[str]:
+    async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
         field = field_of(index)
-        found = await self._find(table, field, range_query(span, limit, index, reverse, keys))
+        found = await self._find(table, field, range_query(span, index=index, **how))
         return [document[field] for document in found]
 
 
@@ -232,9 +216,8 @@ class MongoDatabase(MongoReader):
             for record in await MongoReader(self._database, session).scan(table, span, limit=limit):
                 commit.put(table, record)
             if commit:
-                await self._write(
-                    session, commit, *documents.to_writes(commit, self._database.name)
-                )
+                writes = documents.to_writes(commit, self._database.name)
+                await self._write(session, commit, *writes)
             return list(commit.writes.get(table, ()))
 
         return await self._transact(work, limit)

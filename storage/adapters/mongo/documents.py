@@ -48,7 +48,7 @@ def to_record(table: Table[R], document: Document) -> R:
 
 
 def range_query(
-    span: Span, limit: int, index: str | None, reverse: bool, keys: Span | None
+    span: Span, limit: int, index: str | None, reverse: bool = False, keys: Span | None = None
 ) -> Document:
     field = field_of(index)
     ranges = [(field, span), *([("_id", keys)] if keys else [])]
@@ -79,9 +79,8 @@ def to_writes(commit: Commit, database: str) -> tuple[list[Write], int]:
         elif version is None:
             writes.append(InsertOne(to_document(table, key, record), namespace=where))
         else:
-            writes.append(
-                ReplaceOne(expected, to_document(table, key, record) | stamp, namespace=where)
-            )
+            document = to_document(table, key, record) | stamp
+            writes.append(ReplaceOne(expected, document, namespace=where))
     for table, records in commit.writes.items():
         where = f"{database}.{table.name}"
         for key, record in records.items():

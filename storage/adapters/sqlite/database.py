@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from storage.adapters.records import decoder, encode
 from storage.adapters.sqlite.file import SqliteFile, connect, query
-from storage.ports import Commit, Order, R, Reader, Span, Swap, Table, table_and_index
+from storage.ports import Commit, Order, R, Reader, Scan, Span, Swap, Table, table_and_index
 
 
 class SqliteReader:
@@ -26,34 +26,19 @@ class SqliteReader:
         decode = decoder(table)
         return {key: decode(record) for key, record in rows}
 
-    async def scan(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[R]:
+    async def scan(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[R]:
         table, index = table_and_index(order)
-        sql = _select("CAST(record AS BLOB)", table, index, reverse, keys is not None)
-        decode = decoder(table)
-        return [
-            decode(row[0]) for row in query(self._connection, sql, (*span, *(keys or ()), limit))
-        ]
+        rows, decode = self._rows("CAST(record AS BLOB)", table, index, span, how), decoder(table)
+        return [decode(row[0]) for row in rows]
 
-    async def entries(
-        self,
-        order: Order[R],
-        span: Span,
-        *,
-        limit: int,
-        reverse: bool = False,
-        keys: Span | None = None,
-    ) -> list[str]:
+    async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
-        sql = _select(_column(index), table, index, reverse, keys is not None)
-        return [row[0] for row in query(self._connection, sql, (*span, *(keys or ()), limit))]
+        return [row[0] for row in self._rows(_column(index), table, index, span, how)]
+
+    def _rows(self, what: str, table: Table[R], by: str | None, span: Span, how: Scan) -> list[Any]:
+        keys = how.get("keys")
+        sql = _select(what, table, by, how.get("reverse", False), keys is not None)
+        return query(self._connection, sql, (*span, *(keys or ()), how["limit"]))
 
 
 class SqliteDatabase(SqliteReader):
