@@ -5,14 +5,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from lowtide.ids import digest
 from lowtide.money import VALUE_MAX, to_cents
 from lowtide.reading import READER_VERSION, Candidate, Fingerprint, Hints, PageKind, Reading
 from lowtide.reading.model import Availability, Condition
 from lowtide.scheduling.conditional import Stamps
-from lowtide.urls import in_market_of, normalise
+from lowtide.urls import in_market_of, normal_or_none
 
 VARIANT_MARK = "#sku="  # selects a variant that has no link of its own
 
@@ -37,9 +36,6 @@ class Validators(Struct, frozen=True, omit_defaults=True):
     fingerprint: Fingerprint | None = None
     siblings: tuple[Quoted, ...] = ()  # added by the shard: "unchanged" speaks for these too
     stamps: Stamps = Stamps()
-
-    def renewed(self, unchanged: "Unchanged") -> "Validators":
-        return replace(self, stamps=unchanged.stamps)
 
 
 class Details(Struct, frozen=True, omit_defaults=True):
@@ -180,8 +176,8 @@ def observe(
         reading.conflict,
         tuple(cents for cents in struck if cents),
         reading.candidates,
-        _link(url, hints) if redirected else None,
-        _link(reading.canonical, hints),
+        normal_or_none(url, hints) if redirected else None,
+        normal_or_none(reading.canonical, hints),
         _siblings(reading, url, hints),
         reading.variants_incomplete,
         str(READER_VERSION),
@@ -198,13 +194,6 @@ def _cents(amount: Decimal | None, currency: str | None) -> int | None:
     return cents if 0 < cents <= VALUE_MAX else None
 
 
-def _link(url: str | None, hints: Hints) -> str | None:
-    try:
-        return normalise(url, hints) if url else None
-    except ValueError:
-        return None
-
-
 def _short(text: str | None) -> str | None:
     return text[:_TEXT_MAX] if text else None
 
@@ -215,7 +204,7 @@ def _siblings(reading: Reading, url: str, hints: Hints) -> tuple[Sibling, ...]:
     links = in_market_of(url, [variant.url for variant in variants if variant.url])
     for variant in variants:
         marked = variant.sku and f"{url.partition('#')[0]}{VARIANT_MARK}{variant.sku}"
-        if link := _link(links[variant.url] if variant.url else marked, hints):
+        if link := normal_or_none(links[variant.url] if variant.url else marked, hints):
             name, sku, gtin = map(_short, (variant.name, variant.sku, variant.gtin))
             cents = _cents(variant.price, reading.currency)
             found.setdefault(link, Sibling(link, name, sku, gtin, cents, variant.availability))

@@ -57,6 +57,13 @@ def normalise(url: str, hints: Hints | None = None) -> str:
     return result
 
 
+def normal_or_none(url: str | None, hints: Hints) -> str | None:
+    """For a link that a page gives, which may be missing or unusable."""
+    with suppress(ValueError):
+        return normalise(url, hints) if url else None
+    return None
+
+
 def host_of(url: str) -> str:
     """The URL's "host", or "host:port" for a port other than the scheme's own."""
     return _host(_split(url))[1]

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
@@ -12,14 +12,6 @@ from lowtide.catalog.rows import Columns, Row
 from lowtide.importing.sheets import safe_cell
 
 _ROWS_A_GROUP = 50_000
-
-
-class Writer(Protocol):
-    content_type: str
-
-    def write(self, rows: list[Row]) -> bytes: ...
-
-    def close(self) -> bytes: ...
 
 
 class Csv:
@@ -61,29 +53,6 @@ class JsonLines:
         return b""
 
 
-class _Sink(io.RawIOBase):
-    """Parquet notes where each part stands, so the position runs on after `take`."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-        self._position = 0
-
-    def write(self, data: Any) -> int:
-        self._parts.append(bytes(data))
-        self._position += len(data)
-        return len(data)
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._position
-
-    def take(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)
-
-
 class Parquet:
     content_type = "application/vnd.apache.parquet"
 
@@ -97,7 +66,7 @@ class Parquet:
             "time": pyarrow.timestamp("ms", "UTC"),
             "date": pyarrow.date32(),
         }
-        self._arrow, self._sink = pyarrow, _Sink()
+        self._arrow, self._sink = pyarrow, io.BytesIO()
         self._schema = pyarrow.schema([(name, types[type]) for name, type in columns.items()])
         self._file = parquet.ParquetWriter(self._sink, self._schema, compression="zstd")
         self._held: list[Any] = []
@@ -108,19 +77,27 @@ class Parquet:
             self._held.append(self._arrow.record_batch(columns, schema=self._schema))
         if sum(map(len, self._held)) >= _ROWS_A_GROUP:
             self._write_group()
-        return self._sink.take()
+        return self._take()
 
     def close(self) -> bytes:
         self._write_group()
         self._file.close()
-        return self._sink.take()
+        return self._take()
 
     def _write_group(self) -> None:
         if self._held:
             self._file.write_table(self._arrow.Table.from_batches(self._held))
         self._held = []
 
+    def _take(self) -> bytes:
+        # Arrow counts the file's position itself, so the buffer can be emptied under it.
+        written = self._sink.getvalue()
+        self._sink.seek(0)
+        self._sink.truncate()
+        return written
 
+
+Writer = Csv | JsonLines | Parquet
 WRITERS: dict[str, Callable[[Columns], Writer]] = {
     "csv": Csv,
     "jsonl": JsonLines,

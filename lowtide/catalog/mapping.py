@@ -120,17 +120,8 @@ def _same_measure(size: str, theirs: Traits) -> bool:
 
 
 def item_traits(item: Item) -> Traits:
-    return traits_of(
-        {
-            "title": item.name,
-            "brand": item.brand,
-            "mpn": item.mpn,
-            "model": item.model,
-            "size": item.size,
-            "colour": item.colour,
-            "pack": item.pack,
-        }
-    )
+    names = ("brand", "mpn", "model", "size", "colour", "pack")
+    return traits_of({"title": item.name} | {name: getattr(item, name) for name in names})
 
 
 def page_traits(page: Identity) -> Traits:

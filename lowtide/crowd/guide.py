@@ -81,12 +81,10 @@ def guide_for(place: str, candidates: Iterable[Candidate], hints: Hints) -> Guid
         if not candidate.verdict.startswith("lost")
     ]
     parts = [_DECLARED[signal] for signal, _ in sources if signal in _DECLARED]
-    if own := [each for each in (hints.price_selector, *hints.prefer_selectors) if each]:
-        parts += [Part(selector, around=_AROUND_A_PRICE, most=3) for selector in own]
-    else:
-        shown = [_selector(where) for signal, where in sources if signal == "visible"]
-        for selector in [*filter(None, shown)][:_SHOWN_PLACES_MAX]:
-            parts.append(Part(selector, around=_AROUND_A_PRICE, most=3))
+    own = [each for each in (hints.price_selector, *hints.prefer_selectors) if each]
+    shown = [_selector(where) for signal, where in sources if signal == "visible"]
+    for selector in own or [*filter(None, shown)][:_SHOWN_PLACES_MAX]:
+        parts.append(Part(selector, around=_AROUND_A_PRICE, most=3))
     if not parts:
         return None
     named = (hints.stock_selector, hints.seller_selector, hints.no_offer_selector)

@@ -26,17 +26,14 @@ def note_of(payload: Payload) -> Note:
 def digest_note(payloads: Sequence[Payload], *, brief: bool) -> Note:
     id = "digest-" + digest(" ".join(sorted(each.notification_id for each in payloads)), 12)
     count = "1 notification" if len(payloads) == 1 else f"{len(payloads)} notifications"
-    text = "\n".join(map(_line, payloads)) if brief else "\n\n".join(map(_paragraph, payloads))
+    paragraphs = (in_full(note_of(each)) for each in payloads)
+    text = "\n".join(map(_line, payloads)) if brief else "\n\n".join(paragraphs)
     return Note(id, f"Your Lowtide digest: {count}", text)
 
 
 def _line(payload: Payload) -> str:
     gone = " (gone since)" if payload.price_gone else ""
     return f"• {cut(one_line(payload.headline), _BRIEF_LINE_BYTES)}{gone}"
-
-
-def _paragraph(payload: Payload) -> str:
-    return in_full(note_of(payload))
 
 
 def in_full(note: Note) -> str:

@@ -77,9 +77,8 @@ def release_names(product: Product, seen: Observation, namesakes: Mapping[str, P
     """Whoever adds the page's canonical link must not be shown the link that somebody else gave."""
     product.names_in_doubt = False
     canonical = _links(product, seen).canonical
-    found = namesakes.get(url_name(canonical)) if canonical else None
-    is_own = found is not None and found.id == product.id
-    return [NameReleased(url_name(canonical))] if canonical and is_own else []
+    found = namesakes.get(name := url_name(canonical)) if canonical else None
+    return [NameReleased(name)] if found and found.id == product.id else []
 
 
 def find_survivor(

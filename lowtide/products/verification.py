@@ -85,7 +85,7 @@ def note_reading(product: Product, seen: Observation) -> None:
 
 def note_unchanged(product: Product, unchanged: Unchanged) -> None:
     if validators := product.verification.validators:
-        product.verification.validators = validators.renewed(unchanged)
+        product.verification.validators = replace(validators, stamps=unchanged.stamps)
 
 
 def note_siblings(product: Product, rows: tuple[Quoted, ...]) -> None:

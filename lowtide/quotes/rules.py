@@ -6,6 +6,7 @@ from typing import Literal
 from lowtide.alerts.notification import Statement
 from lowtide.alerts.rules import Compare
 from lowtide.changes import PRICE, UNIT, Change, Values
+from lowtide.errors import naming
 from lowtide.quotes.indicators import CHANGE, OPEN, VERSUS
 from lowtide.quotes.symbol import Symbol
 from lowtide.quotes.values import PRICE_MAX, to_text, to_units
@@ -28,10 +29,8 @@ def quote_rule(
         raise ValueError(f"`period` must be a number of days from 1 to {PERIOD_MAX:,}")
     if value is None and not metric.startswith(VERSUS):
         raise ValueError("`value` is missing")
-    try:
+    with naming("`value`"):
         level = to_units(value or 0)
-    except ValueError as error:
-        raise ValueError(f"`value`: {error}") from None
     series = f"{metric}:{period}" if periodic else metric
     if metric == "rsi":
         lowest, highest = int(comparator == "below"), 100 * UNIT - (comparator == "above")

@@ -78,10 +78,6 @@ def parse_feed(
     return Feed(tuple(rows), tuple(problems))
 
 
-def _columns(names: list[str]) -> dict[str, int]:
-    return find_columns(names, _COLUMNS)
-
-
 def _csv_records(text: str) -> Iterator[tuple[str, Cells]]:
     try:
         for row in Sheet(text, _COLUMNS, (("price", "sale"), ("url", "sku"))):
@@ -101,7 +97,7 @@ def _json_records(text: str) -> Iterator[tuple[str, Cells]]:
             records = decoder.decode_lines(text)
     except (msgspec.DecodeError, RecursionError) as error:
         raise FeedError(f"the feed is not valid JSON: {error}") from None
-    if isinstance(records, dict) and "price" not in _columns(list(records)):
+    if isinstance(records, dict) and "price" not in find_columns(list(records), _COLUMNS):
         lists = [
             v for v in records.values() if isinstance(v, list) and v and isinstance(v[0], dict)
         ]
@@ -110,8 +106,8 @@ def _json_records(text: str) -> Iterator[tuple[str, Cells]]:
         records = lists[0]
     for number, record in enumerate(records if isinstance(records, list) else [records], 1):
         record = record if isinstance(record, dict) else {}
-        values = list(record.values())
-        yield f"record {number}", {name: values[at] for name, at in _columns(list(record)).items()}
+        found, values = find_columns(list(record), _COLUMNS), list(record.values())
+        yield f"record {number}", {name: values[at] for name, at in found.items()}
 
 
 def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow:

@@ -58,17 +58,13 @@ class Hints(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
                 _check_selector(selector)
 
 
-def hints_for(host: str, own: Hints | None = None) -> Hints:
-    """The built-in hints for a host name, overridden by each field that `own` sets."""
-    return _merged(host, own)
-
-
 def is_known(host: str) -> bool:
-    return _merged(host, None) != Hints()
+    return hints_for(host) != Hints()
 
 
 @lru_cache(maxsize=1024)
-def _merged(host: str, own: Hints | None) -> Hints:
+def hints_for(host: str, own: Hints | None = None) -> Hints:
+    """The built-in hints for a host name, overridden by each field that `own` sets."""
     known = next((shop for shop in _known_shops() if shop.serves(host)), None)
     if known is None:
         return own or Hints()

@@ -8,7 +8,7 @@ from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.model import Variant
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.words import words_of
-from lowtide.urls import normalise, shop_id
+from lowtide.urls import normal_or_none, shop_id
 
 _CHOICE = re.compile(r"variant|variation|attribute|option|size|colou?r|group\[|^id$", re.IGNORECASE)
 _NOT_A_CHOICE = re.compile(r"qty|quantity|sort|country|currency|review|rating", re.IGNORECASE)
@@ -20,7 +20,7 @@ def variants_of(claims: list[Claim], page: Page) -> tuple[Variant, ...]:
     offers = max(lists, key=lambda each: (len({o.url for o in each}), len(each)), default=[])
     if len(offers) < 2:
         return ()
-    urls = [_normal(offer.url, page) for offer in offers]
+    urls = [normal_or_none(offer.url, page.hints) for offer in offers]
     stock = {o.sku: o.availability for each in lists for o in each if o.sku and o.availability}
     return tuple(
         Variant(
@@ -55,7 +55,7 @@ def variants_incomplete(listed: int, sizes: list[int]) -> bool:
 
 def trusted_canonical(page: Page) -> str | None:
     """The canonical link, unless it may name another product, a parent, or a whole category."""
-    own, canonical = _normal(page.url, page), _normal(page.canonical, page)
+    own, canonical = (normal_or_none(url, page.hints) for url in (page.url, page.canonical))
     if own is None or canonical is None:
         return None
     here, there = urlsplit(own), urlsplit(canonical)
@@ -85,10 +85,3 @@ def _distinct(claim: Claim) -> list[DeclaredOffer]:
         if offer.label == "current":
             found.setdefault((offer.url, offer.sku, offer.gtin, offer.name), offer)
     return list(found.values())
-
-
-def _normal(url: str | None, page: Page) -> str | None:
-    try:
-        return url and normalise(url, page.hints)
-    except ValueError:
-        return None

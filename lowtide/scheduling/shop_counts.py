@@ -97,10 +97,5 @@ def cutoffs(counts: Counts, shop: Shop, rate: float) -> Cutoffs:
 
 
 def _histogram(counts: Counts, prefix: str) -> Counter[int]:
-    return Counter(
-        {
-            int(key[len(prefix) :]): n
-            for key, n in counts.items()
-            if key.startswith(prefix) and n > 0
-        }
-    )
+    own = {int(key.removeprefix(prefix)): n for key, n in counts.items() if key.startswith(prefix)}
+    return +Counter(own)

@@ -15,7 +15,7 @@ from lowtide.errors import UserError, explain, explain_invalid, matching
 from lowtide.settings.channels import Channels
 from lowtide.settings.crowd import Crowd
 from lowtide.settings.quotes import Quotes
-from lowtide.settings.section import Section
+from lowtide.settings.section import Count, Section
 from lowtide.settings.shop import PathPrefix, Rate, Shop
 from lowtide.times import Duration
 from lowtide.urls import host_of, normalise
@@ -24,7 +24,6 @@ __all__ = ["Actors", "Network", "PathPrefix", "Rate", "Settings", "Shop", "load"
 
 T = TypeVar("T")
 
-Count = Annotated[int, Meta(ge=1)]
 ActorCount = Annotated[int, Meta(ge=1, le=1024)]
 
 

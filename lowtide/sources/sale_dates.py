@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from babel.core import get_global, parse_locale
 
+from lowtide.errors import naming
 from lowtide.importing.sheets import NO_VALUE, find_columns, read_time
 from lowtide.times import DAY, from_datetime
 
@@ -49,10 +50,8 @@ Period = tuple[Moment | None, Moment | None]  # None leaves that end open
 
 def sale_is_on(cells: Mapping[str, object], now: int | None, locale: str | None) -> bool:
     """A sale with no dates is on. Raises ValueError when it cannot be told."""
-    try:
+    with naming("the sale's dates cannot be read"):
         start, end = _period(cells, locale)
-    except ValueError as error:
-        raise ValueError(f"the sale's dates cannot be read: {error}") from None
     if not (start or end):
         return True
     if start and end and end.latest < start.earliest:

@@ -43,6 +43,11 @@ def first_value(text: str, position: int = 0) -> Any:
         return None
 
 
+def records(value: object, most: int | None = None) -> list[dict[str, Any]]:
+    """The objects among a property's first values."""
+    return [each for each in listed(value)[:most] if isinstance(each, dict)]
+
+
 def listed(value: object) -> list[Any]:
     """Vocabularies allow one value or a list wherever they allow either."""
     return value if isinstance(value, list) else [] if value is None else [value]

@@ -2,7 +2,6 @@
 
 import re
 from decimal import Decimal
-from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from selectolax.lexbor import LexborNode
@@ -56,7 +55,7 @@ def _shopify(page: Page) -> Claim | None:
     if active:
         page.landmarks.append(Landmark("value", active[0].decode()))
     offers = []
-    for variant in _records(product.get("variants")):
+    for variant in loose_json.records(product.get("variants"), OFFERS_MAX):
         price = variant.get("price")
         # Themes count in hundredths, even of a yen; the storefront API writes decimal strings.
         value = Decimal(price).scaleb(-2) if isinstance(price, int) else price
@@ -75,7 +74,8 @@ def _shopify(page: Page) -> Claim | None:
 def _woocommerce(form: LexborNode, page: Page) -> Claim:
     asked = dict(parse_qsl(urlsplit(page.url).query))
     offers = []
-    for variation in _records(loose_json.parse(form.attrs.get("data-product_variations") or "")):
+    variations = loose_json.parse(form.attrs.get("data-product_variations") or "")
+    for variation in loose_json.records(variations, OFFERS_MAX):
         price = variation.get("display_price")
         offer = _offer(price, Evidence("woocommerce", "variations.display_price", str(price)), page)
         attributes = variation.get("attributes")
@@ -113,10 +113,6 @@ def _magento(node: LexborNode, page: Page) -> Claim:
 
 def _offer(value: object, evidence: Evidence, page: Page) -> DeclaredOffer:
     return DeclaredOffer(declared_amounts(value, page.market), None, evidence)
-
-
-def _records(value: object) -> list[dict[str, Any]]:
-    return [each for each in loose_json.listed(value)[:OFFERS_MAX] if isinstance(each, dict)]
 
 
 def _with_query(url: str, choices: dict[str, str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of
 from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
-from lowtide.reading.declared.loose_json import listed
+from lowtide.reading.declared.loose_json import listed, records
 from lowtide.reading.model import Candidate, Condition, Evidence
 from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.words import likeness, words_of
@@ -67,9 +67,7 @@ def claim_of(products: list[Item], signal: str, page: Page) -> Claim:
             "mpn": text_of(product.get("mpn")),
         }
         claim.details = {key: value for key, value in details.items() if value} | claim.details
-        variants = [
-            v for v in listed(product.get("hasvariant"))[:OFFERS_MAX] if isinstance(v, dict)
-        ]
+        variants = records(product.get("hasvariant"), OFFERS_MAX)
         owners = [(product, "Product"), *((variant, "Product.hasVariant") for variant in variants)]
         for owner, place in owners:
             if len(claim.offers) < OFFERS_MAX:
@@ -115,7 +113,7 @@ def _offers(product: Item, source: Evidence, page: Page) -> Iterator[DeclaredOff
         template.name, template.sku = text_of(about.get("name")), text_of(about.get("sku"))
         template.gtin, template.seller = _gtin(about), text_of(item.get("seller"))
         template.condition = _condition(text_of(about.get("itemcondition")) or "")
-        template.shipping = _shipping(listed(item.get("shippingdetails"))[:20], template, page)
+        template.shipping = _shipping(records(item.get("shippingdetails"), 20), template, page)
         yield from list(_prices(item, template, page)) or [template]
 
 
@@ -125,11 +123,9 @@ def _condition(text: str) -> Condition | None:
     return "new" if "new" in text.lower() else None
 
 
-def _shipping(options: list[Any], offer: DeclaredOffer, page: Page) -> Candidate | None:
+def _shipping(options: list[Item], offer: DeclaredOffer, page: Page) -> Candidate | None:
     """The cheapest way to the first destination, which is taken to be the shop's own market."""
-    plain = [
-        {key.lower(): v for key, v in each.items()} for each in options if isinstance(each, dict)
-    ]
+    plain = [{key.lower(): v for key, v in each.items()} for each in options]
     found = []
     for option in plain:
         rate = next(iter(listed(option.get("shippingrate"))), None)
@@ -146,14 +142,10 @@ def _shipping(options: list[Any], offer: DeclaredOffer, page: Page) -> Candidate
 
 def _flattened(items: list[Any]) -> Iterator[Item]:
     """An AggregateOffer gives way to the offers in it, if they have prices."""
-    for item in items[:OFFERS_MAX]:
-        if isinstance(item, dict):
-            inner = [
-                item | offer
-                for offer in listed(item.get("offers"))[: OFFERS_MAX // len(items[:OFFERS_MAX])]
-                if isinstance(offer, dict) and ("price" in offer or "pricespecification" in offer)
-            ]
-            yield from inner or [item]
+    for item in records(items, OFFERS_MAX):
+        offers = records(item.get("offers"), OFFERS_MAX // len(items[:OFFERS_MAX]))
+        inner = [item | each for each in offers if "price" in each or "pricespecification" in each]
+        yield from inner or [item]
 
 
 def _prices(item: Item, template: DeclaredOffer, page: Page) -> Iterator[DeclaredOffer]:
@@ -162,8 +154,7 @@ def _prices(item: Item, template: DeclaredOffer, page: Page) -> Iterator[Declare
     # WooCommerce has written its list as an object with the key "0".
     specifications = [
         each["0"] if isinstance(each.get("0"), dict) else each
-        for each in listed(item.get("pricespecification"))[:10]
-        if isinstance(each, dict)
+        for each in records(item.get("pricespecification"), 10)
     ]
     has_gross = any(_includes_tax(each) for each in specifications)
     for specification in specifications:

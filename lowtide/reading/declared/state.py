@@ -137,8 +137,6 @@ def _claim(record: Record, path: str, page: Page) -> Claim | None:
     offer = _offer(record, path, None, page, depth=0)
     if offer is None:
         return None
-    stock = _first(record, _STOCK)
-    offer.availability = offer.availability or availability_of(stock)
     details = {
         "title": _first(record, _NAMES),
         "sku": record.get("sku"),

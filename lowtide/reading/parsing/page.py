@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
@@ -90,6 +91,12 @@ class Page:
             region_of(self.meta.get("og:locale", "")),
         ]
         return [region.upper() for region in regions if region]
+
+
+def ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    """Nearest first, ending with the document, which is no element."""
+    while (parent := node.parent) is not None:
+        yield (node := parent)
 
 
 def path_of(url: str) -> str:

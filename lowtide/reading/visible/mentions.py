@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import islice
 
 from lowtide.reading.amounts import Written, amounts_in, is_mark, tidy
 from lowtide.reading.currencies import ANY_MARKET, Market
+from lowtide.reading.parsing.page import ancestors
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import PAGE, fold
@@ -115,14 +117,9 @@ def _is_named_price(text: Text, index: int) -> bool:
     """Whether a bare number's element or that one's parent is called a price."""
     if "".join(text.pieces[index + 1 : index + 2]).lstrip().startswith("%"):
         return False
-    node = text.nodes[index].parent
-    for _ in range(2):
-        if node is None or not node.is_element_node:
-            break
-        if PRICE_WORD.search(" ".join(node.attrs.get(k) or "" for k in _NAMING).lower()):
-            return True
-        node = node.parent
-    return False
+    elements = (node for node in islice(ancestors(text.nodes[index]), 2) if node.is_element_node)
+    names = (node.attrs.get(key) or "" for node in elements for key in _NAMING)
+    return PRICE_WORD.search(" ".join(names).lower()) is not None
 
 
 def _is_set_as_cents(element: Element) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from lowtide.reading.parsing.page import Page
+from lowtide.reading.parsing.page import Page, ancestors
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[a-z]+")
@@ -76,16 +76,11 @@ class Surroundings:
     def __init__(self, page: Page, titles: list[LexborNode]) -> None:
         self.page = page
         self._elements: dict[int, Element] = {}
-        self._around_title: set[int] = set()
-        names = []
-        for title in titles:
-            node = title.parent
-            while node is not None:
-                self._around_title.add(node.mem_id)
-                names.append((node.is_element_node and node.attrs.get("class")) or "")
-                node = node.parent
+        around = [node for title in titles for node in ancestors(title)]
+        self._around_title = {node.mem_id for node in around}
+        names = [(node.is_element_node and node.attrs.get("class")) or "" for node in around[:6]]
         # Some shops call the product's own box a card.
-        self._is_card = "product card" in _words(" ".join(names[:6])[:400])
+        self._is_card = "product card" in _words(" ".join(names)[:400])
 
     def of(self, piece: LexborNode) -> Element:
         """The element that holds a text node."""

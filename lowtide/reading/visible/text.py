@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 
 from lowtide.reading.model import Landmark
 from lowtide.reading.parsing.limits import within_depth
-from lowtide.reading.parsing.page import UNSEEN_TAGS, Page
+from lowtide.reading.parsing.page import UNSEEN_TAGS, Page, ancestors
 from lowtide.reading.words import likeness, words_of
 
 _NODES_MAX = 60_000
@@ -88,13 +88,9 @@ class Text:
 
     def _is_linked(self, index: int) -> bool:
         """Whether a piece is in a link to another page, as the names of similar products are."""
-        node = self.nodes[index].parent
-        for _ in range(8):
-            if node is None:
-                break
+        for node in islice(ancestors(self.nodes[index]), 8):
             if node.tag == "a":
                 return self._page.leads_away(node.attrs.get("href"))
-            node = node.parent
         return False
 
     def _fits(self, elements: list[LexborNode], names: list[set[str]]) -> dict[int, float]:
