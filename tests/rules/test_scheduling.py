@@ -79,7 +79,7 @@ def test_hot_products_are_capped_only_when_budget_is_short(rate, least, most):
     cut = cutoffs(counts, Shop(), rate)
     hot = [each for id, each in standings.items() if cut.tier(id, each) is Lane.HOT]
     assert least <= len(hot) <= most
-    assert sum(each.popularity > 1 for each in hot) == 20
+    assert sum(each.watchers > 1 for each in hot) == 20
 
 
 def test_back_off_halves_at_once_and_recovers_by_degrees():
