@@ -91,11 +91,9 @@ def _add(commit: Commit, model: Product, number: int, count: int) -> Product:
         model,
         id=id,
         url=f"{model.url}-{id}",
-        lane=Lane.TRACKED,
-        tier=Lane.TRACKED,
-        since=at + DAY,
+        schedule=replace(model.schedule, lane=Lane.TRACKED, tier=Lane.TRACKED, since=at + DAY),
         watch=watch,
-        shown=replace(model.shown, subject=id),
+        price=replace(model.price, shown=replace(model.shown, subject=id)),
     )
     commit.put(PRODUCTS, product).put(INTERESTS, Interest(id, watch))
     return product

@@ -15,7 +15,7 @@ from sim.cli.bench import bench
 from sim.shop import Catalog, splice
 from sim.shop.pages import Pages
 
-TINY = Size(1, 1, 20, 40, 30, 5, 0, 0, 0, 0)
+TINY = Size(1, 1, 20, 40, 30, 5, 10, 0, 0, 0)
 
 
 @pytest.mark.slow
@@ -29,6 +29,14 @@ async def test_a_tiny_run_does_its_work():
     assert "all 60 alerts" in figures
     assert figures["accepted"] > 0
     assert figures["with a price"] == figures["pages"] == 1
+
+
+@pytest.mark.slow
+async def test_a_server_fetches_among_seeded_products():
+    report = await run(["scale"], Plan(TINY, in_process=True))
+
+    assert report.passed, report.text()
+    assert "100 products: throughput" in report.text()
 
 
 def test_saved_pages_are_served_at_the_prices_that_are_recorded(tmp_path):
