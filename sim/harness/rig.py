@@ -32,10 +32,8 @@ class _Nobody(Peers):
 
 async def post(context: Context, commands: Iterable[Message], number: int) -> None:
     """Stores commands as a gateway does, and wakes their receivers. `number` orders the posts."""
-    posted, commit = (
-        list(hand_offs(commands, context.roster, "gateway", sortable(number))),
-        Commit(),
-    )
+    posted = list(hand_offs(commands, context.roster, "gateway", sortable(number)))
+    commit = Commit()
     for hand_off in posted:
         commit.put(HAND_OFFS, hand_off)
     await context.db.commit(commit)

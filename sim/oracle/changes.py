@@ -1,9 +1,10 @@
 """What the oracle is told about a subject and about time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 _HOUR = 3_600_000
 
@@ -11,8 +12,7 @@ Message = dict[str, Any]
 Number = int | Fraction
 
 
-@dataclass(frozen=True)
-class Spans:
+class Spans(Struct, frozen=True):
     """The lengths of time that the rules name, which a run may shorten."""
 
     day: int = 24 * _HOUR

@@ -15,7 +15,6 @@ class Served(NamedTuple):
     cents: int  # the true price at that time, whatever the answer said
     version: int = 0
     via: Literal["page", "304", "feed", "sibling"] = "page"
-    conditional: bool = False
     flaw: Misbehaviour | None = None  # why the answer did not give the true price
     false_cents: int | None = None  # what it gave in its place, if a whole price
     new_markup: bool = False

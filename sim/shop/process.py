@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
@@ -27,14 +28,14 @@ class ShopProcess:
     def __init__(
         self, catalog: Catalog, chances: Chances | None = None, validator: Validator | None = None
     ) -> None:
-        self.catalog, self._chances, self._validator = catalog, chances, validator
+        self.catalog, self._chances = catalog, chances
+        self._open = partial(Shop, catalog, chances=chances, validator=validator)
         self._turn = threading.Lock()
 
     async def __aenter__(self) -> Self:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        arguments = self.catalog, self._chances, self._validator, far_end
-        self._process = context.Process(target=_main, args=arguments, daemon=True)
+        self._process = context.Process(target=_main, args=(self._open, far_end), daemon=True)
         self._process.start()
         far_end.close()
         self.host: str = await asyncio.to_thread(self._pipe.recv)
@@ -68,12 +69,10 @@ class ShopProcess:
         return cast(R, await asyncio.to_thread(exchange))
 
 
-def _main(
-    catalog: Catalog, chances: Chances | None, validator: Validator | None, pipe: Connection
-) -> None:
+def _main(open_shop: Callable[[], Shop], pipe: Connection) -> None:
     # Ctrl-C is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    uvloop.run(_serve(Shop(catalog, chances=chances, validator=validator), pipe))
+    uvloop.run(_serve(open_shop(), pipe))
 
 
 async def _serve(shop: Shop, pipe: Connection) -> None:

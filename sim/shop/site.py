@@ -25,7 +25,6 @@ class Shop(Storefront):
         full_size: bool = True,
         chances: Chances | None = None,
         validator: Validator | None = None,
-        seed: int = 0,
     ) -> None:
         self.port = 0
         self._recorder = Recorder()
@@ -33,7 +32,7 @@ class Shop(Storefront):
         super().__init__(
             f"http://{self.host}",
             catalog,
-            Random(f"shop {seed}"),
+            Random("shop 0"),
             time.time,
             self._recorder,
             full_size=full_size,
@@ -64,7 +63,7 @@ class Shop(Storefront):
     def misbehave(self, chances: Chances) -> None:
         """One page at a time, and each episode ends, so that the rest of a load goes on."""
         self.chances = dict(chances)
-        self.episode_requests_max, self.shop_wide_share = EPISODE_REQUESTS, 0
+        self.episode_requests_max = EPISODE_REQUESTS
 
     def refuse_next(self, kinds: Iterable[Misbehaviour]) -> None:
         """One request for a page in each of these ways."""
@@ -72,8 +71,10 @@ class Shop(Storefront):
 
     def come_to_rest(self) -> list[int]:
         """Every price now holds still, in the usual markup. Returns them."""
-        self.calm()
+        self.chances, self.change_chance = {}, 0
+        self._forced.clear()
         for product in self.catalog.products:
+            product.steps = None
             if product.look != Look():
                 self.sell(product, product.cents)
         return [product.cents for product in self.catalog.products]

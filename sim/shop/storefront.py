@@ -54,7 +54,6 @@ class Storefront:
         self.stuck = False  # whether validators have stopped moving with the pages
         self.sibling_lag_s = 10.0
         self.episode_requests_max: int | None = None
-        self.shop_wide_share = 0.5  # of new markup
         self.files = {"/robots.txt": Response(200, {"content-type": "text/plain"}, ROBOTS)}
         self.by_path: dict[str, Product] = {}
         self._pages = Pages(random, clock, full_size=full_size)
@@ -97,13 +96,6 @@ class Storefront:
             return
         self.observer.misbehaved(kind, product)
 
-    def calm(self) -> None:
-        """Nothing new goes wrong and prices hold still. Looks and stuck validators stay."""
-        self.chances, self.change_chance = {}, 0
-        self._forced.clear()
-        for product in self.catalog.products:
-            product.steps = None
-
     def strikes(self, kind: Misbehaviour, product: Product) -> bool:
         if self._forced and (kind, product.number) in self._forced:
             self._forced.remove((kind, product.number))
@@ -135,9 +127,7 @@ class Storefront:
 
     def serve(self, product: Product, headers: Mapping[str, str]) -> Response:
         asked = headers.get("if-none-match") or headers.get("if-modified-since")
-        told = Served(
-            self.clock(), product.number, product.cents, product.version, "page", bool(asked)
-        )
+        told = Served(self.clock(), product.number, product.cents, product.version)
         if product.look != _USUAL_LOOK:
             told = told._replace(new_markup=True)
         hidden = self.stuck and asked is not None and asked == self._validator_of(product)
@@ -230,13 +220,8 @@ class Storefront:
         if not self.stuck and self._drawn(Misbehaviour.STUCK_VALIDATORS):
             self.begin(Misbehaviour.STUCK_VALIDATORS, product)
         for kind in EPISODES:
-            if self._drawn(kind):
-                # New markup may come to one page or to the whole shop.
-                new_markup = kind in (Misbehaviour.SALE_MARKUP, Misbehaviour.INSTALMENTS)
-                everywhere = new_markup and self.random.random() < self.shop_wide_share
-                for each in self.catalog.products if everywhere else [product]:
-                    if not each.steps and each.look == _USUAL_LOOK and not each.instead:
-                        self.begin(kind, each)
+            if self._drawn(kind) and not product.steps and product.look == _USUAL_LOOK:
+                self.begin(kind, product)
 
     def _shelve(self, product: Product) -> Product:
         product.number, product.modified_s = len(self.catalog.products), int(self.clock())

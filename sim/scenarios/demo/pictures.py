@@ -1,9 +1,10 @@
 """Draws a product as a few rounded boxes, so that the demo needs no picture files."""
 
 import math
-import struct
-import zlib
 from functools import cache
+from io import BytesIO
+
+from PIL import Image
 
 Shape = tuple[int, int, int, int, int]  # left, top, right, bottom and corner, in hundredths
 
@@ -15,16 +16,13 @@ def png(colour: tuple[int, int, int], shapes: tuple[Shape, ...]) -> bytes:
     """Where two shapes overlap they cut each other out."""
     rows = bytearray()
     for y in range(_SIZE):
-        rows.append(0)
         for x in range(_SIZE):
             ink = 0.0
             for shape in shapes:
                 ink = abs(ink - _cover(shape, x * 100 / _SIZE, y * 100 / _SIZE))
             rows.extend(round(255 - (255 - part) * (0.12 + 0.88 * ink)) for part in colour)
-    header = struct.pack(">IIBBBBB", _SIZE, _SIZE, 8, 2, 0, 0, 0)
-    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND")
-    framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    Image.frombytes("RGB", (_SIZE, _SIZE), bytes(rows)).save(file := BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def _cover(shape: Shape, x: float, y: float) -> float:

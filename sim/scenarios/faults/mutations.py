@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 from lowtide.scheduling.tokens import Limit
 from sim.scenarios.faults import flawed
@@ -20,9 +20,6 @@ class Mutation:
     patches: Mapping[str, object] = field(default_factory=dict)  # replacements, by full name
     storm: tuple[str, ...] = ()  # the faults that show the flaw, so that few seeds are needed
     database: Callable[[Database], Any] = lambda db: db
-
-    def __call__(self, db: Database) -> Database:
-        return cast(Database, self.database(db))
 
 
 def _replace(check: str, name: str, flaw: object, *storm: str) -> Mutation:

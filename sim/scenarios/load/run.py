@@ -57,11 +57,9 @@ async def run(
         urls: dict[str, str] = {}
         if plan.cluster:
             progress("Starting MongoDB and Redis")
-            mongo_folder, redis_folder = (
-                Path(stack.enter_context(TemporaryDirectory(prefix="lowtide-"))) for _ in range(2)
-            )
-            mongo = await stack.enter_async_context(MongoServer(mongo_folder))
-            redis = await stack.enter_async_context(RedisServer(redis_folder))
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="lowtide-")))
+            mongo = await stack.enter_async_context(MongoServer(scratch / "mongodb"))
+            redis = await stack.enter_async_context(RedisServer(scratch / "redis"))
             stores = {"mongodb": mongo, "redis": redis}
             urls = {"database": mongo.url, "log": redis.url}
         server = Server(plan.settings(shop.host, urls), in_process=plan.in_process, folder=folder)

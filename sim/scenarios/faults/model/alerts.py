@@ -9,7 +9,7 @@ from sim.oracle.alert_path import LIVE, AlertPath
 from sim.oracle.possible_paths import Command, possible_paths
 from sim.oracle.series import UNIT
 from sim.scenarios.faults.model.checker import Checker
-from sim.scenarios.faults.model.events import START, Committed, Event, Message, suffix_of
+from sim.scenarios.faults.model.events import START, Committed, Message, suffix_of
 from sim.scenarios.faults.model.subjects import Subject
 
 _COMMANDS = ("Create", "Rearm", "Edit", "Delete")
@@ -27,10 +27,9 @@ class Alerts(Checker):
         self._merged: set[str] = set()
         self._paths: dict[str, tuple[tuple[int, int], list[AlertPath]]] = {}  # a cache
 
-    def see(self, event: Event) -> None:
-        if isinstance(event, Committed):
-            self._note_input(event)
-            self._note_output(event)
+    def see_commit(self, commit: Committed) -> None:
+        self._note_input(commit)
+        self._note_output(commit)
 
     def outstanding(self) -> Iterator[str]:
         for id, subject in self.subjects.items():

@@ -1,13 +1,12 @@
 """What every checker offers the model."""
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
 from typing import ClassVar
 
 from msgspec import Struct
 
-from sim.scenarios.faults.model.events import Event
+from sim.scenarios.faults.model.events import Committed, Event
 from sim.scenarios.faults.model.subjects import Subjects
 
 # One fault sets off many more, which say nothing new.
@@ -20,7 +19,7 @@ class Violation(Struct, frozen=True):
     text: str
 
 
-class Checker(ABC):
+class Checker:
     name: ClassVar[str]
 
     def __init__(
@@ -33,12 +32,16 @@ class Checker(ABC):
         self._violations = violations
         self.begin()
 
-    def begin(self) -> None:  # noqa: B027 - a checker may need no memory
+    def begin(self) -> None:
         """Set up what the checker remembers."""
 
-    @abstractmethod
     def see(self, event: Event) -> None:
         """Call `fail` for what must never happen."""
+        if isinstance(event, Committed):
+            self.see_commit(event)
+
+    def see_commit(self, commit: Committed) -> None:
+        """All that most checkers need to see."""
 
     def outstanding(self) -> Iterable[str]:
         """What is not yet as it must be in the end."""

@@ -36,10 +36,9 @@ class Deliveries(Checker):
             self._channels[event.user].append(event.channel)
         elif isinstance(event, Started):
             self._started_s[event.process] = self.now_s
-        elif isinstance(event, Committed):
-            self._note(event)
         elif isinstance(event, Received):
             self._check(event)
+        super().see(event)
 
     def outstanding(self) -> Iterator[str]:
         for key, notification in self._owed.items():
@@ -51,7 +50,7 @@ class Deliveries(Checker):
         for channel, id in self._unrecorded:
             yield f"the delivery of {id} to {channel} never ended"
 
-    def _note(self, commit: Committed) -> None:
+    def see_commit(self, commit: Committed) -> None:
         for message in commit.messages("Create"):
             alert = message["alert"]
             everywhere = self._channels[alert["user"]]

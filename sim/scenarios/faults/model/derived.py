@@ -72,14 +72,12 @@ class Series(Checker):
         self._derived: dict[str, set[str]] = defaultdict(set)  # as its shard has stored them
         self._watchers: dict[str, int] = {}
 
-    def see(self, event: Event) -> None:
-        if not isinstance(event, Committed):
-            return
-        self._alerts.update(event.table("alerts"))
-        told = {id: set(symbol.past.series) for id, symbol in event.table("symbols").items()}
-        for id, product in event.table("products").items():
+    def see_commit(self, commit: Committed) -> None:
+        self._alerts.update(commit.table("alerts"))
+        told = {id: set(symbol.past.series) for id, symbol in commit.table("symbols").items()}
+        for id, product in commit.table("products").items():
             told[id], self._watchers[id] = set(product.watch.series), product.watch.watchers
-        for change in (message["change"] for message in event.messages("Changed")):
+        for change in (message["change"] for message in commit.messages("Changed")):
             id = change["subject"]
             self._check(change, self._derived[id] & told.get(id, self._derived[id]))
         self._derived.update(told)

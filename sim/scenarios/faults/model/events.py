@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from sim.oracle import changes
 
@@ -18,36 +19,31 @@ class PriceAndStock(NamedTuple):
     in_stock: bool
 
 
-class Event:
-    pass
+class Event(Struct, frozen=True, dict=True):
+    """The `dict` is for cached properties."""
 
 
-@dataclass(frozen=True)
-class Spans(Event, changes.Spans):
+class Spans(changes.Spans, Event, frozen=True):
     """The run has shortened the lengths of time that the rules name."""
 
 
-@dataclass
-class Fault(Event):
+class Fault(Event, frozen=True):
     kind: str
     victim: str
     for_s: float
 
 
-@dataclass
-class Started(Event):
+class Started(Event, frozen=True):
     process: str
 
 
-@dataclass
-class Failed(Event):
+class Failed(Event, frozen=True):
     """An actor raised or logged an error."""
 
     text: str
 
 
-@dataclass
-class Committed(Event):
+class Committed(Event, frozen=True):
     process: str
     writes: dict[str, dict[str, Any]]  # by table and key; None deletes
     at: int  # when the process last read its clock, by that clock
@@ -85,8 +81,7 @@ class Committed(Event):
         return f"{self.process} commits {keys}{posts}"
 
 
-@dataclass
-class Appended(Event):
+class Appended(Event, frozen=True):
     process: str
     reader: str
     log: str
@@ -98,21 +93,18 @@ class Appended(Event):
         return list(json.loads(self.body))
 
 
-@dataclass
-class Wiped(Event):
+class Wiped(Event, frozen=True):
     pass
 
 
-@dataclass
-class ShopOpened(Event):
+class ShopOpened(Event, frozen=True):
     host: str
     rate: float
     crawl_delay_s: float
     disallowed: str
 
 
-@dataclass
-class Stocked(Event):
+class Stocked(Event, frozen=True):
     page: str  # the subject of its own link
     host: str
     links: dict[str, str]  # every link that leads to it, with the subject that it first gets
@@ -120,8 +112,7 @@ class Stocked(Event):
     members_only: bool
 
 
-@dataclass
-class Listed(Event):
+class Listed(Event, frozen=True):
     page: str
     version: int
     offer: PriceAndStock | None  # None if the page is gone, disallowed or for members
@@ -129,8 +120,7 @@ class Listed(Event):
     since: int  # the first version of a price that wavers; otherwise this one
 
 
-@dataclass
-class Served(Event):
+class Served(Event, frozen=True):
     page: str
     version: int
     via: str  # "page", "304", "feed" or "sibling"
@@ -138,20 +128,17 @@ class Served(Event):
     false_cents: int | None  # what it gave in its place
 
 
-@dataclass
-class Enrolled(Event):
+class Enrolled(Event, frozen=True):
     install: str
     score: int
 
 
-@dataclass
-class Catalogued(Event):
+class Catalogued(Event, frozen=True):
     item: str
     links: dict[str, str]  # with the shop of each
 
 
-@dataclass
-class Floated(Event):
+class Floated(Event, frozen=True):
     """A symbol, with the bars that it starts from. Each opened at its close."""
 
     subject: str
@@ -159,31 +146,27 @@ class Floated(Event):
     days: tuple[int, ...]  # when each later one begins
 
 
-@dataclass
-class Quoted(Event):
+class Quoted(Event, frozen=True):
     at: int
     price: int
     wild: bool  # no trade was made at this price
     split: bool  # it is a price of the new shares
 
 
-@dataclass
-class Requested(Event):
+class Requested(Event, frozen=True):
     process: str
     host: str
     path: str
     status: int
 
 
-@dataclass
-class TurnedAway(Event):
+class TurnedAway(Event, frozen=True):
     """A shop refused a request for what it would serve at other times."""
 
     host: str
 
 
-@dataclass
-class ToldToWait(Event):
+class ToldToWait(Event, frozen=True):
     """A Retry-After header reached a fetcher."""
 
     process: str
@@ -191,14 +174,12 @@ class ToldToWait(Event):
     for_s: int
 
 
-@dataclass
-class Subscribed(Event):
+class Subscribed(Event, frozen=True):
     user: str
     channel: str
 
 
-@dataclass
-class Received(Event):
+class Received(Event, frozen=True):
     process: str
     channel: str
     notification: str

@@ -5,14 +5,14 @@ from itertools import pairwise
 from typing import Any
 
 from sim.scenarios.faults.model.checker import Checker
-from sim.scenarios.faults.model.events import Committed, Event, offer_at
+from sim.scenarios.faults.model.events import Committed, offer_at
 
 
 class History(Checker):
     name = "history"
 
-    def see(self, event: Event) -> None:
-        for id in event.table("products") if isinstance(event, Committed) else ():
+    def see_commit(self, commit: Committed) -> None:
+        for id in commit.table("products"):
             timeline = self.subjects[id].timeline
             for segment in timeline.removed:
                 # Only prices from crowd reports are ever withdrawn.

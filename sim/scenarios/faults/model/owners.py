@@ -21,21 +21,21 @@ class Fence(Checker):
     def begin(self) -> None:
         self._holders: dict[str, tuple[int, str]] = {}  # by name: the epoch, and who took it
 
-    def see(self, event: Event) -> None:
-        if not isinstance(event, Committed) or event.process.startswith("world"):
+    def see_commit(self, commit: Committed) -> None:
+        if commit.process.startswith("world"):
             return
         self.checked["commits"] += 1
-        actor = event.process.partition("#")[0]
-        own = [each for name, each in event.table("owners").items() if _process_of(name) == actor]
+        actor = commit.process.partition("#")[0]
+        own = [each for name, each in commit.table("owners").items() if _process_of(name) == actor]
         if len(own) != 1:
-            self.fail(f"{event.process} committed without writing its epoch record")
+            self.fail(f"{commit.process} committed without writing its epoch record")
             return
         name, epoch_record = own[0].name, own[0]
         epoch, holder = self._holders.get(name, (0, ""))
         if epoch_record.epoch > epoch:
-            self._holders[name] = epoch_record.epoch, event.process
-        elif event.process != holder:
-            self.fail(f"{event.process} wrote after {holder} took its place")
+            self._holders[name] = epoch_record.epoch, commit.process
+        elif commit.process != holder:
+            self.fail(f"{commit.process} wrote after {holder} took its place")
 
 
 class Soundness(Checker):
@@ -58,19 +58,17 @@ class HandOffs(Checker):
         self._posted: set[str] = set()
         self._waiting: dict[str, None] = {}
 
-    def see(self, event: Event) -> None:
-        if not isinstance(event, Committed):
-            return
-        for key in event.consumed:
+    def see_commit(self, commit: Committed) -> None:
+        for key in commit.consumed:
             self.checked["hand-offs"] += 1
             if key not in self._waiting:
-                self.fail(f"{event.process} applied {key} again")
-            elif _process_of(key.partition("|")[0]) != event.process.partition("#")[0]:
-                self.fail(f"{event.process} took {key}, which is another's")
+                self.fail(f"{commit.process} applied {key} again")
+            elif _process_of(key.partition("|")[0]) != commit.process.partition("#")[0]:
+                self.fail(f"{commit.process} took {key}, which is another's")
             self._waiting.pop(key, None)
-        for key in event.posted:
+        for key in commit.posted:
             if key in self._posted:
-                self.fail(f"{event.process} posted {key} again")
+                self.fail(f"{commit.process} posted {key} again")
             self._posted.add(key)
             self._waiting[key] = None
 
@@ -95,15 +93,14 @@ class LogEntries(Checker):
             self._unread[event.reader, event.log].append((self.now_s, event))
         elif isinstance(event, Wiped):
             self._wiped.update(log for _, log in self._unread)
-        elif isinstance(event, Committed):
-            self._check(event)
+        super().see(event)
 
     def outstanding(self) -> Iterator[str]:
         for (reader, log), entries in self._unread.items():
             if entries and log not in self._wiped and entries[0][0] < self.now_s - _LOG_LAG_S:
                 yield f"{reader} never read entry {entries[0][1].offset}"
 
-    def _check(self, commit: Committed) -> None:
+    def see_commit(self, commit: Committed) -> None:
         due: dict[str, int] = {}
         for outcome in self._passed(commit):
             subject = outcome["subject"]

@@ -42,16 +42,14 @@ class Changes(Checker):
         self._reached: dict[str, Serving] = {}  # the earliest that the latest change can rest on
         self._read: set[str] = set()  # products whose page has been read at a true price
 
-    def see(self, event: Event) -> None:
-        if not isinstance(event, Committed):
-            return
-        for message in event.messages("Changed"):
+    def see_commit(self, commit: Committed) -> None:
+        for message in commit.messages("Changed"):
             if page := self.subjects[message["subject"]].page:
                 self._check(message["subject"], page, message["change"])
-        for message in event.messages("NotRead"):
+        for message in commit.messages("NotRead"):
             if self.subjects.page_of(message["subject"]).offer:
                 self.fail(f"{message['subject']} was given up, though it can be read")
-        for id, product in event.table("products").items():
+        for id, product in commit.table("products").items():
             if product and (confirmed := product.confirmed):
                 offer = offer_at(confirmed.cents, confirmed.availability)
                 if (product.price.change, offer) != (self._numbers[id], self._latest.get(id)):
@@ -158,15 +156,13 @@ class Rejections(Checker):
         self._prices: dict[str, int] = {}
         self._barred: set[tuple[str, int]] = set()
 
-    def see(self, event: Event) -> None:
-        if not isinstance(event, Committed):
-            return
-        taken = [message for key in event.consumed for message in self._posted.pop(key, ())]
+    def see_commit(self, commit: Committed) -> None:
+        taken = [message for key in commit.consumed for message in self._posted.pop(key, ())]
         verdicts = [message for message in taken if message["type"] == "Decide"]
-        self._posted.update(event.posted)
+        self._posted.update(commit.posted)
         # Within one commit, a change may have come before a rejection or after a release.
         self._barred -= {(x["subject"], x["cents"]) for x in verdicts if x["verdict"] == "released"}
-        for message in event.messages("Changed"):
+        for message in commit.messages("Changed"):
             id, cents = message["subject"], message["change"].get("price")
             if cents != self._prices.get(id) and (id, cents) in self._barred:
                 self.fail(f"{id} changed to {cents}, which an admin had rejected")
@@ -186,8 +182,8 @@ class Identity(Checker):
 
     name = "identity"
 
-    def see(self, event: Event) -> None:
-        for id, product in event.table("products").items() if isinstance(event, Committed) else ():
+    def see_commit(self, commit: Committed) -> None:
+        for id, product in commit.table("products").items():
             page = self.subjects.page_of(id)
             if product.merged_into:
                 self.checked["merged links"] += 1
@@ -214,11 +210,10 @@ class Drops(Checker):
     def begin(self) -> None:
         self._asked: dict[str, int] = {}  # since when the last hold that was told had lasted
 
-    def see(self, event: Event) -> None:
-        if isinstance(event, Committed):
-            for message in event.messages("InDoubt"):
-                self.checked["watchers asked"] += 1
-                self._asked[message["subject"]] = message["since"]
+    def see_commit(self, commit: Committed) -> None:
+        for message in commit.messages("InDoubt"):
+            self.checked["watchers asked"] += 1
+            self._asked[message["subject"]] = message["since"]
 
     def outstanding(self) -> Iterator[str]:
         for id, subject, page in self.subjects.watched():

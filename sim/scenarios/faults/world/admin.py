@@ -5,28 +5,23 @@ from lowtide.verification.quarantine import Verdict
 from sim.scenarios.faults.model.events import PriceAndStock
 from sim.scenarios.faults.world.loop import at_once
 from sim.scenarios.faults.world.shops import Article
-from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
-from storage.adapters.memory import MemoryDatabase
 from storage.ports import Span
 from storage.tables.products import PRODUCTS
 
 
 class Admin:
-    def __init__(
-        self, stage: Stage, db: MemoryDatabase, users: Users, articles: dict[str, Article]
-    ) -> None:
-        """`articles` is keyed by link."""
-        self._stage, self._db, self._users, self._articles = stage, db, users, articles
+    def __init__(self, users: Users) -> None:
+        self._stage, self._users = users.stage, users
         self._rejected: list[tuple[Article, int]] = []
 
     def look(self) -> None:
         """The price that the shop confirms is released, and any other that is held is rejected."""
         random = self._stage.random
-        for product in at_once(self._db.scan(PRODUCTS, Span(), limit=1000)):
+        for product in at_once(self._users.db.scan(PRODUCTS, Span(), limit=1000)):
             if (hold := product.hold) is None or hold.cents is None:
                 continue
-            article = self._articles[product.url]
+            article = self._users.by_link[product.url]
             verdict, cents = Verdict.RELEASED, article.product.cents
             if hold.cents != cents and random.random() < 0.5:
                 verdict, cents = Verdict.REJECTED, hold.cents

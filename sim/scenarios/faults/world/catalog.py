@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from actors.core.context import Context
 from actors.shard.catalogs.messages import Revised, StartRun
 from lowtide.alerts.rules import Below
 from lowtide.catalog.model import Catalog, Item, Link, Thresholds, catalog_id, item_id
@@ -11,9 +10,7 @@ from lowtide.times import SECOND
 from sim.scenarios.faults.model.events import START, Catalogued
 from sim.scenarios.faults.world.loop import at_once
 from sim.scenarios.faults.world.shops import Article
-from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
-from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit
 from storage.tables.catalogs import CATALOGS, ITEMS
 
@@ -22,9 +19,9 @@ _LINKS_AN_ITEM = 3
 
 
 class Merchant:
-    def __init__(self, stage: Stage, gateway: Context, db: MemoryDatabase, users: Users) -> None:
-        self._stage, self._gateway, self._db, self._users = stage, gateway, db, users
-        self._id = catalog_id(str(stage.random.random()))
+    def __init__(self, users: Users) -> None:
+        self._stage, self._users = users.stage, users
+        self._id = catalog_id(str(users.stage.random.random()))
         self._cheapest: dict[str, int] = {}  # the lowest usual price of each item
 
     def open(self, articles: Sequence[Article]) -> None:
@@ -52,11 +49,11 @@ class Merchant:
             items=_ITEMS,
             listings=dict(shops),
         )
-        at_once(self._db.commit(commit.put(CATALOGS, catalog)))
+        at_once(self._users.db.commit(commit.put(CATALOGS, catalog)))
         self._users.submit([Revised(self._id)])
 
     def start_run(self) -> None:
-        now = self._gateway.clock.now()
+        now = self._users.gateway.clock.now()
         deadline = now + self._stage.random.randint(5 * SECOND, 20 * SECOND)
         self._users.submit([StartRun(self._id, now, deadline)])
 

@@ -2,16 +2,13 @@
 
 from typing import NamedTuple
 
-from actors.core.context import Context
 from actors.core.messages import Reported
 from lowtide.crowd.trust import Trust
 from lowtide.ids import subject_id
 from sim.scenarios.faults.model.events import Enrolled
 from sim.scenarios.faults.world.loop import at_once
 from sim.scenarios.faults.world.shops import Article
-from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
-from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit
 from storage.tables.products import TRUST
 
@@ -28,8 +25,8 @@ class Install(NamedTuple):
 
 
 class Crowd:
-    def __init__(self, stage: Stage, gateway: Context, db: MemoryDatabase, users: Users) -> None:
-        self._stage, self._gateway, self._db, self._users = stage, gateway, db, users
+    def __init__(self, users: Users) -> None:
+        self._stage, self._users = users.stage, users
         self._installs: list[Install] = []
 
     def enrol(self) -> None:
@@ -38,13 +35,13 @@ class Crowd:
             id, network = subject_id("x", str(number)), str(random.randrange(_NETWORKS))
             self._installs.append(Install(id, network, lies=number % 2 == 0))
             trust = Trust(id, score=random.choice((0, 0, 40, 100, 100)))
-            at_once(self._db.commit(Commit().put(TRUST, trust)))
+            at_once(self._users.db.commit(Commit().put(TRUST, trust)))
             self._stage.tell(Enrolled(id, trust.score))
 
     def report(self, article: Article) -> None:
         """A few installs look at one page together, and those that lie agree on the lie."""
         assert article.offer is not None
-        random, now = self._stage.random, self._gateway.clock.now()
+        random, now = self._stage.random, self._users.gateway.clock.now()
         lie = article.usual * random.choice(_LIE_PERCENTS) // 10_000 * 100 + _LIE_CENTS
         stock = "in_stock" if article.offer.in_stock else "out_of_stock"
         reports = [

@@ -3,7 +3,6 @@
 import asyncio
 from decimal import Decimal
 
-from actors.core.context import Context
 from actors.core.messages import Backfill, Listed, RecordSplit, Ticked, hand_offs
 from lowtide.changes import UNIT
 from lowtide.ids import subject_id
@@ -14,9 +13,7 @@ from lowtide.times import DAY, MINUTE, SECOND
 from sim.scenarios.faults.model.events import START, Committed, Floated, Quoted
 from sim.scenarios.faults.plan import FAULTS_FOR_S
 from sim.scenarios.faults.world.loop import at_once
-from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.users import Users
-from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit
 from storage.tables.owners import HAND_OFFS
 from storage.tables.symbols import QUOTES
@@ -34,8 +31,8 @@ _PRICE_AT_SPLIT = 100
 
 
 class Exchange:
-    def __init__(self, stage: Stage, gateway: Context, db: MemoryDatabase, users: Users) -> None:
-        self._stage, self._gateway, self._db, self._users = stage, gateway, db, users
+    def __init__(self, users: Users) -> None:
+        self._stage, self._users = users.stage, users
         self._id = subject_id("s", _NAME)
         self._shares = 1
         self.busy = True
@@ -46,8 +43,8 @@ class Exchange:
         bars = [Bar(day, *[close] * 4) for day, close in enumerate(closes, _TODAY - len(closes))]
         profile = SymbolProfile(hours=Hours("UTC", _BELL, _BELL))
         messages = Listed(self._id, _NAME, profile), Backfill(self._id, _NAME, bars)
-        (hand_off,) = hand_offs(messages, self._gateway.roster, "admin", "0")
-        at_once(self._db.commit(Commit().put(HAND_OFFS, hand_off)))
+        (hand_off,) = hand_offs(messages, self._users.gateway.roster, "admin", "0")
+        at_once(self._users.db.commit(Commit().put(HAND_OFFS, hand_off)))
         posted = {HAND_OFFS.name: {HAND_OFFS.key(hand_off): hand_off}}
         self._stage.tell(Committed(str(self._stage.world), posted, START, 0))
         self._stage.tell(Floated(self._id, closes, (START - DAY, START)))
@@ -91,4 +88,4 @@ class Exchange:
         self.busy = False
 
     def _stored(self) -> Quote | None:
-        return at_once(self._db.get(QUOTES, [self._id])).get(self._id)
+        return at_once(self._users.db.get(QUOTES, [self._id])).get(self._id)

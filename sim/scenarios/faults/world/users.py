@@ -35,9 +35,9 @@ class Users:
         self, stage: Stage, gateway: Context, db: MemoryDatabase, articles: dict[str, Article]
     ) -> None:
         """`articles` is keyed by link."""
-        self._stage, self._gateway, self._db = stage, gateway, db
+        self.stage, self.gateway, self.db = stage, gateway, db
         self._numbers = itertools.count()
-        self._by_link = articles
+        self.by_link = articles
         self._articles = {product_id(url): article for url, article in articles.items()}
         self.waiting = 0  # commands that have not been acknowledged
         self.channels: list[Channel] = []
@@ -51,7 +51,7 @@ class Users:
                 stage.tell(Subscribed(user, id))
 
     def draw_rule(self, article: Article) -> Rule:
-        random = self._stage.random
+        random = self.stage.random
         target = article.usual * random.choice((85, 90, 90, 95, 100)) // 100
         further = random.random() < 0.5
         return random.choice(
@@ -68,8 +68,8 @@ class Users:
 
     def draw_options(self, chance: float) -> dict[str, Any]:
         """Each option is named with this chance, in the form that an edit carries."""
-        random = self._stage.random
-        soon = self._gateway.clock.now() + random.randint(SECOND // 2, 12 * SECOND)
+        random = self.stage.random
+        soon = self.gateway.clock.now() + random.randint(SECOND // 2, 12 * SECOND)
         choices: dict[str, tuple[object, ...]] = {
             "margin": (None, "0", "2", "12"),
             "cooldown": (None, 0, 2 * SECOND, 4 * SECOND, 8 * SECOND, HOUR),
@@ -81,18 +81,18 @@ class Users:
         return {n: random.choice(each) for n, each in choices.items() if random.random() < chance}
 
     def track(self, article: Article, rules: Sequence[Rule], options: dict[str, Any]) -> None:
-        url = self._stage.random.choice(article.urls)
+        url = self.stage.random.choice(article.urls)
         self.create(self.subject_of(url), rules, options, url)
 
     def subject_of(self, url: str) -> str:
         """A gateway looks a link up, but may do so just before its alias is written."""
-        (known,) = at_once(ids_of_links(self._db, [url]))
-        return self._stage.random.choice((known, product_id(url)))
+        (known,) = at_once(ids_of_links(self.db, [url]))
+        return self.stage.random.choice((known, product_id(url)))
 
     def create(
         self, subject: str, rules: Sequence[Rule], options: dict[str, Any], url: str = ""
     ) -> None:
-        random, now = self._stage.random, self._gateway.clock.now()
+        random, now = self.stage.random, self.gateway.clock.now()
         commands = []
         for rule in rules:
             channel = random.choice(self.channels)
@@ -105,7 +105,7 @@ class Users:
         self.submit(commands)
 
     def edit(self) -> None:
-        random = self._stage.random
+        random = self.stage.random
         if alert := self._pick(*_EDITABLE):
             anew = kind_of(alert.subject) == "p" and random.random() < 0.2
             rule = self.draw_rule(self._article_of(alert.subject)) if anew else None
@@ -113,7 +113,7 @@ class Users:
 
     def pause(self) -> None:
         if alert := self._pick(*_EDITABLE):
-            for delay_s, paused in ((0, True), (self._stage.random.expovariate(0.3), False)):
+            for delay_s, paused in ((0, True), (self.stage.random.expovariate(0.3), False)):
                 self.submit([Edit(alert.subject, alert.id, {"paused": paused})], after_s=delay_s)
 
     def rearm(self) -> None:
@@ -125,45 +125,45 @@ class Users:
             self.submit([Delete(alert.subject, alert.id)])
 
     def further_targets(self) -> list[tuple[Article, int]]:
-        alerts = at_once(self._db.scan(ALERTS, Span(), limit=1000))
+        alerts = at_once(self.db.scan(ALERTS, Span(), limit=1000))
         on_products = [each for each in alerts if kind_of(each.subject) == "p"]
         return [(self._article_of(x.subject), x.further) for x in on_products if x.further]
 
     def submit(self, commands: Sequence[Message], after_s: float = 0) -> None:
         self.waiting += 1
-        self._stage.later(after_s, self._send, commands)
+        self.stage.later(after_s, self._send, commands)
 
     async def log(self, messages: Sequence[ToShard]) -> None:
         """Appends them as a gateway does, again and again until that is acknowledged."""
-        gateway = self._gateway
+        gateway = self.gateway
         while True:
             try:
                 return await append(gateway.log, gateway.roster, gateway.peers, messages)
             except Unavailable:
-                await self._stage.pause(0.1, 1)
+                await self.stage.pause(0.1, 1)
 
     def _article_of(self, subject: str) -> Article:
-        stored = at_once(self._db.get(PRODUCTS, [subject]))
-        return self._by_link[stored[subject].url] if stored else self._articles[subject]
+        stored = at_once(self.db.get(PRODUCTS, [subject]))
+        return self.by_link[stored[subject].url] if stored else self._articles[subject]
 
     def _send(self, commands: Sequence[Message]) -> None:
-        self._stage.spawn(self._post(commands), self._stage.world)
+        self.stage.spawn(self._post(commands), self.stage.world)
 
     def _pick(self, *states: State) -> Alert | None:
         """Rare states and rules are picked as often as common ones."""
         kinds: dict[tuple[State, type], list[Alert]] = {}
-        for alert in at_once(self._db.scan(ALERTS, Span(), limit=1000)):
+        for alert in at_once(self.db.scan(ALERTS, Span(), limit=1000)):
             if alert.state in states and not isinstance(alert.rule, Follow):
                 kinds.setdefault((alert.state, type(alert.rule)), []).append(alert)
-        random = self._stage.random
+        random = self.stage.random
         return random.choice(random.choice(list(kinds.values()))) if kinds else None
 
     async def _post(self, commands: Sequence[Message]) -> None:
         """A command that is not acknowledged is given again, so it may arrive twice."""
         while True:
             try:
-                await post(self._gateway, commands, next(self._numbers))
+                await post(self.gateway, commands, next(self._numbers))
                 break
             except Unavailable:
-                await self._stage.pause(0.1, 2)
+                await self.stage.pause(0.1, 2)
         self.waiting -= 1

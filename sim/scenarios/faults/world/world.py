@@ -41,10 +41,10 @@ class World:
         self.gateway = gateway = self._equip(stage.world)
         self.names = gateway.roster.names()
         self.users = Users(stage, gateway, self.db, by_link)
-        self.exchange = Exchange(stage, gateway, self.db, self.users)
-        self.crowd = Crowd(stage, gateway, self.db, self.users)
-        self.merchant = Merchant(stage, gateway, self.db, self.users)
-        self.admin = Admin(stage, self.db, self.users, by_link)
+        self.exchange = Exchange(self.users)
+        self.crowd = Crowd(self.users)
+        self.merchant = Merchant(self.users)
+        self.admin = Admin(self.users)
 
     def heal(self) -> None:
         self.stage.healed = True
@@ -57,7 +57,7 @@ class World:
         db = cast(Database, FaultyDatabase(self.cluster, process, self.db, clock))
         return Context(
             stage.plan.settings,
-            self._mutation(db) if self._mutation else db,
+            self._mutation.database(db) if self._mutation else db,
             cast(Log, FaultyLog(self.cluster, process, self.log)),
             FaultyPeers(self.cluster, process, clock),
             FaultyWeb(stage, process, self.sites),
