@@ -7,15 +7,17 @@ from click.testing import CliRunner
 
 from lowtide.errors import UserError
 from lowtide.reading import extract
+from sim.bench.filling import _id, fill
 from sim.bench.plan import Plan, Size
 from sim.bench.results import Figure, Report, Result
 from sim.bench.run import PARTS, run
 from sim.bench.saved_pages import SavedShop
+from sim.bench.stage import open_stage
 from sim.cli.bench import bench
-from sim.shop import Catalog, splice
+from sim.shop import Catalog, Shop, splice
 from sim.shop.pages import Pages
 
-TINY = Size(1, 1, 20, 40, 30, 5, 10, 0, 0, 0)
+TINY = Size(1, 1, 20, 40, 30, 5, 0, 0, 0, 0)
 
 
 @pytest.mark.slow
@@ -32,11 +34,14 @@ async def test_a_tiny_run_does_its_work():
 
 
 @pytest.mark.slow
-async def test_a_server_fetches_among_seeded_products():
-    report = await run(["scale"], Plan(TINY, in_process=True))
-
-    assert report.passed, report.text()
-    assert "100 products: throughput" in report.text()
+async def test_a_server_knows_the_seeded_products():
+    plan, quiet = Plan(TINY, in_process=True), lambda _: None
+    async with open_stage(plan, Shop(Catalog(2)), quiet, min_interval="12h") as stage:
+        await stage.server.stop()
+        await fill(stage.server.data, 10, quiet)
+        await stage.server.start()
+        product = await stage.server.admin.get(f"/products/{_id('p', 3, 10)}")
+        assert product["url"].startswith(stage.shop.origin)
 
 
 def test_saved_pages_are_served_at_the_prices_that_are_recorded(tmp_path):
