@@ -4,7 +4,7 @@ import asyncio
 
 from actors.core.messages import Control
 from actors.poller.poller import Poller
-from actors.shard.catalogs.messages import Enlist
+from actors.shard.products.messages import Enlist
 from lowtide.alerts.rules import Below
 from lowtide.products.offers import Listed
 from lowtide.reading import Hints
