@@ -36,12 +36,12 @@ async def judge_links(service: Service, links: Sequence[str]) -> list[str | Valu
             names.append(error)
     shops = await read_shops(service.db, settings, {n for n in names if isinstance(n, str)})
     return [
-        _canonical(settings, shops[name].shop, link) if isinstance(name, str) else name
+        canonical(settings, shops[name].shop, link) if isinstance(name, str) else name
         for name, link in zip(names, links, strict=True)
     ]
 
 
-def _canonical(settings: Settings, shop: Shop, link: str) -> str | ValueError:
+def canonical(settings: Settings, shop: Shop, link: str) -> str | ValueError:
     try:
         url = normalise(link, shop.hints)
     except ValueError as error:

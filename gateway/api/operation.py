@@ -13,16 +13,20 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
 
 from aiohttp import web
 from msgspec import Meta, Struct
+from msgspec.structs import fields
 
+from actors.core.messages import Message
 from gateway.server.service import Service
 from lowtide.accounts import User
 from lowtide.errors import UserError, matching
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Struct)
 F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
 
 ID_PATTERN = r"[0-9a-z-]{1,80}"
@@ -64,11 +68,26 @@ class Input(Struct, forbid_unknown_fields=True):
     """A misspelt field is refused rather than ignored."""
 
 
+def view_from(view: type[S], *sources: object, **given: Any) -> S:
+    """A field that is not given and has no default comes from the first source that has it."""
+    for name in _required_fields(view):
+        if name not in given:
+            given[name] = next(getattr(each, name) for each in sources if hasattr(each, name))
+    return view(**given)
+
+
+_required_fields = cache(lambda view: [field.name for field in fields(view) if field.required])
+
+
 class Call(NamedTuple):
     service: Service
     user: User
     request: web.Request
     key: str | None = None  # the digest of the stored API key behind this call, if any
+
+    async def submit(self, *commands: Message, applied: int = 204) -> int:
+        """Hands over commands, and gives the status: 202 while they are only stored."""
+        return applied if await self.service.command_sender.submit(commands) else 202
 
 
 class Reply(NamedTuple, Generic[T]):

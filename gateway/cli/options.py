@@ -1,9 +1,15 @@
 """The options that many commands share."""
 
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
+
+from gateway.cli.client import Client
+from lowtide.terminal import json_option
 
 data_option = click.option(
     "--data",
@@ -13,8 +19,37 @@ data_option = click.option(
 )
 
 
-class ListingGroup(click.Group):
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+class ClientCommand(click.Command):
+    """Has `--data`, and passes its function the `client` for that server."""
+
+    def __init__(self, callback: Callable[..., None], **settings: Any) -> None:
+        def run(data: Path | None, as_json: bool = False, **options: Any) -> None:
+            if not click.get_current_context().invoked_subcommand:
+                callback(client=Client(data), **options)
+
+        super().__init__(callback=run, **settings)
+        data_option(self)
+
+
+class JsonCommand(ClientCommand):
+    """Has `--json` too, which `output.exit_if_json` obeys."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        json_option(self)
+
+
+class ListingGroup(JsonCommand, click.Group):
     """A group that lists things when no subcommand is named. Its options are for that alone."""
+
+    command_class = JsonCommand
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(invoke_without_command=True, **settings)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

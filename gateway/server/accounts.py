@@ -2,7 +2,6 @@
 
 import secrets
 
-from gateway.server.service import Service
 from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.ids import subject_id
 from storage.ports import Commit, Conflict, Database
@@ -55,14 +54,6 @@ async def ensure_admin(db: Database, supplied: str | None, now: int) -> str | No
     except Conflict:  # another gateway started at the same moment
         return await ensure_admin(db, supplied, now)
     return made
-
-
-async def holder_of(service: Service, secret: str) -> User | None:
-    hashed = key_digest(secret)
-    if hashed == key_digest(service.local_key):
-        return await user_named(service.db, ADMIN)
-    key = await find(service.db, KEYS, hashed)
-    return await find(service.db, USERS, key.user) if key else None
 
 
 def name_alias(name: str) -> str:

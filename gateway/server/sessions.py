@@ -3,7 +3,7 @@
 import secrets
 from typing import NamedTuple
 
-from gateway.server.accounts import holder_of
+from gateway.server.accounts import ADMIN, user_named
 from gateway.server.service import Service
 from lowtide.accounts import User, key_digest
 from lowtide.times import DAY
@@ -72,10 +72,12 @@ async def end_all_sessions(service: Service, user: str) -> None:
 
 
 async def caller_with_key(service: Service, secret: str) -> Caller | None:
-    user, digest = await holder_of(service, secret), key_digest(secret)
-    if user is None:
-        return None
-    return Caller(user, None if digest == key_digest(service.local_key) else digest)
+    if key_digest(secret) == key_digest(service.local_key):
+        key, user = None, await user_named(service.db, ADMIN)
+    else:
+        key = await find(service.db, KEYS, key_digest(secret))
+        user = await find(service.db, USERS, key.user) if key else None
+    return Caller(user, key.digest if key else None) if user else None
 
 
 async def caller_with_ticket(service: Service, secret: str, *, link: bool = False) -> Caller | None:

@@ -15,6 +15,7 @@ from storage.ports import Commit, Span
 from storage.tables.accounts import KEYS, KEYS_BY_USER, key_with_id
 
 _LISTED_MAX = 1000
+_MANAGING = "manage another user's keys"
 
 UserName = Annotated[
     str,
@@ -60,7 +61,7 @@ async def create_key(call: Call, body: NewKey) -> KeyView:
 
 @operation("GET", "/keys")
 async def list_keys(call: Call, query: Whose) -> KeyPage:
-    user = await _existing_user(call, query)
+    user = await existing_user(call, query)
     own = Span.under(user.id)
     keys = await call.service.db.scan(KEYS_BY_USER, own, limit=_LISTED_MAX)
     return KeyPage([_view(key, user) for key in sorted(keys, key=lambda key: key.created_at)])
@@ -68,23 +69,23 @@ async def list_keys(call: Call, query: Whose) -> KeyPage:
 
 @operation("DELETE", "/keys/{id}", 204)
 async def revoke_key(call: Call, id: str, query: Whose) -> None:
-    user = await _existing_user(call, query)
+    user = await existing_user(call, query)
     key = await key_with_id(call.service.db, user.id, id)
     if key is None:
         raise Problem(404, f"{user.name} has no key {id}")
     await call.service.db.commit(Commit().delete(KEYS, key.digest))
 
 
-async def _user(call: Call, whose: Whose) -> User | None:
+async def _user(call: Call, whose: Whose, deed: str = _MANAGING) -> User | None:
     if whose.user in (None, call.user.name):
         return call.user
     if not call.user.admin:
-        raise Problem(403, "`user`: only an admin may manage another user's keys")
+        raise Problem(403, f"`user`: only an admin may {deed}")
     return await user_named(call.service.db, whose.user or "")
 
 
-async def _existing_user(call: Call, whose: Whose) -> User:
-    user = await _user(call, whose)
+async def existing_user(call: Call, whose: Whose, deed: str = _MANAGING) -> User:
+    user = await _user(call, whose, deed)
     if user is None:
         raise Problem(404, f"there is no user {whose.user}")
     return user

@@ -6,9 +6,8 @@ from aiohttp import web
 from iso4217 import Currency
 from msgspec import Struct
 
-from gateway.api.accounts.keys import Whose
+from gateway.api.accounts.keys import Whose, existing_user
 from gateway.api.operation import Access, Call, Input, Problem, operation
-from gateway.server.accounts import user_named
 from gateway.server.service import Service
 from gateway.server.sessions import (
     LINK_LIFETIME,
@@ -95,11 +94,7 @@ async def sign_out(call: Call, query: Leaving) -> web.Response:
 async def create_sign_in_link(call: Call, body: Whose) -> LinkView:
     """A link that signs one browser in. An admin may ask for anyone's."""
     service, own = call.service, body.user in (None, call.user.name)
-    if not own and not call.user.admin:
-        raise Problem(403, "`user`: only an admin may ask for another user's link")
-    user = call.user if own else await user_named(service.db, body.user or "")
-    if user is None:
-        raise Problem(404, f"there is no user {body.user}")
+    user = await existing_user(call, body, "ask for another user's link")
     # One's own link ends with the key that asked, or a leaked key could outlive its revocation.
     url = await sign_in_link(service, user, at_once=own, key=call.key if own else None)
     return LinkView(url, user.name, to_datetime(service.clock.now() + LINK_LIFETIME))

@@ -15,7 +15,7 @@ from gateway.server.sessions import sign_in_link
 from lowtide.accounts import User
 from lowtide.times import DAY, to_datetime
 from storage.ports import Commit, Span
-from storage.queries import find, page_backwards
+from storage.queries import find
 from storage.tables.accounts import USERS, USERS_BY_AGE
 
 INVITATION_LIFE = 7 * DAY
@@ -72,9 +72,7 @@ async def invite_user(call: Call, body: NewUser) -> UserView:
 @operation("GET", "/users", access=Access.ADMIN)
 async def list_users(call: Call, query: Paging) -> UserPage:
     """All users, newest first."""
-    users, next = await page_backwards(
-        call.service.db, USERS_BY_AGE, Span(), query.cursor, query.limit
-    )
+    users, next = await query.read(call, USERS_BY_AGE, Span())
     return UserPage([_view(user) for user in users], next)
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from actors.core.messages import Decide, Strike, Tallied
 from gateway.api.admin.shops import shop_name
-from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
+from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, view_from
 from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from lowtide.money import VALUE_MAX, to_cents
@@ -17,7 +17,7 @@ from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
 from lowtide.verification.quarantine import REASONS, Doubt, Verdict
 from storage.ports import Span
-from storage.queries import find, page_backwards
+from storage.queries import find
 from storage.tables.history import SEGMENTS, segment_key
 from storage.tables.products import HELD_PRODUCTS
 
@@ -60,9 +60,7 @@ class Which(Input):
 @operation("GET", "/quarantine", access=Access.ADMIN)
 async def list_quarantine(call: Call, query: Paging) -> HeldPage:
     """Products whose latest reading is in doubt, newest first."""
-    products, next = await page_backwards(
-        call.service.db, HELD_PRODUCTS, Span(), query.cursor, query.limit
-    )
+    products, next = await query.read(call, HELD_PRODUCTS, Span())
     return HeldPage([_view(product, call.service.settings) for product in products], next)
 
 
@@ -87,17 +85,14 @@ async def strike_segment(call: Call, id: str, body: Which) -> Reply[None]:
         call.service.db, SEGMENTS, segment_key(product.id, first_seen)
     ):
         raise Problem(404, "`start`: no segment of this product begins then")
-    return Reply(
-        204 if await call.service.command_sender.submit([Strike(product.id, first_seen)]) else 202,
-        None,
-    )
+    return Reply(await call.submit(Strike(product.id, first_seen)), None)
 
 
 @operation("DELETE", "/shops/{shop}/breaker", 204, 202, access=Access.ADMIN)
 async def reset_breaker(call: Call, shop: str) -> Reply[None]:
     """Let the shop's price changes through again. What is in quarantine is judged as before."""
     reset = Tallied(call.user.id, shop_name(call.service.settings, shop), None)
-    return Reply(204 if await call.service.command_sender.submit([reset]) else 202, None)
+    return Reply(await call.submit(reset), None)
 
 
 async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[None]:
@@ -125,28 +120,24 @@ async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[No
             f" `headers` or `cookies` to keep to that market, or track a link that selects"
             f" {hold.currency}",
         )
-    applied = await call.service.command_sender.submit(
-        [Decide(product.id, verdict, hold.cents if cents is None else cents)]
-    )
-    return Reply(204 if applied else 202, None)
+    decision = Decide(product.id, verdict, hold.cents if cents is None else cents)
+    return Reply(await call.submit(decision), None)
 
 
 def _view(product: Product, settings: Settings) -> Held:
     hold = product.hold
     assert hold is not None
-    return Held(
-        product.id,
-        product.name,
-        product.url,
-        settings.shop_at(product.host).name,
-        product.currency,
-        product.last_price,
-        hold.currency,
-        hold.cents,
-        to_datetime(hold.at),
-        hold.doubt,
-        REASONS[hold.doubt],
-        hold.repeats,
-        hold.needs_decision,
-        hold.verdict,
+    return view_from(
+        Held,
+        hold,
+        product_id=product.id,
+        title=product.name,
+        url=product.url,
+        shop=settings.shop_at(product.host).name,
+        currency=product.currency,
+        confirmed_cents=product.last_price,
+        held_currency=hold.currency,
+        held_cents=hold.cents,
+        held_at=to_datetime(hold.at),
+        reason=REASONS[hold.doubt],
     )

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, defstruct
 from msgspec.structs import asdict, replace
 
 from actors.core.messages import Control
-from gateway.api.operation import Access, Call, Input, Problem, Reply, operation
+from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, view_from
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.scheduling.shop_state import Controls
@@ -68,27 +68,23 @@ async def set_controls(call: Call, shop: str, body: NewControls) -> Reply[Contro
         controls.resolve(call.service.settings).__post_init__()
     except ValueError as error:
         raise Problem(422, str(error)) from None
-    applied = await call.service.command_sender.submit([Control(call.user.id, controls)])
-    return Reply(200 if applied else 202, controls)
+    return Reply(await call.submit(Control(call.user.id, controls), applied=200), controls)
 
 
 @operation("GET", "/shops/{shop}/polls", access=Access.ADMIN)
 async def list_polls(call: Call, shop: str) -> Polls:
     """How a shop's feed and sitemaps were last read, with what was left out and why."""
-    views = []
-    for state in await polls_at(call.service.db, shop_name(call.service.settings, shop)):
-        last = state.last or Polled()
-        view = PollView(
-            state.poll.kind,
-            state.poll.shown_url,
-            to_datetime(state.polled_at) if state.polled_at else None,
-            None if state.ended else to_datetime(state.due_at),
-            last.records,
-            last.skipped,
-            last.reasons,
-            last.problem,
+    views = [
+        view_from(
+            PollView,
+            state.last or Polled(),
+            kind=state.poll.kind,
+            url=state.poll.shown_url,
+            polled_at=to_datetime(state.polled_at) if state.polled_at else None,
+            due_at=None if state.ended else to_datetime(state.due_at),
         )
-        views.append(view)
+        for state in await polls_at(call.service.db, shop_name(call.service.settings, shop))
+    ]
     return Polls(views)
 
 

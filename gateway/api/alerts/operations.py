@@ -20,7 +20,6 @@ from lowtide.alerts.rules import Follow
 from lowtide.ids import kind_of
 from lowtide.money import VALUE_MAX
 from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
-from storage.queries import page_backwards
 from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
 from storage.tables.products import ids_of_links
 
@@ -90,10 +89,7 @@ async def _create_on_symbol(call: Call, name: str, body: NewAlert) -> Reply[Aler
 @operation("GET", "/alerts")
 async def list_alerts(call: Call, query: Paging) -> AlertPage:
     """Your alerts, newest first."""
-    db = call.service.db
-    alerts, next = await page_backwards(
-        db, ALERTS_BY_USER, user_span(call.user.id, follows=False), query.cursor, query.limit
-    )
+    alerts, next = await query.read(call, ALERTS_BY_USER, user_span(call.user.id, follows=False))
     return AlertPage(await views(call.service, alerts), next)
 
 
@@ -111,7 +107,7 @@ async def edit_alerts(call: Call, body: BulkEdit) -> Reply[None]:
                 commands.append(Rearm(alert.subject, alert.id, alert.arming))
             case "delete":
                 commands.append(Delete(alert.subject, alert.id))
-    return Reply(204 if await call.service.command_sender.submit(commands) else 202, None)
+    return Reply(await call.submit(*commands), None)
 
 
 @operation("GET", "/alerts/{id}")
@@ -129,8 +125,7 @@ async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
     rule = body.shop_rule() if body.names_a_shop_rule else None
     channels = None if body.channels is None else await own_channels(call, body.channels)
     edit = Edit(alert.subject, alert.id, body.changes(), rule, channels)
-    applied = await call.service.command_sender.submit([edit])
-    return Reply(200 if applied else 202, await get_alert(call, id))
+    return Reply(await call.submit(edit, applied=200), await get_alert(call, id))
 
 
 @operation("DELETE", "/alerts/{id}", 204, 202)
@@ -145,9 +140,8 @@ async def rearm_alert(call: Call, id: str, body: Rearming) -> Reply[AlertView]:
     (alert,) = await own_alerts(call, [id])
     if alert.failure is not None:
         raise Problem(409, f"this alert never started: {alert.failure.reason}")
-    arming = alert.arming if body.arming is None else body.arming
-    applied = await call.service.command_sender.submit([Rearm(alert.subject, alert.id, arming)])
-    return Reply(200 if applied else 202, await get_alert(call, id))
+    rearm = Rearm(alert.subject, alert.id, alert.arming if body.arming is None else body.arming)
+    return Reply(await call.submit(rearm, applied=200), await get_alert(call, id))
 
 
 async def own_alerts(call: Call, ids: Sequence[str]) -> list[Alert]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gateway.api.alerts.model import AlertView
 from gateway.api.catalogs.alert_view import read_items, show_item
+from gateway.api.operation import view_from
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State
 from lowtide.alerts.rules import Below, Compare, Low, Priced, Rise, Stock
@@ -95,7 +96,10 @@ async def views(service: Service, alerts: Sequence[Alert]) -> list[AlertView]:
 
 def view_of(alert: Alert, subject: object) -> AlertView:
     rule, options = alert.rule, alert.options
-    view = AlertView(
+    view = view_from(
+        AlertView,
+        options,
+        alert,
         alert_id=alert.public_id,
         state=State.PENDING if alert.state is State.MOVED else alert.state,
         rule=_RULE_NAMES.get(type(rule), "compare"),
@@ -108,13 +112,7 @@ def view_of(alert: Alert, subject: object) -> AlertView:
         days=rule.days if isinstance(rule, Low) else None,
         rearm_percent=float(alert.margin),
         cooldown=f"{alert.cooldown / SECOND:.10g}s",
-        once=options.once,
-        paused=options.paused,
         expires_at=_time(options.expires_at),
-        note=options.note,
-        tags=options.tags,
-        channels=alert.channels,
-        arming=alert.arming,
         created_at=to_datetime(alert.created_at),
         fired_at=_time(alert.fired_at),
         problem=alert.failure.reason if alert.failure else None,

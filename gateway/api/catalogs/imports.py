@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from actors.core.shops import read_overridden
 from gateway.api.catalogs.editing import Edition, open_catalog
-from gateway.api.links import checked_host
+from gateway.api.links import canonical, checked_host
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.api.streams import json_lines, uploaded
 from lowtide.catalog.editing import Flaw, by_sku, only_kept
@@ -22,7 +22,6 @@ from lowtide.errors import UserError
 from lowtide.importing.sheets import FILE_BYTES_MAX
 from lowtide.reading.currencies import Market
 from lowtide.settings import Settings, Shop
-from lowtide.urls import normalise
 from storage.ports import Conflict, Span, Unavailable
 from storage.tables.catalogs import ITEMS
 
@@ -160,7 +159,6 @@ def _locate(
         shop = controlled.get(shop.name, shop)
         if len(known) < _ORIGINS_KEPT:
             known[origin] = shop
-    url = normalise(link, shop.hints)
-    if reason := settings.refusal(shop, url):
-        raise ValueError(reason)
+    if isinstance(url := canonical(settings, shop, link), ValueError):
+        raise url
     return url, shop.name

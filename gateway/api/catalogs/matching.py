@@ -11,7 +11,6 @@ from lowtide.catalog.mapping import Mapping, judge, lookup_keys
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Item, Link
 from lowtide.products.offers import Identity
 from storage.ports import Reader, Span
-from storage.queries import page_backwards
 from storage.tables.alerts import ALERTS_BY_USER
 from storage.tables.catalogs import ITEMS_BY_GTIN, items_near
 from storage.tables.products import current_products
@@ -39,9 +38,7 @@ async def match_products(call: Call, id: str, query: Paging) -> Matches:
     """Link a page of your tracked products to their items. Look-alikes go to review."""
     catalog, service = await open_catalog(call, id, "editor"), call.service
     paging = Paging(min(query.limit, _PRODUCTS_PER_CALL), query.cursor)
-    alerts, next = await page_backwards(
-        service.db, ALERTS_BY_USER, Span.under(call.user.id), paging.cursor, paging.limit
-    )
+    alerts, next = await paging.read(call, ALERTS_BY_USER, Span.under(call.user.id))
     products = await current_products(service.db, {alert.subject for alert in alerts})
     found: list[Found] = []
     for product in products.values():

@@ -10,7 +10,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.catalogs.editing import catalogs_of, open_catalog, save
 from gateway.api.catalogs.own_data import delete, set_member
-from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
+from gateway.api.operation import Call, Input, Label, Problem, operation, refusing, view_from
 from gateway.server.accounts import user_named
 from gateway.server.service import Service
 from lowtide.catalog.model import (
@@ -182,25 +182,17 @@ async def view(service: Service, catalog: Catalog, user: str) -> CatalogView:
         _written(schedule.window),
         list(schedule.shops),
     )
-    return CatalogView(
-        catalog.id,
-        catalog.name,
-        catalog.currency,
-        catalog.time_zone,
-        catalog.role_of(user),
-        {each.name: catalog.members.get(each.id, "owner") for each in people.values()},
-        to_datetime(catalog.created_at),
-        catalog.edition,
-        catalog.items,
-        dict(sorted(catalog.listings.items())),
-        _written(rule.max_age),
-        rule.conditions,
-        rule.with_shipping,
-        rule.shipping_fees,
-        catalog.rates,
-        terms or None,
-        catalog.thresholds,
-        catalog.continuous,
+    return view_from(
+        CatalogView,
+        catalog,
+        rule,
+        catalog_id=catalog.id,
+        role=catalog.role_of(user),
+        members={each.name: catalog.members.get(each.id, "owner") for each in people.values()},
+        created_at=to_datetime(catalog.created_at),
+        listings=dict(sorted(catalog.listings.items())),
+        max_age=_written(rule.max_age),
+        schedule=terms or None,
     )
 
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from gateway.api.operation import view_from
 from lowtide.catalog.item_prices import (
     ItemPrices,
     Price,
@@ -82,17 +83,15 @@ class ItemView(Struct, kw_only=True):
     listings: list[ListingView]
 
 
-_AS_GIVEN = ("name", *(n for n in Item.__struct_fields__ if n in ItemView.__struct_fields__))
-
-
 def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int) -> ItemView:
     prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
     ranks = {price.link.url: rank for rank, price in enumerate(order, 1)}
     amount, unit = quantity(item)
-    view = ItemView(
+    view = view_from(
+        ItemView,
+        item,
         item_id=item.id,
-        **{name: getattr(item, name) for name in _AS_GIVEN},
         unit=unit,
         own_unit_cents=item.own_cents and round(item.own_cents / amount),
         under_map=list(dict.fromkeys(price.link.shop for price in under_map(item, prices))),
@@ -111,22 +110,17 @@ def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now:
 def _listing(price: Price, rank: int | None, amount: Decimal, now: int) -> ListingView:
     link, listing = price.link, price.listing
     mapping, offer = listing.mapping, listing.offer
-    view = ListingView(
-        shop=link.shop,
-        url=link.url,
-        condition=price.condition,
+    view = view_from(
+        ListingView,
+        mapping,
+        price,
+        listing,
+        link,
         compared_cents=price.total,
         converted=Conversion(price.rate.rate, price.rate.date) if price.rate else None,
         rank=rank,
-        excluded=price.excluded,
-        missed=listing.missed,
-        state=mapping.state,
-        method=mapping.method,
         confidence=mapping.confidence / 100,
-        reason=mapping.reason,
         mapped_since=to_datetime(listing.since) if listing.since else None,
-        decision=link.decision,
-        decided_by=link.decided_by,
     )
     if offer is not None:
         view.product_id, view.cents, view.currency = offer.product, offer.cents, offer.currency

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from gateway.api.operation import Call, Problem, operation
+from gateway.api.operation import Call, Problem, operation, view_from
 from gateway.api.paging import Paging
 from lowtide.alerts.payload import Payload, payload
 from lowtide.delivery.channels import Channel, describe, kind_of
@@ -14,7 +14,7 @@ from lowtide.delivery.delivery_state import Delivery, Progress, Queue
 from lowtide.delivery.hours import Preferences, digest_due, quiet_until
 from lowtide.times import to_datetime
 from storage.ports import Span
-from storage.queries import find, page_backwards
+from storage.queries import find
 from storage.tables.accounts import PREFERENCES, channels_of
 from storage.tables.alerts import NOTIFICATIONS, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import DELIVERIES, delivery_key
@@ -45,9 +45,7 @@ class NotificationView(Payload):
 @operation("GET", "/notifications")
 async def list_notifications(call: Call, query: Paging) -> NotificationPage:
     """Your notifications, newest first."""
-    found, next = await page_backwards(
-        call.service.db, NOTIFICATIONS_BY_USER, Span.under(call.user.id), query.cursor, query.limit
-    )
+    found, next = await query.read(call, NOTIFICATIONS_BY_USER, Span.under(call.user.id))
     return NotificationPage([payload(notification) for notification in found], next)
 
 
@@ -66,14 +64,13 @@ async def get_notification(call: Call, id: str) -> NotificationView:
 
 
 def _view(delivery: Delivery, channel: Channel, chosen: Preferences, now: int) -> DeliveryView:
-    view = DeliveryView(
-        channel.id,
-        kind_of(channel.target),
-        describe(channel.target),
-        delivery.progress,
-        delivery.attempts,
-        delivery.problem,
-        delivery.passed_to,
+    view = view_from(
+        DeliveryView,
+        delivery,
+        channel_id=channel.id,
+        type=kind_of(channel.target),
+        address=describe(channel.target),
+        state=delivery.progress,
     )
     if delivery.progress is not Progress.WAITING:
         view.ended_at = to_datetime(delivery.at)

@@ -12,7 +12,7 @@ from actors.notifier.protocol import Reconsider
 from gateway.api.channels.email_links import ask_to_confirm
 from gateway.api.channels.kinds import NewChannel, target_of
 from gateway.api.limits import check_quota, limit_rate
-from gateway.api.operation import Call, Id, Input, Label, Problem, operation
+from gateway.api.operation import Call, Id, Input, Label, Problem, operation, view_from
 from lowtide.delivery.channel_health import ChannelHealth, current
 from lowtide.delivery.channels import Channel, Email, Push, Webhook, describe, fallbacks, kind_of
 from lowtide.times import MINUTE, to_datetime
@@ -192,17 +192,15 @@ async def _view_of(call: Call, channel: Channel) -> ChannelView:
 
 def _view(channel: Channel, stored: ChannelHealth | None) -> ChannelView:
     trouble = current(channel, stored)
-    return ChannelView(
-        channel.id,
-        kind_of(channel.target),
-        describe(channel.target),
-        channel.label,
-        _state(channel, trouble),
-        trouble.problem if trouble else None,
-        channel.fallback,
-        channel.digest,
-        channel.ignore_quiet_hours,
-        to_datetime(channel.created_at),
+    return view_from(
+        ChannelView,
+        channel,
+        channel_id=channel.id,
+        type=kind_of(channel.target),
+        address=describe(channel.target),
+        state=_state(channel, trouble),
+        problem=trouble.problem if trouble else None,
+        created_at=to_datetime(channel.created_at),
     )
 
 

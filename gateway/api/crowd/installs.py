@@ -16,7 +16,7 @@ from lowtide.accounts import User
 from lowtide.ids import subject_id
 from lowtide.times import HOUR, to_datetime
 from storage.ports import Commit, Span
-from storage.queries import find, page_backwards
+from storage.queries import find
 from storage.tables.installs import INSTALLS, INSTALLS_BY_USER, NOBODY, Install
 
 
@@ -70,9 +70,7 @@ async def list_installs(call: Call, query: InstallQuery) -> InstallPage:
     if query.open and not call.user.admin:
         raise Problem(403, "`open`: only an admin may list the installs that have no user")
     own = Span.under(NOBODY if query.open else call.user.id)
-    installs, next = await page_backwards(
-        call.service.db, INSTALLS_BY_USER, own, query.cursor, query.limit
-    )
+    installs, next = await query.read(call, INSTALLS_BY_USER, own)
     views = [InstallView(each.id, each.label, to_datetime(each.created_at)) for each in installs]
     return InstallPage(views, next)
 

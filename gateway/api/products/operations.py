@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 from actors.core.messages import Create, Delete
 from gateway.api.limits import check_quota
 from gateway.api.links import product_url, product_urls
-from gateway.api.operation import Call, Input, Problem, Reply, operation
+from gateway.api.operation import Call, Input, Problem, Reply, operation, view_from
 from gateway.api.paging import Paging
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State, follow_id
@@ -25,7 +25,7 @@ from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.settings import Settings
 from lowtide.times import to_datetime
 from storage.ports import Span
-from storage.queries import find, page_backwards
+from storage.queries import find
 from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
 from storage.tables.history import read_median
 from storage.tables.products import (
@@ -130,7 +130,7 @@ async def list_products(call: Call, query: Paging) -> ProductPage:
     """The products that you track with no alert, newest first."""
     service = call.service
     own = user_span(call.user.id, follows=True)
-    follows, next = await page_backwards(service.db, ALERTS_BY_USER, own, query.cursor, query.limit)
+    follows, next = await query.read(call, ALERTS_BY_USER, own)
     found = await service.db.get(PRODUCTS, [follow.subject for follow in follows])
     products = [found[follow.subject] for follow in follows if follow.subject in found]
     return ProductPage([view(product, service.settings) for product in products], next)
@@ -181,10 +181,7 @@ async def untrack_product(call: Call, id: str) -> Reply[None]:
     own = await own_alerts_on(call, (await known_product(call, id)).id)
     if not own:
         raise Problem(404, f"you do not track product {id}")
-    applied = await call.service.command_sender.submit(
-        [Delete(alert.subject, alert.id) for alert in own]
-    )
-    return Reply(204 if applied else 202, None)
+    return Reply(await call.submit(*(Delete(alert.subject, alert.id) for alert in own)), None)
 
 
 async def id_of_link(call: Call, url: str) -> str:
@@ -223,23 +220,19 @@ def _variant(product: Product, name: str) -> VariantView:
 
 def view(product: Product, settings: Settings) -> ProductView:
     details, shown = product.details, product.shown
-    return ProductView(
+    return view_from(
+        ProductView,
+        details,
+        product,
         product_id=product.id,
-        url=product.url,
         shop=settings.shop_at(product.host).name,
         title=product.name if details.title else None,
-        image=details.image,
-        brand=details.brand,
-        sku=details.sku,
-        gtin=details.gtin,
-        currency=product.currency,
         current_cents=shown.value if shown else None,
         availability=shown.availability if shown else None,
         last_checked=to_datetime(shown.last_seen) if shown else None,
         low_cents=product.all_time_low,
         read_from=product.verification.place or None,
         tier=product.schedule.tier,
-        problem=product.problem,
         confirmed_cents=product.confirmed.cents if product.confirmed else None,
         private=product.owner is not None,
     )

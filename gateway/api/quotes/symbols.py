@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from actors.core.messages import CancelSplits, Listed, RecordSplit, Release
+from actors.core.messages import CancelSplits, Listed, Message, RecordSplit, Release
 from gateway.api.operation import Access, Call, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.products.history import Period
 from lowtide.changes import PRICE, TIME
@@ -182,9 +182,7 @@ async def record_split(call: Call, symbol: str, body: NewSplit) -> Reply[SymbolV
         raise Problem(422, "`date` is not a likely date")
     if any(each.day == day and each.through is not None for each in found.splits):
         raise Problem(409, f"a split of {found.name} on {to_date(day)} is already recorded")
-    command = RecordSplit(found.id, split, from_now=body.date is None)
-    applied = await call.service.command_sender.submit([command])
-    return Reply(200 if applied else 202, await get_symbol(call, symbol))
+    return await _change(call, symbol, RecordSplit(found.id, split, from_now=body.date is None))
 
 
 @operation("DELETE", "/symbols/{symbol}/splits", 200, 202, access=Access.ADMIN)
@@ -193,8 +191,7 @@ async def cancel_splits(call: Call, symbol: str) -> Reply[SymbolView]:
     found, _ = await known_symbol(call, symbol)
     if all(split.through is not None for split in found.splits):
         raise Problem(409, f"no split of {found.name} lies ahead")
-    applied = await call.service.command_sender.submit([CancelSplits(found.id)])
-    return Reply(200 if applied else 202, await get_symbol(call, symbol))
+    return await _change(call, symbol, CancelSplits(found.id))
 
 
 @operation("POST", "/symbols/{symbol}/release", 200, 202, access=Access.ADMIN)
@@ -203,8 +200,11 @@ async def release_symbol(call: Call, symbol: str) -> Reply[SymbolView]:
     found, quote = await known_symbol(call, symbol)
     if not quote.suspected:
         raise Problem(409, f"{found.name} is not in quarantine")
-    applied = await call.service.command_sender.submit([Release(found.id, quote.doubted[0].at)])
-    return Reply(200 if applied else 202, await get_symbol(call, symbol))
+    return await _change(call, symbol, Release(found.id, quote.doubted[0].at))
+
+
+async def _change(call: Call, symbol: str, command: Message) -> Reply[SymbolView]:
+    return Reply(await call.submit(command, applied=200), await get_symbol(call, symbol))
 
 
 def named(text: str) -> str:

@@ -73,10 +73,8 @@ async def backfill(call: Call, symbol: str, body: NewBars) -> Reply[Taken]:
             bar = _bar(given, call.service.clock.now())
         if bars.setdefault(bar.day, bar) != bar:
             raise Problem(422, f"there are two different bars for {given.date}")
-    applied = await call.service.command_sender.submit(
-        [Backfill(symbol_id(name), name, [*bars.values()])]
-    )
-    return Reply(200 if applied else 202, Taken(len(bars)))
+    status = await call.submit(Backfill(symbol_id(name), name, [*bars.values()]), applied=200)
+    return Reply(status, Taken(len(bars)))
 
 
 def _bar(given: NewBar, now: int) -> Bar:

@@ -1,28 +1,19 @@
-from pathlib import Path
-
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option
-from gateway.cli.output import local_time
-from lowtide.terminal import json_option, print_json, print_table
+from gateway.cli.options import ClientCommand, ListingGroup
+from gateway.cli.output import exit_if_json, local_time
+from lowtide.terminal import print_table
 
 _user_option = click.option("--user", help="Whose keys; only an admin may name someone else.")
 
 
-@click.group(cls=ListingGroup, invoke_without_command=True)
+@click.group(cls=ListingGroup)
 @_user_option
-@data_option
-@json_option
-@click.pass_context
-def keys(context: click.Context, user: str | None, data: Path | None, as_json: bool) -> None:
+def keys(user: str | None, client: Client) -> None:
     """List API keys, or add or revoke one."""
-    if context.invoked_subcommand:
-        return
-    page = Client(data).call("GET", "keys", user=user)
-    if as_json:
-        print_json(page)
-        return
+    page = client.call("GET", "keys", user=user)
+    exit_if_json(page)
     rows = [(k["key_id"], k["user"], local_time(k["created_at"]), k["label"]) for k in page["keys"]]
     print_table(("KEY", "USER", "MADE", "LABEL"), rows)
 
@@ -30,21 +21,16 @@ def keys(context: click.Context, user: str | None, data: Path | None, as_json: b
 @keys.command()
 @_user_option
 @click.option("--label", default="", help="A reminder of what the key is for.")
-@data_option
-@json_option
-def add(user: str | None, label: str, data: Path | None, as_json: bool) -> None:
+def add(user: str | None, label: str, client: Client) -> None:
     """Make a key. Naming a new user makes that user too."""
-    made = Client(data).call("POST", "keys", body={"user": user, "label": label})
-    if as_json:
-        print_json(made)
-    else:
-        click.echo(f"Key {made['key_id']} for {made['user']}, shown once: {made['key']}")
+    made = client.call("POST", "keys", body={"user": user, "label": label})
+    exit_if_json(made)
+    click.echo(f"Key {made['key_id']} for {made['user']}, shown once: {made['key']}")
 
 
-@keys.command()
+@keys.command(cls=ClientCommand)
 @click.argument("key_id")
 @_user_option
-@data_option
-def revoke(key_id: str, user: str | None, data: Path | None) -> None:
+def revoke(key_id: str, user: str | None, client: Client) -> None:
     """Make a key useless at once."""
-    Client(data).call("DELETE", "keys", key_id, user=user)
+    client.call("DELETE", "keys", key_id, user=user)

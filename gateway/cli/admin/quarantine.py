@@ -1,30 +1,23 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option
-from gateway.cli.output import local_time, money
-from lowtide.terminal import json_option, print_json, print_table
+from gateway.cli.options import ClientCommand, ListingGroup
+from gateway.cli.output import exit_if_json, local_time, money
+from lowtide.terminal import print_table
 
 _price_option = click.option(
     "--price", help="The doubted price that you mean, if the page has shown several."
 )
 
 
-@click.group(cls=ListingGroup, invoke_without_command=True)
-@data_option
-@json_option
-@click.pass_context
-def quarantine(context: click.Context, data: Path | None, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def quarantine(client: Client) -> None:
     """List doubtful readings, and release or reject them."""
-    if context.invoked_subcommand:
-        return
-    held = list(Client(data).every("quarantine"))
-    if as_json:
-        print_json({"quarantine": held})
-    elif held:
+    held = list(client.every("quarantine"))
+    exit_if_json({"quarantine": held})
+    if held:
         print_table(
             ("PRODUCT", "STANDS", "DOUBTED", "SINCE", "STATE", "WHY", "TITLE"), map(_row, held)
         )
@@ -45,22 +38,20 @@ def _row(held: dict[str, Any]) -> tuple[object, ...]:
     )
 
 
-@quarantine.command()
+@quarantine.command(cls=ClientCommand)
 @click.argument("products", nargs=-1, required=True)
 @_price_option
-@data_option
-def release(products: tuple[str, ...], price: str | None, data: Path | None) -> None:
+def release(products: tuple[str, ...], price: str | None, client: Client) -> None:
     """Accept the doubted price if a new fetch gives it again."""
-    _decide(Client(data), products, "release", price)
+    _decide(client, products, "release", price)
 
 
-@quarantine.command()
+@quarantine.command(cls=ClientCommand)
 @click.argument("products", nargs=-1, required=True)
 @_price_option
-@data_option
-def reject(products: tuple[str, ...], price: str | None, data: Path | None) -> None:
+def reject(products: tuple[str, ...], price: str | None, client: Client) -> None:
     """Never accept the doubted price."""
-    _decide(Client(data), products, "reject", price)
+    _decide(client, products, "reject", price)
 
 
 def _decide(client: Client, products: tuple[str, ...], verb: str, price: str | None) -> None:
@@ -68,18 +59,16 @@ def _decide(client: Client, products: tuple[str, ...], verb: str, price: str | N
         client.call("POST", "quarantine", product, verb, body={"price": price})
 
 
-@quarantine.command()
+@quarantine.command(cls=ClientCommand)
 @click.argument("shop")
-@data_option
-def reset(shop: str, data: Path | None) -> None:
+def reset(shop: str, client: Client) -> None:
     """Reset a shop's breaker."""
-    Client(data).call("DELETE", "shops", shop, "breaker")
+    client.call("DELETE", "shops", shop, "breaker")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("product")
 @click.argument("start")
-@data_option
-def strike(product: str, start: str, data: Path | None) -> None:
+def strike(product: str, start: str, client: Client) -> None:
     """Remove a false segment from history. START is its `from` in `history --json`."""
-    Client(data).call("POST", "products", product, "strike", body={"start": start})
+    client.call("POST", "products", product, "strike", body={"start": start})

@@ -1,21 +1,20 @@
 """`lowtide shop`: an admin's controls over one shop."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
-from gateway.cli.output import local_time
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json, local_time
 from lowtide.errors import UserError
-from lowtide.terminal import json_option, plain, print_json
+from lowtide.terminal import plain
 
 _PAIRS = ("hints", "headers", "cookies")
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("name")
 @click.option("--pause/--resume", "paused", default=None, help="Stop or go on fetching.")
 @click.option("--limit", "requests_per_second", type=float, help="Requests a second.")
@@ -32,14 +31,11 @@ _PAIRS = ("hints", "headers", "cookies")
 @click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Repeatable.")
 @click.option("--discover-interval", metavar="TIME", help="Such as 1d.")
 @click.option("--reset", is_flag=True, help="Go back to the settings file.")
-@data_option
-@json_option
-def shop(name: str, reset: bool, data: Path | None, as_json: bool, **options: Any) -> None:
+def shop(name: str, reset: bool, client: Client, **options: Any) -> None:
     """Show or change how a shop is fetched and read. NAME is its name or host.
 
     An empty value takes back a hint, header or cookie, and turns off an endpoint or feed.
     """
-    client = Client(data)
     given: dict[str, Any] = {
         field: None if value == () else value for field, value in options.items()
     }
@@ -53,9 +49,7 @@ def shop(name: str, reset: bool, data: Path | None, as_json: bool, **options: An
     else:
         controls = client.call("GET", "shops", name)
     polls = client.call("GET", "shops", name, "polls")["polls"]
-    if as_json:
-        print_json(controls | {"polls": polls})
-        return
+    exit_if_json(controls | {"polls": polls})
     changes = [f"{field} = {value}" for field, value in controls.items() if field != "shop"]
     click.echo(plain(f"{controls['shop']}: {'; '.join(changes) or 'as in the settings file'}"))
     for poll in polls:

@@ -1,26 +1,22 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
-from lowtide.terminal import json_option, plain, print_json, print_table
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json
+from lowtide.terminal import plain, print_table
 from lowtide.times import SECOND, in_words
 
 _CHORES_SHOWN = 5
 _HEADER = ("SHOP", "HOT", "TRACKED", "UNTRACKED", "LIMIT/S", "NEEDED/S", "USED", "FAILURES")
 
 
-@click.command()
-@data_option
-@json_option
-def status(data: Path | None, as_json: bool) -> None:
+@click.command(cls=JsonCommand)
+def status(client: Client) -> None:
     """Show whether Lowtide is keeping its promises, shop by shop."""
-    found = Client(data).call("GET", "status")
-    if as_json:
-        print_json(found)
-        return
+    found = client.call("GET", "status")
+    exit_if_json(found)
     ailing = [f"{each['name']}: {each['problem']}" for each in found["actors"] if each["problem"]]
     click.echo("\n".join(map(plain, ailing)) or f"All {len(found['actors'])} actors are at work.")
     for actor in found["actors"]:

@@ -1,26 +1,24 @@
 """What the `lowtide catalog` commands share: finding the catalog that a person names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
+from gateway.cli.options import JsonCommand
 from gateway.cli.user.terms import number
 from lowtide.errors import UserError
-from lowtide.terminal import json_option
 
 
 class Catalogs:
     """Calls about one catalog."""
 
-    def __init__(self, name: str, data: Path | None, as_json: bool) -> None:
-        self.client, self.as_json = Client(data), as_json
+    def __init__(self, name: str, client: Client) -> None:
+        self.client = client
         found = [
             each
             for each in self.client.every("catalogs")
@@ -34,13 +32,6 @@ class Catalogs:
 
     def call(self, method: str, *path: str, **given: Any) -> Any:
         return self.client.call(method, "catalogs", self.id, *path, **given)
-
-    def pages(self, method: str, name: str, **query: Any) -> Iterator[Any]:
-        cursor = None
-        while True:
-            yield (page := self.call(method, name, cursor=cursor, **query))
-            if not (cursor := page["next"]):
-                return
 
     def item(self, sku: str) -> str:
         from lowtide.catalog.model import item_id
@@ -58,20 +49,22 @@ class Catalogs:
         return to_cents(Decimal(number(amount, option, "64.99")), self.view["currency"])
 
 
-def catalog_command(
-    name: str, group: click.Group | None = None
-) -> Callable[[Callable[..., None]], click.Command]:
+@click.group()
+def catalog() -> None:
+    """Compare items across shops. CATALOG is a name or an id."""
+
+
+def catalog_command(name: str) -> Callable[[Callable[..., None]], click.Command]:
     """A command whose first argument names a catalog."""
 
     def declare(function: Callable[..., None]) -> click.Command:
+        @catalog.command(name, cls=JsonCommand)
         @click.argument("named", metavar="CATALOG")
-        @data_option
-        @json_option
         @wraps(function)
-        def run(named: str, data: Path | None, as_json: bool, **options: Any) -> None:
-            function(Catalogs(named, data, as_json), **options)
+        def run(named: str, client: Client, **options: Any) -> None:
+            function(Catalogs(named, client), **options)
 
-        return group.command(name)(run) if group else click.command(name)(run)
+        return run
 
     return declare
 

@@ -9,36 +9,24 @@ from typing import IO, Any
 
 import click
 
-from gateway.cli.catalog import items, runs
-from gateway.cli.catalog.client import Catalogs, catalog_command, day
+from gateway.cli.catalog import items, runs  # noqa: F401 (importing adds their commands)
+from gateway.cli.catalog.client import Catalogs, catalog, catalog_command, day
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json, wants_json
 from gateway.cli.user.transfer import follow_import
 from lowtide.errors import UserError, explain
-from lowtide.terminal import Progress, json_option, plain, print_json, print_table
+from lowtide.terminal import Progress, plain, print_json, print_table
 
 _FLAWS_SHOWN = 50
 _FORMATS = {"": "csv", ".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 
 
-@click.group()
-def catalog() -> None:
-    """Compare items across shops. CATALOG is a name or an id."""
-
-
-for _command in (*items.COMMANDS, *runs.COMMANDS):
-    catalog.add_command(_command)
-
-
-@catalog.command("list")
-@data_option
-@json_option
-def list_catalogs(data: Path | None, as_json: bool) -> None:
+@catalog.command("list", cls=JsonCommand)
+def list_catalogs(client: Client) -> None:
     """Your catalogs, and those shared with you."""
-    found = list(Client(data).every("catalogs"))
-    if as_json:
-        print_json(found)
-        return
+    found = list(client.every("catalogs"))
+    exit_if_json(found)
     rows = (
         (c["catalog_id"], c["name"], c["role"], c["items"], sum(c["listings"].values()))
         for c in found
@@ -46,19 +34,17 @@ def list_catalogs(data: Path | None, as_json: bool) -> None:
     print_table(("ID", "NAME", "ROLE", "ITEMS", "LISTINGS"), rows)
 
 
-@catalog.command()
+@catalog.command(cls=JsonCommand)
 @click.argument("name")
 @click.option("--currency", default="USD", show_default=True, help="Of its own prices and ranks.")
 @click.option("--time-zone", help="Such as Europe/Berlin. Default: UTC.")
 @click.option("--runs-only", is_flag=True, help="Fetch its links only for runs.")
-@data_option
-@json_option
-def create(runs_only: bool, data: Path | None, as_json: bool, **body: Any) -> None:
+def create(runs_only: bool, client: Client, **body: Any) -> None:
     """Make an empty catalog."""
-    _show(Client(data).call("POST", "catalogs", body=body | {"continuous": not runs_only}), as_json)
+    _show(client.call("POST", "catalogs", body=body | {"continuous": not runs_only}))
 
 
-@catalog_command("set", catalog)
+@catalog_command("set")
 @click.option("--name")
 @click.option("--time-zone", help="Such as Europe/Berlin.")
 @click.option("--max-age", help="Older prices are not ranked, such as 36h.")
@@ -96,7 +82,7 @@ def set_catalog(own: Catalogs, fee: tuple[str, ...], rate: tuple[str, ...], **op
         body["shipping_fees"] = own.view["shipping_fees"] | fees
     if rate:
         body["rates"] = [*own.view["rates"], *map(_rate, rate)]
-    _show(own.call("PATCH", body=body) if body else own.view, own.as_json)
+    _show(own.call("PATCH", body=body) if body else own.view)
     if body.get("schedule"):
         runs.warn(own.call("GET", "plan"))
 
@@ -120,23 +106,23 @@ def _rate(text: str) -> dict[str, str | None]:
     return {"currency": currency, "rate": rate, "date": day(date, "rate")}
 
 
-@catalog_command("share", catalog)
+@catalog_command("share")
 @click.argument("user")
 @click.option("--role", type=click.Choice(["viewer", "editor", "none"]), default="viewer")
 def share(own: Catalogs, user: str, role: str) -> None:
     """Share a catalog with another user of this server. The role `none` ends it."""
     body = {"user": user, "role": None if role == "none" else role}
-    _show(own.call("PUT", "members", body=body), own.as_json)
+    _show(own.call("PUT", "members", body=body))
 
 
-@catalog_command("delete", catalog)
+@catalog_command("delete")
 @click.confirmation_option(prompt="Delete it, with all of its items, runs and observations?")
 def delete(own: Catalogs) -> None:
     """Delete a catalog."""
     own.call("DELETE")
 
 
-@catalog_command("import", catalog)
+@catalog_command("import")
 @click.argument("file", type=click.File("rb"))
 @click.option("--encoding", help="Of a text file that is not UTF-8, such as cp1252.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="What 1.299 or 1,299 means.")
@@ -146,7 +132,7 @@ def import_items(own: Catalogs, file: IO[bytes], **how: Any) -> None:
     """Add or update items and their links from a CSV or XLSX file. Exits with 1 on any fault."""
     with own.client.open("POST", "catalogs", own.id, "imports", body=file, **how) as answer:
         summary = follow_import(answer, "Imported {rows:,} rows".format_map)
-    if own.as_json:
+    if wants_json():
         print_json(summary)
     else:
         for flaw in summary["problems"][:_FLAWS_SHOWN]:
@@ -161,7 +147,7 @@ def import_items(own: Catalogs, file: IO[bytes], **how: Any) -> None:
     sys.exit(bool(summary["problem_count"]))
 
 
-@catalog_command("export", catalog)
+@catalog_command("export")
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
 @click.option(
     "--table", type=click.Choice(["listings", "matrix", "observations"]), default="listings"
@@ -193,14 +179,14 @@ def export(own: Catalogs, file: str, format: str | None, **query: Any) -> None:
         if part and part.is_file():
             part.unlink()
     cursor = answer.headers["Lowtide-Cursor"]
-    if own.as_json and part:
+    if wants_json() and part:
         print_json({"file": file, "bytes": size, "cursor": cursor and int(cursor)})
     elif cursor:
         click.echo(f"For the next export: --since {cursor}", err=True)
 
 
-def _show(view: dict[str, Any], as_json: bool) -> None:
-    if as_json:
+def _show(view: dict[str, Any]) -> None:
+    if wants_json():
         print_json(view)
     else:
         cells = ((n, v if isinstance(v, str) else json.dumps(v)) for n, v in view.items())

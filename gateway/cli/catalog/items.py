@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from gateway.cli.catalog.client import Catalogs, catalog_command, day
-from gateway.cli.output import money
+from gateway.cli.output import exit_if_json, money
 from gateway.cli.user.terms import number, term_options, terms_body
 from lowtide.errors import UserError
-from lowtide.terminal import plain, print_json, print_table
+from lowtide.terminal import plain, print_table
 from lowtide.times import SECOND, in_words
 
 _LOOKS = 20
@@ -26,9 +26,7 @@ _limit_option = click.option(
 def matrix(own: Catalogs, date: str | None, **query: Any) -> None:
     """Each item's price at each shop, with its age. Prices in brackets are not ranked."""
     page = own.call("GET", "items", date=day(date), **query)
-    if own.as_json:
-        print_json(page)
-        return
+    exit_if_json(page)
     currency = page["currency"]
     rows = [
         (
@@ -71,13 +69,11 @@ def _age(listing: dict[str, Any]) -> str | None:
 @click.argument("sku")
 def show_item(own: Catalogs, sku: str) -> None:
     """One item: every listing with its price, unit price and mapping."""
-    _show(own, own.client.call("GET", "items", own.item(sku)))
+    _show(own.client.call("GET", "items", own.item(sku)))
 
 
-def _show(own: Catalogs, detail: dict[str, Any]) -> None:
-    if own.as_json:
-        print_json(detail)
-        return
+def _show(detail: dict[str, Any]) -> None:
+    exit_if_json(detail)
     item, currency = detail["item"], detail["currency"]
     click.echo(plain(f"{item['sku']}: {item['name']}"))
     header = (
@@ -117,7 +113,7 @@ def group_products(own: Catalogs, sku: str, products: tuple[str, ...]) -> None:
             break
         time.sleep(0.1)
         detail = own.client.call("GET", "items", detail["item"]["item_id"])
-    _show(own, detail)
+    _show(detail)
 
 
 @catalog_command("review")
@@ -125,9 +121,7 @@ def group_products(own: Catalogs, sku: str, products: tuple[str, ...]) -> None:
 def review(own: Catalogs, limit: int) -> None:
     """Listings that look like their item, and wait for `lowtide catalog decide`."""
     page = own.call("GET", "items", review=True, limit=limit)
-    if own.as_json:
-        print_json(page)
-        return
+    exit_if_json(page)
     rows = (
         (item["sku"], item["name"], x["evidence"]["title"], f"{x['confidence']:.0%}", x["url"])
         for item in page["items"]
@@ -143,21 +137,19 @@ def review(own: Catalogs, limit: int) -> None:
 @click.argument("decision", type=click.Choice(["confirmed", "rejected", "open", "removed"]))
 def decide(own: Catalogs, sku: str, **body: str) -> None:
     """Say whether a link sells an item. A link that the item lacks is added."""
-    _show(own, own.client.call("PUT", "items", own.item(sku), "listings", body=body))
+    _show(own.client.call("PUT", "items", own.item(sku), "listings", body=body))
 
 
 @catalog_command("match")
 def match(own: Catalogs) -> None:
     """Link the products that you track to the items that they sell."""
     found, count = list[Any](), 0
-    for page in own.pages("POST", "matches"):
+    for page in own.client.pages("POST", "catalogs", own.id, "matches"):
         found += page["matches"]
         count += page["looked_at"]
         if page["next"]:
             click.echo(f"Looked at {count:,} products", err=True)
-    if own.as_json:
-        print_json(found)
-        return
+    exit_if_json(found)
     rows = ((x["sku"], x["mapping"]["state"], x["mapping"]["reason"], x["url"]) for x in found)
     print_table(("SKU", "STATE", "REASON", "LINK"), rows)
 
@@ -188,10 +180,5 @@ def alert(
         percent = float(number(undercut.removesuffix("%"), "undercut", "5%"))
         rule = {"rule": "undercut", "percent": percent}
     made = own.client.call("POST", "items", own.item(sku), "alerts", body=rule | terms_body(terms))
-    if own.as_json:
-        print_json(made)
-    else:
-        click.echo(plain(f"Alert {made['alert_id']} is set on {made['title']}."))
-
-
-COMMANDS = (matrix, show_item, group_products, review, decide, match, rebuild, alert)
+    exit_if_json(made)
+    click.echo(plain(f"Alert {made['alert_id']} is set on {made['title']}."))

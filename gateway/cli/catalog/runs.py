@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gateway.cli.catalog.client import Catalogs, catalog_command
-from gateway.cli.output import local_time
+from gateway.cli.output import exit_if_json, local_time, wants_json
 from lowtide.errors import UserError
 from lowtide.terminal import plain, print_json, print_table
 from lowtide.times import SECOND, in_words
@@ -25,9 +25,7 @@ def warn(plan: dict[str, Any]) -> None:
 def plan(own: Catalogs, within: str | None) -> None:
     """When a run must start, and whether each shop's limit lets it finish in time."""
     found = own.call("GET", "plan", within=within)
-    if own.as_json:
-        print_json(found)
-        return
+    exit_if_json(found)
     click.echo(f"From {local_time(found['starts_at'])} to {local_time(found['deadline'])}")
     rows = (
         (s["shop"], s["listings"], in_words(s["needs_seconds"] * SECOND), s["reachable"])
@@ -56,7 +54,7 @@ def run(own: Catalogs, wait: bool, **body: Any) -> None:
         if line != shown:
             click.echo(shown := line, err=True)
         time.sleep(_POLL_S)
-    _show(own, found)
+    _show(found)
     sys.exit(found["state"] == "missed")
 
 
@@ -67,12 +65,10 @@ def runs(own: Catalogs, number: int | None) -> None:
     if number is not None:
         from lowtide.catalog.runs import run_id
 
-        _show(own, own.client.call("GET", "runs", run_id(own.id, number)))
+        _show(own.client.call("GET", "runs", run_id(own.id, number)))
         return
     found = own.call("GET", "runs")["runs"]
-    if own.as_json:
-        print_json(found)
-        return
+    exit_if_json(found)
     times = ("scheduled_at", "started_at", "finished_at", "accepted_at")
     rows = (
         (r["number"], r["state"], *(local_time(r[t]) for t in times), r["observed"], r["expected"])
@@ -91,8 +87,8 @@ def runs(own: Catalogs, number: int | None) -> None:
     print_table(header, rows)
 
 
-def _show(own: Catalogs, found: dict[str, Any]) -> None:
-    if own.as_json:
+def _show(found: dict[str, Any]) -> None:
+    if wants_json():
         print_json(found)
         return
     problem = f": {found['problem']}" if found["problem"] else ""
@@ -108,6 +104,3 @@ def _show(own: Catalogs, found: dict[str, Any]) -> None:
             for c in found[key]
         )
         print_table((name, "OBSERVED", "COVERAGE", "NOT OBSERVED", "INCOMPLETE", "VERDICT"), rows)
-
-
-COMMANDS = (plan, run, runs)

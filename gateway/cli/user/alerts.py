@@ -1,24 +1,21 @@
 import re
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option
-from gateway.cli.output import local_time, money
+from gateway.cli.options import ClientCommand, JsonCommand, ListingGroup
+from gateway.cli.output import exit_if_json, local_time, money
 from gateway.cli.user.terms import rule_body, rule_options, term_options, terms_body
 from lowtide.errors import UserError
-from lowtide.terminal import json_option, plain, print_json, print_table
+from lowtide.terminal import plain, print_table
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("url")
 @rule_options
 @term_options
-@data_option
-@json_option
-def track(url: str, data: Path | None, as_json: bool, **given: Any) -> None:
+def track(url: str, client: Client, **given: Any) -> None:
     """Hear once when a product's price reaches a target. URL may be a variant's id."""
     rule = rule_body(given)
     if not rule:
@@ -26,10 +23,9 @@ def track(url: str, data: Path | None, as_json: bool, **given: Any) -> None:
             "say when to tell you: --below 65, --drop 15%, --in-stock, --low or --above"
         )
     subject = {"product_id" if url.isalnum() else "product_url": url}
-    client = Client(data)
     alert = client.call("POST", "alerts", body=subject | rule | terms_body(given))
-    print_alert(alert, as_json)
-    if alert["state"] != "pending" and not as_json:
+    print_alert(alert)
+    if alert["state"] != "pending":
         product = client.call("GET", "products", alert["product_id"])
         if others := [v for v in product["variants"] if v["product_id"] != alert["product_id"]]:
             click.echo("\nTo track another variant, give its id in place of the link:")
@@ -56,10 +52,8 @@ def current(alert: dict[str, Any]) -> str | None:
     return "sold out" if sold_out else money(alert["current_cents"], alert["currency"])
 
 
-def print_alert(alert: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(alert)
-        return
+def print_alert(alert: dict[str, Any]) -> None:
+    exit_if_json(alert)
     click.echo(describe(alert))
     if alert["problem"] and alert["state"] != "pending":
         click.echo(plain(f"Note: {alert['problem']}."))
@@ -81,19 +75,13 @@ def describe(alert: dict[str, Any]) -> str:
     return f"{summary}\nAlert {alert['alert_id']}{product}"
 
 
-@click.group(cls=ListingGroup, invoke_without_command=True)
+@click.group(cls=ListingGroup)
 @click.option("--tag", help="Only those with this tag.")
-@data_option
-@json_option
-@click.pass_context
-def alerts(context: click.Context, tag: str | None, data: Path | None, as_json: bool) -> None:
+def alerts(tag: str | None, client: Client) -> None:
     """List your alerts, or change one."""
-    if context.invoked_subcommand:
-        return
-    found = [alert for alert in Client(data).every("alerts") if tag is None or tag in alert["tags"]]
-    if as_json:
-        print_json({"alerts": found})
-    elif not found:
+    found = [alert for alert in client.every("alerts") if tag is None or tag in alert["tags"]]
+    exit_if_json({"alerts": found})
+    if not found:
         click.echo("No alerts. Add one with `lowtide track URL --below 65`.")
     else:
         print_table(("ALERT", "STATE", "NOW", "FIRES WHEN", "CHECKED", "WHAT"), map(_row, found))
@@ -120,28 +108,23 @@ def _row(alert: dict[str, Any]) -> tuple[object, ...]:
 @rule_options
 @term_options
 @click.option("--pause/--resume", "paused", default=None)
-@data_option
-@json_option
-def edit(alert: str, paused: bool | None, data: Path | None, as_json: bool, **given: Any) -> None:
+def edit(alert: str, paused: bool | None, client: Client, **given: Any) -> None:
     """Change an alert's rule or options, or pause it."""
     body = rule_body(given) | terms_body(given) | ({} if paused is None else {"paused": paused})
     if not body:
         raise UserError("say what to change, such as --below 60 or --pause")
-    print_alert(Client(data).call("PATCH", "alerts", alert, body=body), as_json)
+    print_alert(client.call("PATCH", "alerts", alert, body=body))
 
 
 @alerts.command()
 @click.argument("alert")
-@data_option
-@json_option
-def rearm(alert: str, data: Path | None, as_json: bool) -> None:
+def rearm(alert: str, client: Client) -> None:
     """Arm a fired alert again."""
-    print_alert(Client(data).call("POST", "alerts", alert, "rearm"), as_json)
+    print_alert(client.call("POST", "alerts", alert, "rearm"))
 
 
-@alerts.command()
+@alerts.command(cls=ClientCommand)
 @click.argument("alert")
-@data_option
-def delete(alert: str, data: Path | None) -> None:
+def delete(alert: str, client: Client) -> None:
     """Delete an alert, and cancel what it has not sent."""
-    Client(data).call("DELETE", "alerts", alert)
+    client.call("DELETE", "alerts", alert)

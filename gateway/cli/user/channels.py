@@ -1,13 +1,12 @@
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option
+from gateway.cli.options import ClientCommand, ListingGroup, together
+from gateway.cli.output import exit_if_json, wants_json
 from lowtide.errors import UserError
-from lowtide.terminal import json_option, plain, print_json, print_table
+from lowtide.terminal import plain, print_json, print_table
 
 # A browser makes a push channel, since only it has the keys.
 _ADDRESS_FIELDS = {
@@ -19,20 +18,12 @@ _ADDRESS_FIELDS = {
 }
 _TOKEN_FIELDS = {"ntfy": "token", "telegram": "bot_token"}
 
-
-def _channel_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option(
-            "--ignore-quiet-hours/--keep-quiet-hours", default=None, help="Send at any hour."
-        ),
-        click.option("--digest/--no-digest", default=None, help="Send one message a day."),
-        click.option(
-            "--fallback", metavar="CHANNEL", help='Gets what this cannot deliver; or "none".'
-        ),
-        click.option("--label", help="Your own name for it."),
-    ):
-        command = option(command)
-    return command
+_channel_options = together(
+    click.option("--label", help="Your own name for it."),
+    click.option("--fallback", metavar="CHANNEL", help='Gets what this cannot deliver; or "none".'),
+    click.option("--digest/--no-digest", default=None, help="Send one message a day."),
+    click.option("--ignore-quiet-hours/--keep-quiet-hours", default=None, help="Send at any hour."),
+)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -40,18 +31,12 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return given | {"fallback": None} if given.get("fallback") == "none" else given
 
 
-@click.group(cls=ListingGroup, invoke_without_command=True)
-@data_option
-@json_option
-@click.pass_context
-def channels(context: click.Context, data: Path | None, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def channels(client: Client) -> None:
     """List where your notifications go, or add, test, change or delete a channel."""
-    if context.invoked_subcommand:
-        return
-    page = Client(data).call("GET", "channels")
-    if as_json:
-        print_json(page)
-    elif not page["channels"]:
+    page = client.call("GET", "channels")
+    exit_if_json(page)
+    if not page["channels"]:
         click.echo("No channels, so only your inbox is told. See `lowtide channels add --help`.")
     else:
         _print(page["channels"])
@@ -86,11 +71,7 @@ def _notes(channel: dict[str, Any]) -> str | None:
     help="Your Telegram bot's token, or an ntfy access token.",
 )
 @_channel_options
-@data_option
-@json_option
-def add(
-    kind: str, address: str, token: str | None, data: Path | None, as_json: bool, **options: Any
-) -> None:
+def add(kind: str, address: str, token: str | None, client: Client, **options: Any) -> None:
     """Add a channel.
 
     \b
@@ -107,10 +88,8 @@ def add(
         if kind not in _TOKEN_FIELDS:
             raise UserError("only ntfy and Telegram channels take a token")
         body[_TOKEN_FIELDS[kind]] = token
-    made = Client(data).call("POST", "channels", body=body)
-    if as_json:
-        print_json(made)
-        return
+    made = client.call("POST", "channels", body=body)
+    exit_if_json(made)
     click.echo(f"Channel {made['channel_id']}")
     if "secret" in made:
         click.echo(f"Signing secret, shown once: {made['secret']}")
@@ -120,67 +99,55 @@ def add(
 
 @channels.command()
 @click.argument("channel")
-@data_option
-@json_option
-def test(channel: str, data: Path | None, as_json: bool) -> None:
+def test(channel: str, client: Client) -> None:
     """Send a test message now."""
-    trial = Client(data).call("POST", "channels", channel, "test")
-    if as_json:
-        print_json(trial)
+    trial = client.call("POST", "channels", channel, "test")
     if not trial["delivered"]:
+        if wants_json():
+            print_json(trial)
         raise UserError(f"the test was not delivered: {plain(trial['problem'])}")
-    if not as_json:
-        click.echo("The test was delivered.")
+    exit_if_json(trial)
+    click.echo("The test was delivered.")
 
 
 @channels.command("set")
 @click.argument("channel")
 @_channel_options
-@data_option
-@json_option
-def change(channel: str, data: Path | None, as_json: bool, **options: Any) -> None:
+def change(channel: str, client: Client, **options: Any) -> None:
     """Change a channel's label, fallback or hours."""
-    _change(channel, _given(options), data, as_json)
+    _change(channel, _given(options), client)
 
 
 @channels.command()
 @click.argument("channel")
-@data_option
-@json_option
-def enable(channel: str, data: Path | None, as_json: bool) -> None:
+def enable(channel: str, client: Client) -> None:
     """Bring back a channel that is switched off or was disabled."""
-    _change(channel, {"enabled": True}, data, as_json)
+    _change(channel, {"enabled": True}, client)
 
 
 @channels.command()
 @click.argument("channel")
-@data_option
-@json_option
-def disable(channel: str, data: Path | None, as_json: bool) -> None:
+def disable(channel: str, client: Client) -> None:
     """Switch a channel off."""
-    _change(channel, {"enabled": False}, data, as_json)
+    _change(channel, {"enabled": False}, client)
 
 
-def _change(channel: str, body: dict[str, Any], data: Path | None, as_json: bool) -> None:
-    changed = Client(data).call("PATCH", "channels", channel, body=body)
-    if as_json:
-        print_json(changed)
-    else:
-        _print([changed])
+def _change(channel: str, body: dict[str, Any], client: Client) -> None:
+    changed = client.call("PATCH", "channels", channel, body=body)
+    exit_if_json(changed)
+    _print([changed])
 
 
-@channels.command()
+@channels.command(cls=ClientCommand)
 @click.argument("channel")
-@data_option
-def resend(channel: str, data: Path | None) -> None:
+def resend(channel: str, client: Client) -> None:
     """Send an email address its link to confirm again."""
-    Client(data).call("POST", "channels", channel, "confirmation")
+    client.call("POST", "channels", channel, "confirmation")
     click.echo("The link was sent.")
 
 
-@channels.command()
+@channels.command(cls=ClientCommand)
 @click.argument("channel")
-@data_option
-def delete(channel: str, data: Path | None) -> None:
+def delete(channel: str, client: Client) -> None:
     """Delete a channel."""
-    Client(data).call("DELETE", "channels", channel)
+    client.call("DELETE", "channels", channel)

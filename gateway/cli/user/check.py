@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json, wants_json
 from gateway.server.folder import NoServer
 from lowtide.errors import UserError, explain
-from lowtide.terminal import json_option, plain, print_json, print_table
+from lowtide.terminal import plain, print_json, print_table
 
 if TYPE_CHECKING:
     from lowtide.reading import Reading
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 _TIMEOUT_S = 150  # the server waits up to two minutes for room in the shop's limit
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("source", metavar="URL_OR_FILE")
 @click.option("--url", help="For a file, the address that it was saved from.")
 @click.option("--config", type=click.Path(path_type=Path), help="Settings with the shop's hints.")
@@ -32,15 +33,8 @@ _TIMEOUT_S = 150  # the server waits up to two minutes for room in the shop's li
     metavar="N",
     help="Tell the running server that candidate N is the price, on all of this shop's pages.",
 )
-@data_option
-@json_option
 def check(
-    source: str,
-    url: str | None,
-    config: Path | None,
-    choose: int | None,
-    data: Path | None,
-    as_json: bool,
+    source: str, url: str | None, config: Path | None, choose: int | None, client: Client
 ) -> None:
     """Read one page: its price, every candidate, and why one won.
 
@@ -62,13 +56,13 @@ def check(
     except ValueError as error:
         raise UserError(f"{url}: {error}") from None
     if is_link:
-        reading = _read_link(source, settings, data)
+        reading = _read_link(source, settings, client)
     else:
         reading = extract(_read_file(Path(source)), url or "", hints=hints)
     if choose:
-        _choose(reading, choose, url, data, as_json)
+        _choose(reading, choose, url, client)
         return
-    if as_json:
+    if wants_json():
         shown = (
             name for name in reading.__struct_fields__ if name not in ("landmarks", "encoding")
         )
@@ -79,13 +73,14 @@ def check(
         raise UserError(f"no price: {reading.problem}")
 
 
-def _read_link(link: str, settings: "Settings", data: Path | None) -> "Reading":
+def _read_link(link: str, settings: "Settings", client: Client) -> "Reading":
     import msgspec
 
     from lowtide.reading import Reading
 
+    client.timeout_s = _TIMEOUT_S
     try:
-        client = Client(data, timeout_s=_TIMEOUT_S)
+        client.find_server()
     except NoServer:
         import asyncio
 
@@ -99,9 +94,7 @@ def _read_link(link: str, settings: "Settings", data: Path | None) -> "Reading":
     return msgspec.convert(checked["reading"], Reading)
 
 
-def _choose(
-    reading: "Reading", number: int, url: str | None, data: Path | None, as_json: bool
-) -> None:
+def _choose(reading: "Reading", number: int, url: str | None, client: Client) -> None:
     from lowtide.urls import host_of
 
     if not url:
@@ -111,17 +104,15 @@ def _choose(
     candidate = reading.candidates[number - 1]
     chosen = {"chosen_signal": candidate.evidence.signal, "chosen_place": candidate.evidence.place}
     try:
-        client = Client(data)
+        client.find_server()
     except UserError as error:
         lines = ", ".join(f"{name} = {json.dumps(text)}" for name, text in chosen.items())
         raise UserError(f"{error}; in the settings file it is hints = {{ {lines} }}") from None
     kept = client.call("GET", "shops", host_of(url)).get("hints", {})
     controls = client.call("PATCH", "shops", host_of(url), body={"hints": kept | chosen})
-    if as_json:
-        print_json(controls)
-    else:
-        where = f"{candidate.evidence.signal} {candidate.evidence.place}"
-        click.echo(plain(f"{controls['shop']} is now read at {where}: {candidate.amount} here."))
+    exit_if_json(controls)
+    where = f"{candidate.evidence.signal} {candidate.evidence.place}"
+    click.echo(plain(f"{controls['shop']} is now read at {where}: {candidate.amount} here."))
 
 
 def _read_file(path: Path) -> bytes:

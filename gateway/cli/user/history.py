@@ -1,27 +1,20 @@
-from pathlib import Path
-
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
-from gateway.cli.output import local_time, money
-from lowtide.terminal import json_option, print_json, print_table
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json, local_time, money
+from lowtide.terminal import print_table
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("product")
 @click.option("--range", "period", default="1y", show_default=True, help="7d, 3m, 1y or all.")
-@data_option
-@json_option
-def history(product: str, period: str, data: Path | None, as_json: bool) -> None:
+def history(product: str, period: str, client: Client) -> None:
     """Show a product's prices. PRODUCT is its id, its link, or the id of an alert on it."""
-    client = Client(data)
     if "://" in product:
         product = client.call("GET", "products", "lookup", url=product)["product_id"]
     found = client.call("GET", "products", product.partition("-")[0], "history", range=period)
-    if as_json:
-        print_json(found)
-        return
+    exit_if_json(found)
     rows: list[tuple[object, ...]] = []
     for segment in found["segments"]:
         if segment["after_gap"] and rows:

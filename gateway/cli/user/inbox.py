@@ -1,29 +1,24 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
-from gateway.cli.output import local_time
-from lowtide.terminal import json_option, plain, print_json, print_table
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json, local_time
+from lowtide.terminal import plain, print_table
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("notification", required=False)
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
-@data_option
-@json_option
-def inbox(notification: str | None, limit: int, data: Path | None, as_json: bool) -> None:
+def inbox(notification: str | None, limit: int, client: Client) -> None:
     """Show your latest notifications, or how one's deliveries stand."""
-    client = Client(data)
     if notification:
         answer = client.call("GET", "notifications", notification)
     else:
         answer = client.call("GET", "notifications", limit=limit)
-    if as_json:
-        print_json(answer)
-    elif notification:
+    exit_if_json(answer)
+    if notification:
         click.echo(f"{_text(answer)}\n")
         _print_deliveries(answer["deliveries"])
     else:

@@ -1,20 +1,14 @@
-from pathlib import Path
-
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
-from lowtide.terminal import json_option, print_json
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import exit_if_json
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.option("--user", help="Whose link; only an admin may name someone else.")
-@data_option
-@json_option
-def login(user: str | None, data: Path | None, as_json: bool) -> None:
+def login(user: str | None, client: Client) -> None:
     """Print a link that signs one browser in to the web app. It works once, within a day."""
-    link = Client(data).call("POST", "sign-in-links", body={"user": user})
-    if as_json:
-        print_json(link)
-    else:
-        click.echo(link["url"])
+    link = client.call("POST", "sign-in-links", body={"user": user})
+    exit_if_json(link)
+    click.echo(link["url"])

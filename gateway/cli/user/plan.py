@@ -1,33 +1,30 @@
 """`lowtide plan`: how long a shop's pages take at its limit."""
 
 import math
-from pathlib import Path
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import wants_json
 from lowtide.errors import UserError
-from lowtide.terminal import json_option, print_json
+from lowtide.terminal import print_json
 from lowtide.times import SECOND, Duration, in_words
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("shop", required=False)
 @click.option("--pages", type=click.IntRange(0, 10**12), help="Default: the shop's products.")
 @click.option("--limit", type=click.FloatRange(1e-5, 1e9), help="Requests a second.")
 @click.option("--crawl-delay", type=click.FloatRange(1e-3, 86_400), help="Seconds a request.")
 @click.option("--deadline", type=Duration.parse, metavar="TIME", help='Such as "24h" or "7d".')
-@data_option
-@json_option
 def plan(
     shop: str | None,
     pages: int | None,
     limit: float | None,
     crawl_delay: float | None,
     deadline: int | None,
-    data: Path | None,
-    as_json: bool,
+    client: Client,
 ) -> None:
     """Tell how long pages take to fetch, and whether a deadline can be met.
 
@@ -41,7 +38,7 @@ def plan(
     rates = [rate for rate in (limit, crawl_delay and 1 / crawl_delay) if rate]
     promised = 0.0
     if shop:
-        known = Client(data).call("GET", "shops", shop, "limit")
+        known = client.call("GET", "shops", shop, "limit")
         rates, promised = rates or [known["requests_per_second"]], known["promised_per_second"]
         pages = known["products"] or None if pages is None else pages
     if pages is None:
@@ -51,7 +48,7 @@ def plan(
     if deadline == 0:
         raise UserError("the deadline must be longer than zero")
     found = work_out(pages, min(rates), promised=promised, deadline=deadline)
-    if as_json:
+    if wants_json():
         print_json(msgspec.to_builtins(found))
     else:
         click.echo(f"{pages:,} pages at {min(rates):.4g} a second {_takes(found.takes_s)}.")

@@ -1,17 +1,16 @@
 import re
 from datetime import datetime
-from pathlib import Path
 from typing import IO, Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import ListingGroup, data_option
-from gateway.cli.output import local_time
+from gateway.cli.options import ClientCommand, ListingGroup
+from gateway.cli.output import exit_if_json, local_time, wants_json
 from gateway.cli.user.alerts import print_alert
 from gateway.cli.user.terms import term_options, terms_body
 from lowtide.errors import UserError
-from lowtide.terminal import json_option, print_json, print_table
+from lowtide.terminal import print_table
 
 _SYMBOLS_PER_CALL = 1000
 _BARS_PER_CALL = 10_000
@@ -22,24 +21,18 @@ _encoding_option = click.option(
 )
 
 
-@click.group(cls=ListingGroup, invoke_without_command=True)
-@data_option
-@json_option
-@click.pass_context
-def symbols(context: click.Context, data: Path | None, as_json: bool) -> None:
+@click.group(cls=ListingGroup)
+def symbols(client: Client) -> None:
     """List the symbols that have quotes, add some, or set an alert on one."""
-    if not context.invoked_subcommand:
-        found = list(Client(data).every("symbols"))
-        if found or as_json:
-            _print(found, as_json)
-        else:
-            click.echo("No symbols. Add one with `lowtide symbols add AAPL`.")
+    found = list(client.every("symbols"))
+    if found or wants_json():
+        _print(found)
+    else:
+        click.echo("No symbols. Add one with `lowtide symbols add AAPL`.")
 
 
-def _print(found: list[dict[str, Any]], as_json: bool) -> None:
-    if as_json:
-        print_json({"symbols": found})
-        return
+def _print(found: list[dict[str, Any]]) -> None:
+    exit_if_json({"symbols": found})
     print_table(
         ("SYMBOL", "PRICE", "QUOTED", "BARS", "HOURS", "NAME", "PROBLEM"),
         (
@@ -68,40 +61,36 @@ def _print(found: list[dict[str, Any]], as_json: bool) -> None:
 @click.option("--currency", help="Such as USD.")
 @click.option("--time-zone", help="Such as America/New_York.")
 @click.option("--hours", help='"09:30-16:00", "Sun-Thu 10:00-15:00" or "always".')
-@data_option
-@json_option
-def add(data: Path | None, as_json: bool, **given: str | None) -> None:
+def add(client: Client, **given: str | None) -> None:
     """Add a symbol, or change what is known of it."""
-    _print(Client(data).call("PUT", "symbols", body={"symbols": [given]})["symbols"], as_json)
+    _print(client.call("PUT", "symbols", body={"symbols": [given]})["symbols"])
 
 
-@symbols.command("import")
+@symbols.command("import", cls=ClientCommand)
 @click.argument("file", type=click.File("rb"))
 @_encoding_option
-@data_option
-def import_symbols(file: IO[bytes], encoding: str, data: Path | None) -> None:
+def import_symbols(file: IO[bytes], encoding: str, client: Client) -> None:
     """Add the symbols in a CSV or XLSX file: symbol, name, currency, time zone and hours."""
     from lowtide.quotes.files import read_symbols
 
-    rows, client = read_symbols(_seekable(file), encoding), Client(data)
+    rows = read_symbols(_seekable(file), encoding)
     for start in range(0, len(rows), _SYMBOLS_PER_CALL):
         client.call("PUT", "symbols", body={"symbols": rows[start : start + _SYMBOLS_PER_CALL]})
     click.echo(f"Added or updated {len(rows):,} symbols.")
 
 
-@symbols.command()
+@symbols.command(cls=ClientCommand)
 @click.argument("file", type=click.File("rb"))
 @click.option("--symbol", help="Whose bars they are, unless the file has a column for it.")
 @_encoding_option
 @click.option("--decimal", type=click.Choice([".", ","]), help="What 1.299 or 1,299 means.")
 @click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="What 01/02/2026 means.")
-@data_option
-def backfill(file: IO[bytes], symbol: str | None, data: Path | None, **how: Any) -> None:
+def backfill(file: IO[bytes], symbol: str | None, client: Client, **how: Any) -> None:
     """Load daily bars from a CSV or XLSX file: date, open, high, low and close. Nothing fires."""
     from lowtide.quotes.files import read_bars
     from lowtide.quotes.values import to_date, to_text
 
-    found, client = read_bars(_seekable(file), symbol, **how), Client(data)
+    found = read_bars(_seekable(file), symbol, **how)
     for name, bars in found.bars.items():
         rows = [
             {"date": str(to_date(bar.day))}
@@ -131,11 +120,7 @@ def _seekable(file: IO[bytes]) -> IO[bytes]:
 @click.option("--below", metavar="VALUE")
 @click.option("--equal", metavar="VALUE", help="On touching or crossing it.")
 @term_options
-@data_option
-@json_option
-def alert(
-    symbol: str, metric: str, period: int | None, data: Path | None, as_json: bool, **given: Any
-) -> None:
+def alert(symbol: str, metric: str, period: int | None, client: Client, **given: Any) -> None:
     """Hear when a symbol's price or indicator reaches a value.
 
     For change (since the previous close), price_vs_sma and price_vs_ema it is a percentage.
@@ -151,21 +136,17 @@ def alert(
     if not re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+%?", value):
         raise UserError(f"--{named[0]} takes a number such as 187.25, not {value!r}")
     rule = {"metric": metric, "period": period, "comparator": named[0], "value": value.rstrip("%")}
-    made = Client(data).call("POST", "alerts", body={"symbol": symbol} | rule | terms_body(given))
-    print_alert(made, as_json)
+    made = client.call("POST", "alerts", body={"symbol": symbol} | rule | terms_body(given))
+    print_alert(made)
 
 
 @symbols.command()
 @click.argument("symbol")
 @click.option("--range", "period", default="1y", show_default=True, help="7d, 3m, 1y or all.")
-@data_option
-@json_option
-def history(symbol: str, period: str, data: Path | None, as_json: bool) -> None:
+def history(symbol: str, period: str, client: Client) -> None:
     """Show a symbol's prices, in today's shares."""
-    found = Client(data).call("GET", "symbols", symbol, "history", range=period)
-    if as_json:
-        print_json(found)
-        return
+    found = client.call("GET", "symbols", symbol, "history", range=period)
+    exit_if_json(found)
     if not found["segments"]:
         click.echo(f"{found['symbol']} has no prices in that range.")
         return
@@ -180,26 +161,22 @@ def history(symbol: str, period: str, data: Path | None, as_json: bool) -> None:
 @click.argument("symbol")
 @click.argument("ratio")
 @click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The first day of the new prices.")
-@data_option
-@json_option
-def split(symbol: str, ratio: str, date: datetime | None, data: Path | None, as_json: bool) -> None:
+def split(symbol: str, ratio: str, date: datetime | None, client: Client) -> None:
     """Record a split. RATIO is new shares for old, such as 4:1, or 1:10 for a reverse split.
 
     "none" cancels those that were recorded ahead.
     """
     if ratio == "none":
-        _print([Client(data).call("DELETE", "symbols", symbol, "splits")], as_json)
+        _print([client.call("DELETE", "symbols", symbol, "splits")])
         return
     if not (shares := re.fullmatch(r"([0-9]{1,9})(?::|/|-for-)([0-9]{1,9})", ratio)):
         raise UserError(f"give the ratio as new shares for old, such as 4:1, not {ratio!r}")
     body = {"new": int(shares[1]), "old": int(shares[2]), "date": date and str(date.date())}
-    _print([Client(data).call("POST", "symbols", symbol, "splits", body=body)], as_json)
+    _print([client.call("POST", "symbols", symbol, "splits", body=body)])
 
 
 @symbols.command()
 @click.argument("symbol")
-@data_option
-@json_option
-def release(symbol: str, data: Path | None, as_json: bool) -> None:
+def release(symbol: str, client: Client) -> None:
     """Accept as real a move that looked like a split."""
-    _print([Client(data).call("POST", "symbols", symbol, "release")], as_json)
+    _print([client.call("POST", "symbols", symbol, "release")])

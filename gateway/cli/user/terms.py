@@ -1,18 +1,16 @@
 """The command-line options that say what an alert is, shared by every command that sets one."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from gateway.cli.options import together
 from lowtide.errors import UserError
 from lowtide.times import is_likely
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-_RULE_OPTIONS = (
+rule_options = together(
     click.option("--below", metavar="AMOUNT", help="At or under this, in the product's currency."),
     click.option("--drop", metavar="PERCENT", help="This far under today's price, such as 15%."),
     click.option("--further", is_flag=True, help="With either, also tell of further drops."),
@@ -20,7 +18,7 @@ _RULE_OPTIONS = (
     click.option("--in-stock", is_flag=True, help="Back in stock; --below then caps the price."),
     click.option("--low", metavar="DAYS|all", help="Under the lowest price of that period."),
 )
-_TERM_OPTIONS = (
+term_options = together(
     click.option("--margin", metavar="PERCENT", help="How far back it must go to re-arm."),
     click.option("--cooldown", metavar="TIME", help="The least time between firings, such as 6h."),
     click.option("--once/--repeat", default=None, help="Fire once only."),
@@ -29,18 +27,6 @@ _TERM_OPTIONS = (
     click.option("--tag", "tags", multiple=True, help='Repeatable; or "none".'),
     click.option("--channel", "channels", multiple=True, help='Repeatable; or "all".'),
 )
-
-
-def rule_options(command: F) -> F:
-    for option in reversed(_RULE_OPTIONS):
-        command = option(command)
-    return command
-
-
-def term_options(command: F) -> F:
-    for option in reversed(_TERM_OPTIONS):
-        command = option(command)
-    return command
 
 
 def rule_body(given: dict[str, Any]) -> dict[str, object]:

@@ -2,35 +2,31 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import IO, Any
 
 import click
 
 from gateway.cli.client import Client
-from gateway.cli.options import data_option
+from gateway.cli.options import JsonCommand
+from gateway.cli.output import wants_json
 from lowtide.errors import UserError
-from lowtide.terminal import Progress, json_option, plain, print_json, print_table
+from lowtide.terminal import Progress, plain, print_json, print_table
 
 
-@click.command("import")
+@click.command("import", cls=JsonCommand)
 @click.argument("file", type=click.File("rb"))
 @click.option("--preview", is_flag=True, help="Show what would be added, and add nothing.")
 @click.option("--encoding", help="Of a text file that is not UTF-8, such as cp1252.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="What 1.299 or 1,299 means.")
 @click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="What 01/02/2026 means.")
-@data_option
-@json_option
-def import_file(
-    file: IO[bytes], preview: bool, data: Path | None, as_json: bool, **how: Any
-) -> None:
+def import_file(file: IO[bytes], preview: bool, client: Client, **how: Any) -> None:
     """Add links, targets or past prices from a list, CSV, XLSX or changedetection.io backup.
 
     Exits with 1 if any row was rejected. Importing a file again adds only what is new.
     """
-    with Client(data).open("POST", "imports", body=file, preview=preview or None, **how) as answer:
+    with client.open("POST", "imports", body=file, preview=preview or None, **how) as answer:
         summary = follow_import(answer, _step)
-    if as_json:
+    if wants_json():
         print_json(summary)
     else:
         _describe(summary)
@@ -69,14 +65,12 @@ def _describe(summary: dict[str, Any]) -> None:
     )
 
 
-@click.command()
+@click.command(cls=JsonCommand)
 @click.argument("file", type=click.File("wb", atomic=True), default="-")
-@data_option
-@json_option
-def export(file: IO[bytes], data: Path | None, as_json: bool) -> None:
+def export(file: IO[bytes], client: Client) -> None:
     """Write all of your own data as JSON Lines, to FILE or to the terminal."""
     last = b""
-    with Client(data).open("GET", "me", "export") as answer:
+    with client.open("GET", "me", "export") as answer:
         for last in answer:
             file.write(last)
     if last.strip() != b'{"end":true}':

@@ -3,12 +3,12 @@
 import { get, post } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
 import { money, sentence } from "../lib/format.js";
-import { stockWords } from "../parts/alert-words.js";
+import { stockBadge } from "../parts/alert-words.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
 import { reading } from "../parts/reading.js";
 import { ruleFields } from "../parts/rule-form.js";
-import { attempt, badge, button, link, notice, toast } from "../parts/ui.js";
+import { attempt, button, link, notice, toast } from "../parts/ui.js";
 import { waysToAdd } from "../parts/ways-to-add.js";
 
 const EXTENSION =
@@ -128,10 +128,7 @@ async function offer(preview, show) {
           h(
             "div.row",
             h("span.price", money(product.current_cents, product.currency)),
-            badge(
-              stockWords(product.availability),
-              product.availability === "out_of_stock" ? "warn" : "",
-            ),
+            stockBadge(product.availability),
           ),
         ),
       ),

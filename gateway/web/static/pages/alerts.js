@@ -19,7 +19,7 @@ import { confirmThen, field, formDialog, input, segmented, select } from "../par
 import { icon } from "../parts/icons.js";
 import { picture } from "../parts/picture.js";
 import { sparkline } from "../charts/sparkline.js";
-import { attempt, button, empty, heading, iconButton, link, toast, when } from "../parts/ui.js";
+import { attempt, button, emptyCard, heading, iconButton, link, toast, when } from "../parts/ui.js";
 
 const PAGE = 50;
 const GROUPS = {
@@ -145,13 +145,10 @@ function bulkButtons(chosen, refresh) {
 }
 
 const welcome = () =>
-  h(
-    "div.card",
-    empty(
-      "Nothing to watch yet",
-      "Paste a link from any shop, name your price, and Lowtide tells you once when it really drops.",
-      [link("Add your first alert", "/app/add", "primary"), link("Import a list", "/app/import")],
-    ),
+  emptyCard(
+    "Nothing to watch yet",
+    "Paste a link from any shop, name your price, and Lowtide tells you once when it really drops.",
+    [link("Add your first alert", "/app/add", "primary"), link("Import a list", "/app/import")],
   );
 
 export default async function alerts({ query, signal }) {
@@ -177,7 +174,7 @@ export default async function alerts({ query, signal }) {
     onchange: () => change({ sort: sort.value }),
   });
   const tools = h(
-    "div.tools",
+    "div.tools.row.between",
     groups,
     h("div.row", h("div.search", icon("search"), search), tags, sort),
   );
@@ -248,19 +245,9 @@ export default async function alerts({ query, signal }) {
     );
     if (!rows.length) {
       const narrowed = asked.search || asked.tag || (asked.show ?? "all") !== "all";
-      return fill(
-        list,
-        narrowed
-          ? h(
-              "div.card",
-              empty(
-                "Nothing matches",
-                "Try other words, or look at everything.",
-                link("Show all", "/app/"),
-              ),
-            )
-          : welcome(),
-      );
+      if (!narrowed) return fill(list, welcome());
+      const advice = "Try other words, or look at everything.";
+      return fill(list, emptyCard("Nothing matches", advice, link("Show all", "/app/")));
     }
     const head = h(
       "div.alert.head.soft.small",

@@ -1,10 +1,10 @@
 // One item: where it is cheapest, why each listing counts, and alerts on it.
 
-import { get, patch, post, remove } from "../lib/api.js";
+import { get, patch, post } from "../lib/api.js";
 import { fill, go, h, keepFresh } from "../lib/dom.js";
 import { day, money, number, plainAmount, sentence } from "../lib/format.js";
 import { alertOptions } from "../parts/alert-options.js";
-import { confirmThen, field, form, formDialog, input, select, submit } from "../parts/forms.js";
+import { field, form, formDialog, input, removal, select, submit } from "../parts/forms.js";
 import {
   badge,
   button,
@@ -192,10 +192,8 @@ export default async function itemPage({ params, signal }) {
   const refresh = async () => draw(await get(path));
   draw(detail);
   keepFresh(signal, () => 2000, refresh);
-  const erase = () =>
-    confirmThen(`Delete ${item.name}?`, "Its observations are kept.", "Delete", () =>
-      remove(path).then(() => go(`/app${home}`)),
-    );
+  const warning = "Its observations are kept.";
+  const erase = removal(`Delete ${item.name}?`, warning, "Delete", path, () => go(`/app${home}`));
   const add = form(
     async ({ url }, element) => {
       await decide(item, url, "confirmed").then(refresh);

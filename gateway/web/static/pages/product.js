@@ -1,12 +1,19 @@
 // One product: its price, whether that is a deal, its history, and the user's alerts on it.
 
-import { get, post, remove, session } from "../lib/api.js";
+import { get, post, session } from "../lib/api.js";
 import { go, h, keepFresh } from "../lib/dom.js";
 import { moment, money, sentence } from "../lib/format.js";
 import { news } from "../lib/news.js";
 import { alertButtons } from "../parts/alert-buttons.js";
-import { distance, ended, ruleWords, stateBadge, stockWords } from "../parts/alert-words.js";
-import { confirmThen, field, select } from "../parts/forms.js";
+import {
+  distance,
+  ended,
+  ruleWords,
+  stateBadge,
+  stockBadge,
+  stockWords,
+} from "../parts/alert-words.js";
+import { confirmThen, field, removal, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
 import { icon } from "../parts/icons.js";
 import { picture } from "../parts/picture.js";
@@ -14,7 +21,6 @@ import { reading } from "../parts/reading.js";
 import { addAlert } from "../parts/rule-form.js";
 import {
   attempt,
-  badge,
   button,
   download,
   entry,
@@ -63,7 +69,7 @@ function top(product) {
   const { product_id: id, title, url, variants } = product;
   const onchange = ({ target }) => go(`/app/products/${target.value}`);
   return h(
-    "div.product-top",
+    "div.product-top.row",
     h(
       "div.subject",
       picture(id, title, product.image, "large"),
@@ -74,11 +80,7 @@ function top(product) {
         h(
           "div.row",
           h("span.price", money(product.current_cents, product.currency)),
-          product.last_checked &&
-            badge(
-              stockWords(product.availability),
-              product.availability === "out_of_stock" ? "warn" : "",
-            ),
+          product.last_checked && stockBadge(product.availability),
           h(
             "span.soft.small",
             product.last_checked ? ["Checked ", when(product.last_checked)] : "Not checked yet",
@@ -152,13 +154,9 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
         .join(" · "),
       alertButtons(alert, refresh),
     );
-  const stop = () =>
-    confirmThen(
-      "Stop tracking it?",
-      "Your alerts on it are deleted. Its history is kept.",
-      "Stop tracking",
-      () => remove(`/products/${product.product_id}`).then(() => go("/app/")),
-    );
+  const warning = "Your alerts on it are deleted. Its history is kept.";
+  const path = `/products/${product.product_id}`;
+  const stop = removal("Stop tracking it?", warning, "Stop tracking", path, () => go("/app/"));
   return h(
     "section.card.stack",
     h("h2", "Your alerts"),

@@ -1,8 +1,8 @@
 // The buttons that act on an alert.
 
-import { patch, post, remove } from "../lib/api.js";
+import { patch, post } from "../lib/api.js";
 import { canRearm, ended, nameOf } from "./alert-words.js";
-import { confirmThen } from "./forms.js";
+import { removal } from "./forms.js";
 import { iconButton } from "./ui.js";
 
 export function alertButtons(alert, refresh) {
@@ -10,10 +10,8 @@ export function alertButtons(alert, refresh) {
   // Loaded on demand, so that the first page stays light.
   const edit = async () => (await import("./rule-form.js")).editAlert(alert, refresh);
   const toggle = () => patch(path, { paused: !alert.paused }).then(refresh);
-  const erase = () =>
-    confirmThen("Delete this alert?", `${name} keeps its history.`, "Delete", () =>
-      remove(path).then(refresh),
-    );
+  const warning = `${name} keeps its history.`;
+  const erase = removal("Delete this alert?", warning, "Delete", path, refresh);
   return [
     canRearm(alert) &&
       iconButton("rearm", `Re-arm ${name}`, () =>

@@ -47,3 +47,6 @@ export function distance({ rule, current_cents: now, availability, ...levels }) 
 
 export const stockWords = (availability) =>
   ({ in_stock: "In stock", out_of_stock: "Sold out" })[availability] ?? "Stock unknown";
+
+export const stockBadge = (availability) =>
+  badge(stockWords(availability), availability === "out_of_stock" ? "warn" : "");

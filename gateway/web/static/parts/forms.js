@@ -1,6 +1,8 @@
 // Forms, their fields, and the dialogs that hold them.
 
+import { remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { icon } from "./icons.js";
 import { attempt, button, iconButton, notice } from "./ui.js";
 
 let made = 0;
@@ -9,7 +11,7 @@ export function field(label, control, hint) {
   control.id = `field-${++made}`;
   const help = hint && h("div.soft.small", { id: `hint-${made}` }, hint);
   if (help) control.setAttribute("aria-describedby", help.id);
-  return h("div.field", h("label", { for: control.id }, label), control, help);
+  return h("div.field.stack", h("label", { for: control.id }, label), control, help);
 }
 
 export const input = (name, attributes = {}) =>
@@ -81,7 +83,23 @@ export function formDialog(title, content, label, save, kind = "primary") {
   return shown;
 }
 
+/** A button's action that asks first, then deletes what is at `path`, and then calls `after`. */
+export const removal = (question, text, label, path, after) => () =>
+  confirmThen(question, text, label, () => remove(path).then(after));
+
 export const confirmThen = (question, text, label, action) =>
   formDialog(question, h("p.soft", text), label, action, "danger");
+
+/** Something to copy, such as a key that is shown only once. */
+export function showSecret(title, label, text, advice) {
+  const box = h("input.code", { readonly: true, value: text, "aria-label": label });
+  const copy = button("Copy", async () => {
+    box.select();
+    // The clipboard API is missing over plain HTTP.
+    await (navigator.clipboard?.writeText(text) ?? document.execCommand("copy"));
+    fill(copy, icon("check"), "Copied");
+  });
+  dialog(title, h("div.stack", h("p", advice), h("div.joined", box, copy)));
+}
 
 const pairs = (choices) => (Array.isArray(choices) ? choices : Object.entries(choices));

@@ -135,7 +135,7 @@ export async function ruleFields(product, alert) {
     get(`/products/${product.product_id}/summary`),
     alertOptions(alert, further),
   ]);
-  const [fields, outcome] = [h("div.rule-fields"), h("p.outcome", { "aria-live": "polite" })];
+  const [fields, outcome] = [h("div.rule-fields.row"), h("p.outcome", { "aria-live": "polite" })];
   const kinds = kindsFor(product, figures, alert, explain);
   let kind;
 

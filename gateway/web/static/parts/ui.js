@@ -4,12 +4,14 @@ import { fill, h, svg } from "../lib/dom.js";
 import { ago, moment } from "../lib/format.js";
 import { icon } from "./icons.js";
 
+const titled = (level, title, text) => h("div", h(level, title), text && h("p.soft", text));
+
 export const heading = (title, text, ...actions) =>
-  h("div.heading", h("div", h("h1", title), text && h("p.soft", text)), h("div.row", actions));
+  h("div.heading.row.between", titled("h1", title, text), h("div.row", actions));
 
 /** A card with a title. */
 export const section = (title, text, ...content) =>
-  h("section.card.stack", h("div", h("h2", title), text && h("p.soft", text)), content);
+  h("section.card.stack", titled("h2", title, text), content);
 
 /** Tones: good, warn, bad, accent, or none. */
 export const badge = (text, tone = "") => h(`span.badge.${tone}`, text);
@@ -38,8 +40,10 @@ export function empty(title, text, actions, level = "h2") {
     svg("path.tide", { d: "M4 18h26V8h22v20h30v-8h20v18h22v22h20" }),
     svg("circle", { cx: 146, cy: 60, r: 5 }),
   );
-  return h("div.empty", picture, h(level, title), h("p.soft", text), h("div.row", actions));
+  return h("div.empty.stack", picture, h(level, title), h("p.soft", text), h("div.row", actions));
 }
+
+export const emptyCard = (...parts) => h("div.card", empty(...parts));
 
 export function toast(content, tone = "") {
   const toasts = document.getElementById("toasts");
@@ -101,7 +105,7 @@ export function table(label, columns, rows) {
 /** One line of a list of things that can be managed. */
 export const entry = (title, detail, ...actions) =>
   h(
-    "li.entry",
+    "li.entry.row",
     h("div", h("div.row.strong", title), h("div.soft.small", detail)),
     h("div.row", actions),
   );
@@ -113,18 +117,6 @@ export const tile = (label, value, detail) =>
     h("div.figure", value),
     detail && h("div.soft.small", detail),
   );
-
-/** Something to copy, such as a key that is shown only once. */
-export function secret(label, text, advice) {
-  const box = h("input.code", { readonly: true, value: text, "aria-label": label });
-  const copy = button("Copy", async () => {
-    box.select();
-    // The clipboard API is missing over plain HTTP.
-    await (navigator.clipboard?.writeText(text) ?? document.execCommand("copy"));
-    fill(copy, icon("check"), "Copied");
-  });
-  return h("div.stack", h("p", advice), h("div.joined", box, copy));
-}
 
 /** A part of a page that draws itself again when `draw` calls the function that it is given. */
 export async function live(draw) {

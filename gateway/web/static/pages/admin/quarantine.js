@@ -4,7 +4,7 @@ import { post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { money, sentence } from "../../lib/format.js";
 import { paged } from "../../parts/paged.js";
-import { badge, button, empty, entry, outside, section, toast, when } from "../../parts/ui.js";
+import { badge, button, emptyCard, entry, outside, section, toast, when } from "../../parts/ui.js";
 
 const VERDICTS = { released: ["Released: checking again", "good"], rejected: ["Rejected", "bad"] };
 
@@ -44,11 +44,8 @@ function line(held, refresh) {
 
 export async function quarantine(refresh) {
   const list = await paged("/quarantine", "quarantine", (held) => line(held, refresh));
-  if (!list)
-    return h(
-      "div.card",
-      empty("Nothing is in doubt", "A price that looks wrong waits here, and alerts nobody."),
-    );
+  const none = "A price that looks wrong waits here, and alerts nobody.";
+  if (!list) return emptyCard("Nothing is in doubt", none);
   return section(
     "Readings in doubt",
     "The last good price stands meanwhile. Releasing orders a fetch, and only that fetch can alert.",

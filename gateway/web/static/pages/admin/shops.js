@@ -4,7 +4,7 @@ import { get, patch, remove } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { count, duration, number, sentence } from "../../lib/format.js";
 import { field, formDialog, input } from "../../parts/forms.js";
-import { badge, button, empty, link, notice, outside, tile } from "../../parts/ui.js";
+import { badge, button, emptyCard, link, notice, outside, tile } from "../../parts/ui.js";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rate = (perSecond) =>
@@ -116,7 +116,7 @@ export async function shops(refresh) {
   const status = await get("/status");
   const troubledFirst = status.shops.toSorted((a, b) => b.notes.length - a.notes.length);
   const none = () =>
-    h("div.card", empty("No shops yet", "A shop appears here once one of its links is added."));
+    emptyCard("No shops yet", "A shop appears here once one of its links is added.");
   return [
     overall(status),
     status.shops.length ? troubledFirst.map((shop) => card(shop, refresh)) : none(),

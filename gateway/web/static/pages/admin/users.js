@@ -1,26 +1,23 @@
 // Inviting and revoking users.
 
-import { post, remove, session } from "../../lib/api.js";
+import { post, session } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { day } from "../../lib/format.js";
-import { checkbox, confirmThen, dialog, field, form, input, submit } from "../../parts/forms.js";
+import { checkbox, field, form, input, removal, showSecret, submit } from "../../parts/forms.js";
 import { paged } from "../../parts/paged.js";
-import { badge, button, entry, secret, section } from "../../parts/ui.js";
+import { badge, button, entry, section } from "../../parts/ui.js";
 
-const showLink = (name, url, life) =>
-  dialog(
-    `A link for ${name}`,
-    secret("Sign-in link", url, `Send it to them yourself. It works once, within ${life}.`),
-  );
+function showLink(name, url, life) {
+  const advice = `Send it to them yourself. It works once, within ${life}.`;
+  showSecret(`A link for ${name}`, "Sign-in link", url, advice);
+}
 
 function line(user, refresh) {
   const link = async () =>
     showLink(user.name, (await post("/sign-in-links", { user: user.name })).url, "a day");
   const warning = "They are signed out, and their alerts, channels and keys are erased for good.";
-  const revoke = () =>
-    confirmThen(`Revoke ${user.name}?`, warning, "Revoke", () =>
-      remove(`/users/${user.user_id}`).then(refresh),
-    );
+  const path = `/users/${user.user_id}`;
+  const revoke = removal(`Revoke ${user.name}?`, warning, "Revoke", path, refresh);
   return entry(
     [user.name, user.admin && badge("Admin", "accent")],
     `Joined ${day(user.created_at)}`,

@@ -1,9 +1,9 @@
 // A catalog's comparison rule, schedule, thresholds and people.
 
-import { Problem, patch, remove, request, session } from "../../lib/api.js";
+import { Problem, patch, request, session } from "../../lib/api.js";
 import { go, h } from "../../lib/dom.js";
 import { plainAmount } from "../../lib/format.js";
-import { checkbox, confirmThen, field, form, input, select, submit } from "../../parts/forms.js";
+import { checkbox, field, form, input, removal, select, submit } from "../../parts/forms.js";
 import { button, entry, section, toast } from "../../parts/ui.js";
 import { amount } from "./words.js";
 
@@ -145,13 +145,8 @@ export function sharing({ catalog, path }) {
         button("Remove", () => share(name, null).then(() => go()), "small"),
     );
   const leave = () => go("/app/catalogs");
-  const erase = () =>
-    confirmThen(
-      `Delete ${catalog.name}?`,
-      "Its items, runs, observations and alerts are erased for everyone.",
-      "Delete",
-      () => remove(path).then(leave),
-    );
+  const warning = "Its items, runs, observations and alerts are erased for everyone.";
+  const erase = removal(`Delete ${catalog.name}?`, warning, "Delete", path, leave);
   return section(
     "People",
     "Everyone here is told how each run ended.",

@@ -1,16 +1,14 @@
 // What else may act for a user: API keys, and copies of the extension.
 
-import { get, post, remove } from "../../lib/api.js";
+import { get, post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { day } from "../../lib/format.js";
-import { confirmThen, dialog, field, form, input, submit } from "../../parts/forms.js";
-import { button, download, entry, secret, section } from "../../parts/ui.js";
+import { field, form, input, removal, showSecret, submit } from "../../parts/forms.js";
+import { button, download, entry, section } from "../../parts/ui.js";
 
 function revocable(list, pathOf, warning, refresh) {
-  const revoke = (each) => () =>
-    confirmThen(`Revoke ${each.label || "it"}?`, warning, "Revoke", () =>
-      remove(pathOf(each)).then(refresh),
-    );
+  const revoke = (each) =>
+    removal(`Revoke ${each.label || "it"}?`, warning, "Revoke", pathOf(each), refresh);
   const line = (each) =>
     entry(
       each.label || "Unnamed",
@@ -34,7 +32,7 @@ export async function keys(refresh) {
   async function make(body) {
     const { key } = await post("/keys", body);
     await refresh();
-    dialog("Your new key", secret("API key", key, "Keep it somewhere safe. It is shown only now."));
+    showSecret("Your new key", "API key", key, "Keep it somewhere safe. It is shown only now.");
   }
   return section(
     "API keys",
@@ -53,14 +51,8 @@ export async function installs(refresh) {
   async function pair(body) {
     const { pairing_code: code } = await post("/installs", body);
     await refresh();
-    dialog(
-      "Pair this browser",
-      secret(
-        "Pairing code",
-        code,
-        "Click the Lowtide icon in the toolbar and paste this. It is shown only now.",
-      ),
-    );
+    const advice = "Click the Lowtide icon in the toolbar and paste this. It is shown only now.";
+    showSecret("Pair this browser", "Pairing code", code, advice);
   }
   const paired = (await get("/installs", { limit: 1000 })).installs;
   return [

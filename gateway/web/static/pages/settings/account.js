@@ -3,8 +3,8 @@
 import { Problem, post, remove, session } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { applyTheme, theme } from "../../lib/theme.js";
-import { dialog, field, formDialog, input, segmented } from "../../parts/forms.js";
-import { button, download, secret, section } from "../../parts/ui.js";
+import { field, formDialog, input, segmented, showSecret } from "../../parts/forms.js";
+import { button, download, section } from "../../parts/ui.js";
 
 // A fresh load, so that nothing of this user stays in memory.
 const leave = () => location.assign("/app/");
@@ -12,14 +12,8 @@ const leave = () => location.assign("/app/");
 export function account() {
   async function another() {
     const { url } = await post("/sign-in-links");
-    dialog(
-      "Sign in on another device",
-      secret(
-        "Sign-in link",
-        url.replace("#now=", "#link="),
-        "Open this link there. It works once, within a day.",
-      ),
-    );
+    const advice = "Open this link there. It works once, within a day.";
+    showSecret("Sign in on another device", "Sign-in link", url.replace("#now=", "#link="), advice);
   }
   return section(
     `Signed in as ${session.user}`,

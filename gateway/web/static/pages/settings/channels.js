@@ -1,22 +1,22 @@
 // Where notifications go.
 
-import { get, patch, post, remove, session } from "../../lib/api.js";
+import { get, patch, post, session } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { sentence } from "../../lib/format.js";
 import { subscribe } from "../../lib/push.js";
 import { channelName } from "../../parts/alert-options.js";
 import {
   checkbox,
-  confirmThen,
-  dialog,
   field,
   formDialog,
   input,
+  removal,
   segmented,
   select,
+  showSecret,
 } from "../../parts/forms.js";
 import { icon } from "../../parts/icons.js";
-import { badge, button, entry, iconButton, secret, section, toast } from "../../parts/ui.js";
+import { badge, button, entry, iconButton, section, toast } from "../../parts/ui.js";
 
 // Each kind: its name, advice, and fields as [name, label, attributes].
 const KINDS = {
@@ -106,15 +106,8 @@ function add(all, refresh) {
       ? subscribe(options)
       : post("/channels", { type, ...Object.fromEntries(given), ...options }));
     await refresh();
-    if (made.secret)
-      dialog(
-        "Webhook added",
-        secret(
-          "Signing secret",
-          made.secret,
-          "Check each call's signature with this secret. It is shown only now.",
-        ),
-      );
+    const advice = "Check each call's signature with this secret. It is shown only now.";
+    if (made.secret) showSecret("Webhook added", "Signing secret", made.secret, advice);
   }
   choose("push");
   const choices = segmented(
@@ -137,6 +130,8 @@ function line(channel, all, refresh) {
     toast(delivered ? "A test message was sent." : sentence(problem), delivered ? "" : "bad");
     await refresh();
   }
+  const warning = "Messages that wait for it are cancelled.";
+  const erase = removal("Delete this channel?", warning, "Delete", path, refresh);
   const resend = () => post(`${path}/confirmation`).then(() => toast("The link was sent again."));
   return entry(
     [
@@ -156,14 +151,7 @@ function line(channel, all, refresh) {
         patch(path, optionsIn(fields)).then(refresh),
       ),
     ),
-    iconButton("trash", `Delete ${name}`, () =>
-      confirmThen(
-        "Delete this channel?",
-        "Messages that wait for it are cancelled.",
-        "Delete",
-        () => remove(path).then(refresh),
-      ),
-    ),
+    iconButton("trash", `Delete ${name}`, erase),
   );
 }
 
