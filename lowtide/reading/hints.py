@@ -40,6 +40,9 @@ class Hints(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     price_in_minor_units: bool = False
 
     source: str = ""  # set by Lowtide: a digest of how the shop's pages are asked for
+    # Set by Lowtide, each as "signal: place". They are evidence, and never bind the reader.
+    won_places: tuple[str, ...] = ()  # where the shop's other pages had their price
+    corrected_places: tuple[str, ...] = ()  # where an admin said that they had it
 
     def __post_init__(self) -> None:
         if self.currency is not None:
