@@ -38,6 +38,8 @@ class Candidate(Struct, frozen=True):
     label: str  # "current", "list", "member", "coupon", "used", "unit", ...
     evidence: Evidence
     verdict: str
+    probability: float = 0  # that this amount is the price; the places that give it share one
+    caption: str = ""  # the words beside it
 
 
 class Variant(Struct, frozen=True, omit_defaults=True):
@@ -81,6 +83,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     conflict: bool = False  # signals disagree and nothing settles it
     layout: str = ""  # digest of the markup around the price, whatever the amount
     problem: str | None = None  # why there is no price, for a person to read
+    unsure: bool = False  # there is no price because no candidate clearly leads
     variants_incomplete: bool = False  # the page's selectors offer another number of variants
     landmarks: tuple[Landmark, ...] = ()  # for `fingerprint`; not worth storing
     encoding: str = "utf-8"  # of the page's bytes, in which the landmarks are sought
