@@ -21,8 +21,8 @@ def on_feed_row(product: Product, seen: Observation, at: int, conditions: Condit
         return []
     if seen.cents == 0 or (seen.cents and product.currency not in (None, seen.currency)):
         return [Counted("failures", ("validation", "feed"))]
-    if before is not None and not before.from_feed and product.failure is None:
-        return []  # a hold that a page began is ended only by a page
+    if before and not before.from_feed and product.failure is None and before.cents != seen.cents:
+        return []  # only a page can take back what a page has shown
     if hold := doubt_row(product, seen, conditions):
         events = verification.put_on_hold(product, replace(hold, from_feed=True), conditions)
         if hold.verdict is Verdict.OPEN and (before is None or before.looks != hold.looks):
@@ -47,4 +47,7 @@ def doubt_row(product: Product, seen: Observation, conditions: Conditions) -> Ho
     failure = product.failure
     has_no_page = failure is not None and (failure.cause.lasting or failure.cause is Cause.BLOCKED)
     plausible = (seen.cents or 0) * _LEAST_SHARE_WITH_NO_PAGE > (known.cents or 0)
-    return review(known, product.hold, seen, conditions.now, can_end=has_no_page and plausible)
+    hold = product.hold
+    page_agrees = hold is not None and not hold.from_feed and hold.cents == seen.cents
+    can_end = page_agrees or (has_no_page and plausible)
+    return review(known, hold, seen, conditions.now, can_end=can_end)

@@ -27,6 +27,7 @@ STEADY = ReadingTallied(Tally(steady=1))
 
 _TELL_ADMINS_AFTER_REPEATS = 2
 _REJECTED_MAX = 50
+_FEED = "feed"  # the basis of a price whose page has never been read
 
 
 def known_about(product: Product, conditions: Conditions) -> Known:
@@ -35,7 +36,7 @@ def known_about(product: Product, conditions: Conditions) -> Known:
     return Known(
         product.last_price or (shown.value if shown and product.confirmed is None else None),
         product.currency,
-        record.basis,
+        record.basis or (_FEED if shown and shown.source == "feed" else ""),
         schedule.retry_wait(conditions.shop),
         record.rejected,
         tripped=conditions.breaker.reason is not None,
@@ -46,11 +47,12 @@ def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditi
     """Afterwards the product has a hold, unless the reading is to be accepted."""
     record, before = product.verification, product.hold
     corrected = product.confirmed is not None and seen.hints != record.hints
+    as_fed = before is not None and before.from_feed and before.cents == seen.cents
     known = replace(
         known_about(product, conditions),
         corrected=corrected,
         new_reader=bool(record.basis) and seen.reader != record.reader and not corrected,
-        vouched=seen.basis in conditions.breaker.vouched,
+        vouched=as_fed or seen.basis in conditions.breaker.vouched,
     )
     # An outcome that was long on its way may show the same moment as the first look did.
     is_later = before is None or known.cents is None or at - before.at >= known.wait // 2
@@ -180,7 +182,7 @@ def _reject(product: Product, cents: int) -> None:
 
 
 def _tally(known: Known, seen: Observation, before: Hold | None, hold: Hold | None) -> Events:
-    if known.cents is None or seen.cents is None or not known.basis:
+    if known.cents is None or seen.cents is None or known.basis in ("", _FEED):
         return []
     if seen.basis == known.basis:
         return [STEADY]

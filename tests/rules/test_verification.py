@@ -138,6 +138,13 @@ def test_a_feed_bears_itself_out_when_the_page_is_refused_unless_a_point_may_hav
         assert kettle.confirmed == confirmed
 
 
+def test_the_first_page_of_a_fed_product_may_show_an_instalment_unless_the_feed_agrees():
+    kettle = Watched(12_870, 10_000, fed=True)
+    assert time_until_accepted(kettle, seen(1072, support=1)) is None
+    kettle.feed(1072, after=MINUTE)
+    assert kettle.confirmed == [1072]
+
+
 def test_a_siblings_row_asks_for_a_fetch_and_makes_no_price_fresh():
     kettle = Watched(10_000, 9000)
     kettle.now += DAY

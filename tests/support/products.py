@@ -24,11 +24,11 @@ def seen(cents, *, basis="old", support=2, currency="USD", **more):
 class Watched:
     """A product with an alert, read once. `confirmed` lists the moves that alerts would see."""
 
-    def __init__(self, cents, target):
+    def __init__(self, cents, target, fed=False):
         self.product = commands.create("000p", "https://shop.test/kettle", Lane.NEW, 0)
         self.product.schedule.tier, self.product.watch = Lane.TRACKED, Watch(1, {PRICE: target})
         self.now, self.order, self.breaker, self.events, self.confirmed = 0, 0, None, [], []
-        self.fetch(seen(cents))
+        self.feed(cents, after=1) if fed else self.fetch(seen(cents))
         self.confirmed.clear()
 
     @property
