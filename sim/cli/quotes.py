@@ -55,6 +55,7 @@ def replay(file: IO[bytes], rules: int, bars: int | None, seed: int, as_json: bo
 @click.command(context_settings={"show_default": True})
 @click.option("--alerts", type=click.IntRange(1, 5_000_000), default=200_000)
 @click.option("--users", type=click.IntRange(1, 200_000), default=1000, help="Each has a webhook.")
+@click.option("--notifiers", type=click.IntRange(1, 16), default=1, help="Each can use one core.")
 @in_process_option
 @json_option
 def fanout(as_json: bool, **given: Any) -> None:

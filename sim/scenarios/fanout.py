@@ -32,6 +32,7 @@ class Plan(Struct):
     alerts: int
     users: int
     in_process: bool
+    notifiers: int = 1
 
 
 class Report(Struct):
@@ -69,6 +70,7 @@ async def run(plan: Plan, progress: Progress) -> Report:
     prices = [product.cents for product in catalog.products]
     async with ShopProcess(catalog) as shop, Receiver() as receiver:
         text = LOOPBACK + shop_settings("sim", shop.host, 50, "500ms")
+        text += f"[actors]\nnotifiers = {plan.notifiers}\n"
         async with Server(text, in_process=True) as server:
             progress("Making users")
             await receiver.enrol(server.admin, plan.users)
