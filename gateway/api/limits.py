@@ -10,21 +10,22 @@ from storage.ports import Order, Span
 from storage.tables.accounts import CHANNELS, KEYS_BY_USER
 from storage.tables.alerts import ALERTS_BY_USER, user_span
 
-_FETCHES_PER_HOUR = 200
 
-
-async def limit_rate(service: Service, counter: str, limit: int, window: int) -> None:
+async def limit_rate(
+    service: Service, counter: str, limit: int, window: int, uses: int = 1
+) -> None:
     now = service.clock.now()
-    if await service.log.count(counter, 1, now=now, window=window) > limit:
+    if await service.log.count(counter, uses, now=now, window=window) > limit:
         wait_s = (window - now % window) // SECOND + 1
         detail = f"over the limit of {limit:,} in {in_words(window)}"
         raise Problem(429, detail, {"Retry-After": str(wait_s)})
 
 
-async def limit_fetches(call: Call) -> None:
-    """For a page that is fetched without being tracked."""
+async def limit_fetches(call: Call, pages: int = 1) -> None:
+    """For pages that are fetched because a person asks, and not in their turn."""
     if not call.user.admin:
-        await limit_rate(call.service, f"previews:{call.user.id}", _FETCHES_PER_HOUR, HOUR)
+        quota = call.service.settings.quotas.checks_per_hour
+        await limit_rate(call.service, f"previews:{call.user.id}", quota, HOUR, pages)
 
 
 async def check_quota(call: Call, what: str, *, adding: int = 1) -> None:

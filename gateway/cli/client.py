@@ -32,7 +32,7 @@ class Client:
 
     def call(self, method: str, *path: str, body: object = None, **query: object) -> Any:
         with self.open(method, *path, body=body, **query) as response:
-            return self._document(response)
+            return self.document(response)
 
     @contextmanager
     def open(
@@ -60,12 +60,12 @@ class Client:
         try:
             with response:
                 if response.status >= 300:
-                    self._document(response)
+                    self.document(response)
                 yield response
         except (ConnectionResetError, TimeoutError, HTTPException) as error:
             raise UserError(f"lost the server at {url}: {explain(error)}") from None
 
-    def _document(self, response: HTTPResponse) -> Any:
+    def document(self, response: HTTPResponse) -> Any:
         try:
             document = json.loads(response.read() or b"null")
             if response.status >= 300:

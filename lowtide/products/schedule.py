@@ -34,6 +34,13 @@ def is_awaited(product: Product, now: int) -> bool:
     return product.schedule.lane is Lane.PRIORITY and product.schedule.since <= now
 
 
+def is_answered(product: Product) -> bool:
+    """No request for a priority fetch is left, though a doubtful price may await a second look."""
+    schedule = product.schedule
+    looked = product.hold is not None and schedule.order >= schedule.wanted
+    return schedule.lane is not Lane.PRIORITY or looked
+
+
 def want_priority(product: Product, conditions: Conditions) -> None:
     if not is_awaited(product, conditions.now):
         want_another(product, conditions)

@@ -3,13 +3,14 @@
 from msgspec import Struct, defstruct
 from msgspec.structs import asdict, replace
 
+from lowtide.errors import naming
 from lowtide.observations import Failure
 from lowtide.reading.hints import overlaid
 from lowtide.scheduling.backoff import Backoff
 from lowtide.scheduling.conditional import Kind, Record
 from lowtide.settings import Settings, Shop
-from lowtide.settings.shop import override_fields
-from lowtide.times import DAY, HOUR, SECOND
+from lowtide.settings.shop import INTERVALS, override_fields
+from lowtide.times import DAY, HOUR, SECOND, Duration
 
 _Overrides = defstruct("_Overrides", [("shop", str), *override_fields(None)], frozen=True)
 
@@ -22,6 +23,9 @@ class Controls(_Overrides, frozen=True, omit_defaults=True):  # type: ignore[cal
         shop = settings.shop_named(self.shop)
         given = {name: value for name, value in asdict(self).items() if value is not None}
         del given["shop"]
+        for name in given.keys() & INTERVALS:
+            with naming(name):
+                given[name] = Duration.parse(given[name])
         if self.hints is not None:
             given["hints"] = overlaid(shop.hints, self.hints)
         return replace(shop, **given)

@@ -4,7 +4,7 @@ import tomllib
 from functools import cached_property
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -16,7 +16,7 @@ from lowtide.settings.channels import Channels
 from lowtide.settings.crowd import Crowd
 from lowtide.settings.quotes import Quotes
 from lowtide.settings.section import Count, Section
-from lowtide.settings.shop import PathPrefix, Rate, Shop
+from lowtide.settings.shop import Pace, PathPrefix, Rate, Shop
 from lowtide.times import Duration
 from lowtide.urls import host_of, normalise
 
@@ -63,6 +63,7 @@ class Quotas(Section, frozen=True):
     channels: Count = 20
     keys: Count = 20
     requests_per_minute: Count = 600
+    checks_per_hour: Count = 200  # pages fetched on request
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
@@ -84,6 +85,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     crowd: Crowd = Crowd()
     quotes: Quotes = Quotes()
     users: Users = Users()
+    defaults: Pace = Pace()
     shops: dict[str, Shop] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -106,7 +108,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def shop_at(self, host: str) -> Shop:
         site = _site(host)
-        return self._shop_by_site.get(site) or Shop(name=site, hosts=(host,))
+        return self._shop_by_site.get(site) or Shop(name=site, hosts=(host,), **self._defaults)
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self.defaults)
 
     def shop_named(self, name: str) -> Shop:
         """A shop with no entry is named after its host."""
@@ -154,10 +160,12 @@ def load(path: Path | None) -> Settings:
 
 def parse(text: str) -> Settings:
     table = tomllib.loads(text)
-    shops = table.get("shops")
+    shops, defaults = table.get("shops"), table.get("defaults", {})
+    _convert(defaults, Pace, "[defaults]: ")
     # One by one first, since msgspec would not say which shop is at fault.
     for name, shop in shops.items() if isinstance(shops, dict) else ():
         _convert(shop, Shop, f"[shops.{name}]: ")
+        shop.update(defaults | shop)
     return _convert(table, Settings, "")
 
 

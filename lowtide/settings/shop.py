@@ -31,11 +31,25 @@ _OWN_HEADERS = re.compile(
 )
 
 
-class Adjustable(Section, frozen=True, kw_only=True):
+class Pace(Section, frozen=True, kw_only=True):
+    """A shop's limit and intervals: the settings that `[defaults]` may give for every shop."""
+
+    requests_per_second: Rate = 0.5
+    min_interval: Duration = Duration(30 * MINUTE)
+    hot_interval: Duration = Duration(2 * HOUR)
+    tracked_interval: Duration = Duration(DAY)
+    min_alert_interval: Duration = Duration(5 * MINUTE)  # the shortest that an alert may ask for
+
+    def __post_init__(self) -> None:
+        for name in ("hot_interval", "tracked_interval", "min_alert_interval"):
+            if not getattr(self, name):
+                raise ValueError(f"{name} must be longer than zero")
+
+
+class Adjustable(Pace, frozen=True, kw_only=True):
     """The settings that an admin can override while Lowtide runs."""
 
     paused: bool = False
-    requests_per_second: Rate = 0.5
     paths: tuple[PathPrefix, ...] = ()  # if any, only paths that start with one are fetched
     hints: Hints = field(default_factory=Hints)
 
@@ -54,13 +68,9 @@ class Adjustable(Section, frozen=True, kw_only=True):
 class Shop(Adjustable, frozen=True):
     name: str = ""
     hosts: tuple[str, ...] = ()
-    min_interval: Duration = Duration(30 * MINUTE)
-    hot_interval: Duration = Duration(2 * HOUR)
-    tracked_interval: Duration = Duration(DAY)
 
     def __post_init__(self) -> None:
-        if not (self.hot_interval and self.tracked_interval):
-            raise ValueError("hot_interval and tracked_interval must be longer than zero")
+        super().__post_init__()
         for name in ("feed_interval", "discover_interval"):
             if not SECOND <= Duration.parse(getattr(self, name)) <= 365 * DAY:
                 raise ValueError(f"{name} must be between a second and a year")
@@ -105,9 +115,16 @@ class Shop(Adjustable, frozen=True):
         return replace(self.hints, source=source, price_path=price_path)
 
 
+# An override keeps these as they were written, such as "30m".
+INTERVALS = tuple(each.name for each in fields(Pace) if each.type is Duration)
+
+
 def override_fields(absent: object, *extra_types: Any) -> list[tuple[str, Any, object]]:
     """For `defstruct`: each adjustable setting, made optional with the default `absent`."""
-    return [(f.name, Union[f.type, *extra_types, None], absent) for f in fields(Adjustable)]
+    return [
+        (f.name, Union[str if f.name in INTERVALS else f.type, *extra_types, None], absent)
+        for f in fields(Adjustable)
+    ]
 
 
 def may_send(name: str, value: str) -> bool:

@@ -6,6 +6,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, JsonCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, money
+from gateway.cli.user.naming import alert_id, is_link, product_id
 from gateway.cli.user.terms import rule_body, rule_options, term_options, terms_body
 from lowtide.errors import UserError
 from lowtide.terminal import plain, print_table
@@ -16,13 +17,14 @@ from lowtide.terminal import plain, print_table
 @rule_options
 @term_options
 def track(url: str, client: Client, **given: Any) -> None:
-    """Hear once when a product's price reaches a target. URL may be a variant's id."""
+    """Track a product's price and, given a rule, hear when it is met. URL may be a product's id."""
     rule = rule_body(given)
     if not rule:
-        raise UserError(
-            "say when to tell you: --below 65, --drop 15%, --in-stock, --low or --above"
-        )
-    subject = {"product_id" if url.isalnum() else "product_url": url}
+        if terms_body(given):
+            raise UserError("those options need a rule, such as --below 65 or --change down")
+        _follow(client, url)
+        return
+    subject = {"product_url": url} if is_link(url) else {"product_id": product_id(client, url)}
     alert = client.call("POST", "alerts", body=subject | rule | terms_body(given))
     print_alert(alert)
     if alert["state"] != "pending":
@@ -34,6 +36,15 @@ def track(url: str, client: Client, **given: Any) -> None:
                 for v in others
             ]
             print_table(("PRODUCT", "PRICE", "VARIANT"), rows)
+
+
+def _follow(client: Client, url: str) -> None:
+    if not is_link(url):
+        url = client.call("GET", "products", product_id(client, url))["url"]
+    (added,) = client.call("POST", "products", body={"urls": [url]})["products"]
+    exit_if_json(added)
+    click.echo(plain(f"Tracking {added['url']}, with no alert. See `lowtide products`."))
+    click.echo(f"Product {added['product_id']}")
 
 
 def condition(alert: dict[str, Any]) -> str:
@@ -113,18 +124,18 @@ def edit(alert: str, paused: bool | None, client: Client, **given: Any) -> None:
     body = rule_body(given) | terms_body(given) | ({} if paused is None else {"paused": paused})
     if not body:
         raise UserError("say what to change, such as --below 60 or --pause")
-    print_alert(client.call("PATCH", "alerts", alert, body=body))
+    print_alert(client.call("PATCH", "alerts", alert_id(client, alert), body=body))
 
 
 @alerts.command()
 @click.argument("alert")
 def rearm(alert: str, client: Client) -> None:
     """Arm a fired alert again."""
-    print_alert(client.call("POST", "alerts", alert, "rearm"))
+    print_alert(client.call("POST", "alerts", alert_id(client, alert), "rearm"))
 
 
 @alerts.command(cls=ClientCommand)
 @click.argument("alert")
 def delete(alert: str, client: Client) -> None:
     """Delete an alert, and cancel what it has not sent."""
-    client.call("DELETE", "alerts", alert)
+    client.call("DELETE", "alerts", alert_id(client, alert))

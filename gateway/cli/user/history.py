@@ -3,6 +3,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import JsonCommand
 from gateway.cli.output import exit_if_json, local_time, money
+from gateway.cli.user.naming import product_id
 from lowtide.terminal import print_table
 
 
@@ -11,9 +12,7 @@ from lowtide.terminal import print_table
 @click.option("--range", "period", default="1y", show_default=True, help="7d, 3m, 1y or all.")
 def history(product: str, period: str, client: Client) -> None:
     """Show a product's prices. PRODUCT is its id, its link, or the id of an alert on it."""
-    if "://" in product:
-        product = client.call("GET", "products", "lookup", url=product)["product_id"]
-    found = client.call("GET", "products", product.partition("-")[0], "history", range=period)
+    found = client.call("GET", "products", product_id(client, product), "history", range=period)
     exit_if_json(found)
     rows: list[tuple[object, ...]] = []
     for segment in found["segments"]:

@@ -10,6 +10,25 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rate = (perSecond) =>
   perSecond >= 1 ? `${number(perSecond, 1)} a second` : `${number(perSecond * 60, 1)} a minute`;
 
+const INTERVALS = {
+  min_interval: "With budget to spare, check every",
+  hot_interval: "Hot products at least every",
+  tracked_interval: "Tracked products at least every",
+  min_alert_interval: "Shortest that an alert may ask for",
+};
+
+async function setIntervals(name, path, refresh) {
+  const controls = await get(path);
+  const boxes = Object.entries(INTERVALS).map(([setting, label]) =>
+    field(label, input(setting, { value: controls[setting] })),
+  );
+  const help = h("p.soft", "Such as 10m, 2h or 1d. Leave one empty for the settings file's.");
+  formDialog(`Intervals for ${name}`, [help, boxes], "Save", (fields) => {
+    const given = Object.entries(fields).map(([setting, text]) => [setting, text.trim() || null]);
+    return patch(path, Object.fromEntries(given)).then(refresh);
+  });
+}
+
 function overall(status) {
   const ailing = status.actors.filter((actor) => actor.problem);
   const lag = Math.max(0, ...status.lag.map((each) => each.seconds));
@@ -74,6 +93,7 @@ function card(shop, refresh) {
         shop.breaker &&
           button("Reset breaker", () => remove(`${path}/breaker`).then(refresh), "small.primary"),
         button("Set limit", limit, "small"),
+        button("Set intervals", () => setIntervals(shop.shop, path, refresh), "small"),
         button(
           shop.paused ? "Resume" : "Pause",
           () => patch(path, { paused: !shop.paused }).then(refresh),
