@@ -9,11 +9,13 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import aiohttp
 
 from sim.harness import figures
 from sim.harness.client import for_each
@@ -35,6 +37,7 @@ from sim.shop.misbehaviour import REFUSALS
 SAMPLE_S = 5
 LOGGING_S = 0.5
 QUIET_S = 2
+ASK_AGAIN_S = 3
 SETTLE_S = 20
 SETTLE_AFTER_KILLS_S = 90
 NEW_ALERT_PAUSE_S = 0.5
@@ -139,12 +142,22 @@ class _Test:
             )
 
     async def _until_fetched(self, products: set[int], since: float) -> None:
+        """A product with no armed alert is owed only a daily check, so stragglers are asked for."""
         deadline = time.monotonic() + 60 + 10 * self.plan.pass_s
+        ask_at = time.monotonic() + ASK_AGAIN_S
         while products:
             if time.monotonic() > deadline:
                 raise self.server.fault(f"never fetched {len(products)} products again")
+            if time.monotonic() > ask_at:
+                await for_each(sorted(products), self._ask_for)
+                ask_at = time.monotonic() + ASK_AGAIN_S
             await asyncio.sleep(LOGGING_S)
             products = products - await self._newly_fetched(since)
+
+    async def _ask_for(self, product: int) -> None:
+        """Lowtide does nothing while the price is fresh, and may refuse. The caller asks again."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            await self.server.admin.call("POST", "/previews", {"url": self.shop.url(product)})
 
     async def _newly_fetched(self, since: float = 0) -> set[int]:
         served = (await self._collect()).served
