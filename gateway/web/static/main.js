@@ -1,7 +1,8 @@
 // The frame around every page, and which page an address leads to.
 
 import { loadSession, session } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+import { fill, h, markStale, rememberPlace, restorePlace } from "./lib/dom.js";
+import { ago } from "./lib/format.js";
 import { news, watchNews } from "./lib/news.js";
 import { registerWorker } from "./lib/push.js";
 import { applyTheme } from "./lib/theme.js";
@@ -52,11 +53,11 @@ async function content(page, params, signal) {
   }
 }
 
-async function show({ moved = false } = {}) {
+async function show({ moved = false, returned = false } = {}) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const { page, params } = locate();
-  shownPath = location.pathname;
+  shownPath = location.pathname + location.search;
   main.ariaBusy = true;
   const shown = await content(page, params, signal);
   if (signal.aborted) return;
@@ -68,22 +69,42 @@ async function show({ moved = false } = {}) {
   const first = main.querySelector("[data-first]");
   if (first || moved) (first ?? main).focus({ preventScroll: true });
   if (moved) scrollTo(0, 0);
+  if (returned) restorePlace();
   document.getElementById(location.hash.slice(1))?.scrollIntoView();
   if (session.user) watchNews();
 }
+
+// By a double click's second half, another row's button may have moved under the pointer.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button, a")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 document.addEventListener("click", (event) => {
   const anchor = event.target.closest("a[href^='/app/']");
   if (!anchor || anchor.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  rememberPlace(anchor);
   history.pushState(null, "", anchor.href);
   show({ moved: true });
 });
 
 addEventListener("popstate", () => {
   // A jump within a page keeps what has been typed into it. A sign-in link must be followed.
-  if (location.pathname !== shownPath || shownPath === "/app/sign-in") show();
+  const elsewhere = location.pathname + location.search !== shownPath;
+  if (elsewhere || location.pathname === "/app/sign-in") show({ returned: true });
 });
+addEventListener("online", markStale);
+document.addEventListener("visibilitychange", markStale);
+news.addEventListener("arrived", markStale);
+setInterval(() => {
+  for (const time of document.querySelectorAll("time.ago")) fill(time, ago(time.dateTime));
+}, 20_000);
 addEventListener("lowtide:go", (event) => show(event.detail));
 news.addEventListener("unread", () => {
   unread.hidden = !news.unread;

@@ -55,7 +55,12 @@ export function withQuery(path, query = {}) {
 export const get = (path, query, signal) => call("GET", withQuery(path, query), undefined, signal);
 export const post = (path, body = {}) => call("POST", path, body);
 export const patch = (path, body) => call("PATCH", path, body);
-export const remove = (path, query) => call("DELETE", withQuery(path, query));
+
+/** What is gone already, through another tab or a try whose answer was lost, counts as removed. */
+export const remove = (path, query) =>
+  call("DELETE", withQuery(path, query)).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
 
 export async function loadSession() {
   Object.assign(session, await get("/session"));

@@ -1,13 +1,13 @@
 // Paste a link, see what was read, choose a rule.
 
-import { get, post } from "../lib/api.js";
+import { Problem, get, post } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
 import { money, sentence } from "../lib/format.js";
 import { stockBadge } from "../parts/alert-words.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
 import { reading } from "../parts/reading.js";
-import { ruleFields } from "../parts/rule-form.js";
+import { ruleFields, saveAlert } from "../parts/rule-form.js";
 import { attempt, button, link, notice, toast } from "../parts/ui.js";
 import { waysToAdd } from "../parts/ways-to-add.js";
 
@@ -17,6 +17,18 @@ const ADVICE = {
   unreachable: [
     "The shop did not answer",
     "Try again in a moment, or track it anyway, and Lowtide keeps trying.",
+  ],
+  queued: [
+    "The page is still waiting its turn",
+    "Lowtide keeps to this shop's request limit. Try again soon, or track it anyway.",
+  ],
+  asked_to_wait: [
+    "The shop has asked Lowtide to wait",
+    "Track it anyway, and Lowtide reads it when the wait is over.",
+  ],
+  robots: [
+    "The shop's robots.txt cannot be read",
+    "Lowtide fetches no page until it knows what the shop allows. Track it anyway, and it keeps trying.",
   ],
   blocked: [
     "The shop turned Lowtide away",
@@ -52,16 +64,17 @@ const ADVICE = {
 function linkIn(text) {
   const found = text.match(/https?:\/\/\S+/i)?.[0];
   if (found) return found === text.trim() ? found : found.replace(/[.,;!"'>]+$/, "");
-  return /^\S+\.\S+$/.test(text.trim()) ? `https://${text.trim()}` : text.trim();
+  const bare = /^\S+\.\S+$/.test(text.trim()) && !/^[a-z+]+:(?!\d)/i.test(text.trim());
+  return bare ? `https://${text.trim()}` : text.trim();
 }
 
-function unread({ cause, problem, product }) {
-  const [title, advice] = ADVICE[cause] ?? [
+function unread({ cause, delay, problem, product }) {
+  const [title, advice] = ADVICE[delay ?? cause] ?? [
     "The price is not certain yet",
     "It is being checked again. An admin can review it in the quarantine.",
   ];
   const anyway = () =>
-    post("/products", { urls: [product.url] }).then(() => go("/app/?show=tracked"));
+    post("/products", { urls: [product.url] }).then(() => go(`/app/products/${product.product_id}`));
   return notice(
     "warn",
     title,
@@ -77,7 +90,7 @@ function unread({ cause, problem, product }) {
   );
 }
 
-function variants(product, show) {
+function variants(product, show, draft) {
   if (product.variants.length < 2) return null;
   const choices = product.variants.map((each) => {
     const state =
@@ -88,7 +101,7 @@ function variants(product, show) {
   });
   const onchange = ({ target }) =>
     attempt({}, async () => {
-      await show({ product: await get(`/products/${target.value}`) });
+      await show({ product: await get(`/products/${target.value}`) }, draft);
       document.querySelector("[name=variant]").focus();
     });
   const hint =
@@ -97,18 +110,17 @@ function variants(product, show) {
   return field("Variant", select("variant", choices, product.product_id, { onchange }), hint);
 }
 
-async function offer(preview, show) {
+async function offer(preview, show, draft = {}) {
   const { product } = preview;
   const { product_id: id, title, url } = product;
-  const rule = await ruleFields(product);
-  const done = (words) => {
-    go(`/app/products/${id}`);
-    toast(words);
+  const rule = await ruleFields(product, undefined, draft);
+  const done = () => go(`/app/products/${id}`);
+  const save = () => saveAlert({ product_id: id, ...rule.read() }).then(done);
+  const follow = async () => {
+    await post("/products", { urls: [url] });
+    toast("Now tracking its price.");
+    done();
   };
-  const save = () =>
-    post("/alerts", { product_id: id, ...rule.read() }).then(() => done("Alert saved."));
-  const follow = () =>
-    post("/products", { urls: [url] }).then(() => done("Now tracking its price."));
   return [
     preview.problem &&
       notice(
@@ -128,11 +140,11 @@ async function offer(preview, show) {
           h(
             "div.row",
             h("span.price", money(product.current_cents, product.currency)),
-            stockBadge(product.availability),
+            stockBadge(product),
           ),
         ),
       ),
-      variants(product, show),
+      variants(product, show, draft),
       reading(product),
     ),
     h(
@@ -161,11 +173,18 @@ export default function add({ query, signal }) {
     value: linkIn(shared),
     "data-first": true,
   });
-  const show = async (preview) =>
-    fill(result, preview.product?.last_checked ? await offer(preview, show) : unread(preview));
+  const show = async (preview, draft) =>
+    fill(
+      result,
+      preview.product?.last_checked ? await offer(preview, show, draft) : unread(preview),
+    );
 
   async function read() {
     box.value = linkIn(box.value);
+    if (!/^https?:/i.test(box.value)) {
+      fill(result);
+      throw new Problem("Give a link to a web page, which starts with https:// or http://");
+    }
     const waiting = h("p", "Reading the page…");
     fill(result, h("div.card.waiting", { role: "status" }, waiting));
     try {
@@ -174,7 +193,7 @@ export default function add({ query, signal }) {
         waiting.textContent = "Waiting for the shop. Lowtide keeps to its request limit…";
         preview = await get(`/previews/${preview.product.product_id}`);
       }
-      await show(preview.pending ? { ...preview, cause: "unreachable" } : preview);
+      await show(preview.pending ? { ...preview, delay: "queued" } : preview);
     } catch (error) {
       fill(result);
       throw error;

@@ -1,13 +1,13 @@
 // One product: its price, whether that is a deal, its history, and the user's alerts on it.
 
 import { get, post, session } from "../lib/api.js";
-import { go, h, keepFresh } from "../lib/dom.js";
+import { changeDetector, go, h, keepFresh } from "../lib/dom.js";
 import { moment, money, sentence } from "../lib/format.js";
-import { news } from "../lib/news.js";
 import { alertButtons } from "../parts/alert-buttons.js";
 import {
   distance,
   ended,
+  ladderWords,
   ruleWords,
   stateBadge,
   stockBadge,
@@ -20,7 +20,6 @@ import { picture } from "../parts/picture.js";
 import { reading } from "../parts/reading.js";
 import { addAlert } from "../parts/rule-form.js";
 import {
-  attempt,
   button,
   download,
   entry,
@@ -46,7 +45,7 @@ function verdict(product) {
   const [tone, name, title] = soldOut ? ["warn", "info", "Sold out"] : RATINGS[product.rating];
   const young = "A verdict needs a week of history.";
   const usual =
-    product.median_cents && `It usually costs ${money(product.median_cents, product.currency)}.`;
+    product.usual_cents && `It usually costs ${money(product.usual_cents, product.currency)}.`;
   const reported =
     product.confirmed_cents != null && product.confirmed_cents !== product.current_cents;
   return h(
@@ -65,7 +64,12 @@ function verdict(product) {
   );
 }
 
-function top(product) {
+/** A new alert reaches the schedule a moment after it is saved. */
+const awaitsSchedule = ({ tier }, { tracked, alerts }) =>
+  tier === "untracked" &&
+  (alerts.length ? alerts.some((alert) => !ended(alert) && !alert.paused) : tracked);
+
+function top(product, summary) {
   const { product_id: id, title, url, variants } = product;
   const onchange = ({ target }) => go(`/app/products/${target.value}`);
   return h(
@@ -80,7 +84,7 @@ function top(product) {
         h(
           "div.row",
           h("span.price", money(product.current_cents, product.currency)),
-          product.last_checked && stockBadge(product.availability),
+          product.last_checked && stockBadge(product),
           h(
             "span.soft.small",
             product.last_checked ? ["Checked ", when(product.last_checked)] : "Not checked yet",
@@ -88,6 +92,7 @@ function top(product) {
         ),
         product.next_check_reason &&
           !product.private &&
+          !awaitsSchedule(product, summary) &&
           h(
             "p.soft.small",
             product.next_check && `Next check around ${moment(product.next_check)}. `,
@@ -149,7 +154,12 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
   const line = (alert) =>
     entry(
       [ruleWords(alert), stateBadge(alert)],
-      [distance(alert)?.[0], alert.fired_at && `last fired ${moment(alert.fired_at)}`, alert.note]
+      [
+        distance(alert)?.[0],
+        ladderWords(alert),
+        alert.fired_at && `last fired ${moment(alert.fired_at)}`,
+        alert.note,
+      ]
         .filter(Boolean)
         .join(" · "),
       alertButtons(alert, refresh),
@@ -168,12 +178,11 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
         ),
     h(
       "div.row",
-      product.last_checked &&
-        button(
-          [icon("plus"), "Add an alert"],
-          () => addAlert(product, refresh),
-          alerts.length ? "" : "primary",
-        ),
+      button(
+        [icon("plus"), "Add an alert"],
+        () => addAlert(product, refresh),
+        alerts.length ? "" : "primary",
+      ),
       tracked && button("Stop tracking", stop, "quiet"),
     ),
   );
@@ -197,25 +206,22 @@ function figuresCard(product, figures) {
 export default function productPage({ params, signal }) {
   const path = `/products/${params.id}`;
   const load = (range) => get(`${path}/history`, { range });
-  let redraw, drawn;
-  const state = ({ current_cents, availability, problem }) =>
-    [current_cents, availability, problem].join();
+  const read = () => Promise.all([get(path), get(`${path}/summary`)]);
+  const changed = changeDetector();
+  let [redraw, unread, waitMs] = [null, false, 500];
+  // One change is often followed by another, so it looks again soon and then less often.
   keepFresh(
     signal,
-    () => (drawn?.last_checked ? 30_000 : 3000),
+    () => (waitMs = Math.min(2 * waitMs, unread ? 3000 : 30_000)),
     async () => {
-      if (state(await get(path)) !== state(drawn)) await redraw();
+      if (changed(await read(), { peek: true })) await redraw();
     },
   );
-  news.addEventListener("arrived", () => attempt({}, redraw), { signal });
   return live(async (refresh) => {
     redraw = refresh;
-    const [product, summary, history] = await Promise.all([
-      get(path),
-      get(`${path}/summary`),
-      load(chosenRange()),
-    ]);
-    drawn = product;
+    const [[product, summary], history] = await Promise.all([read(), load(chosenRange())]);
+    changed([product, summary]);
+    [unread, waitMs] = [!product.last_checked, 500];
     const options = {
       format: (cents, short) => money(cents, product.currency, short),
       targets: [
@@ -227,7 +233,7 @@ export default function productPage({ params, signal }) {
     };
     return h(
       "div.page",
-      top(product),
+      top(product, summary),
       product.private &&
         notice(
           "",

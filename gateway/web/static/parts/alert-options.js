@@ -1,9 +1,9 @@
 // The options that any alert can have.
 
-import { get } from "../lib/api.js";
+import { Problem, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
-import { checkbox, field, input, select } from "./forms.js";
+import { changedFields, checkbox, field, input, select } from "./forms.js";
 
 const COOLDOWNS = [
   ["", "As the rule suggests"],
@@ -19,6 +19,13 @@ export const parseTags = (text) =>
     .split(",")
     .map((tag) => tag.trim())
     .filter(Boolean);
+
+function endOfDay(date) {
+  const end = new Date(`${date}T23:59:59`);
+  if (end <= Date.now()) throw new Problem("That expiry date has passed. Choose today or later");
+  return end.toISOString();
+}
+
 export const channelName = (channel) => channel.label || `${channel.type}: ${channel.address}`;
 
 /** The fields, and `read`, which gives only what was changed, so that defaults stay defaults. */
@@ -48,7 +55,7 @@ export async function alertOptions(alert = {}, ...more) {
     tags: parseTags,
     rearm_percent: (text) => (text ? Number(text) : null),
     cooldown: (text) => text || null,
-    expires_at: (text) => (text ? new Date(`${text}T23:59:59`).toISOString() : null),
+    expires_at: (text) => (text ? endOfDay(text) : null),
   };
   const first = Object.fromEntries(
     Object.entries(controls).map(([name, control]) => [name, control.value]),
@@ -81,14 +88,18 @@ export async function alertOptions(alert = {}, ...more) {
         h("fieldset", h("legend", "Send only to (all, if none is ticked)"), boxes),
     ),
   );
+  const ticked = () => ({
+    once: once.control.checked,
+    channels: boxes.filter((box) => box.control.checked).map((box) => box.control.value),
+  });
+  const firstTicked = ticked();
   const read = () => {
     const changed = Object.entries(controls).filter(
       ([name, control]) => control.value !== first[name],
     );
     return {
       ...Object.fromEntries(changed.map(([name, control]) => [name, readers[name](control.value)])),
-      once: once.control.checked,
-      channels: boxes.filter((box) => box.control.checked).map((box) => box.control.value),
+      ...changedFields(firstTicked, ticked()),
     };
   };
   return { element, read };

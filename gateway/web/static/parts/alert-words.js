@@ -15,13 +15,16 @@ const STATES = {
 
 export const ended = (alert) => ["done", "expired", "failed"].includes(alert.state);
 export const canRearm = (alert) =>
-  ["fired", "cooling", "done"].includes(alert.state) || Boolean(alert.quiet_until);
+  ["fired", "cooling", "done"].includes(alert.state) ||
+  Boolean(alert.quiet_until || alert.rung_cents);
 export const hasNoRule = (alert) => alert.rule === "compare" && !alert.facts;
 export const nameOf = (alert) => alert.title ?? alert.product_url ?? "Not read yet";
 
 export function addressOf({ product_id: product, facts }) {
   if (facts?.symbol) return `/app/symbols/${encodeURIComponent(facts.symbol)}`;
-  return facts?.item_id ? `/app/items/${facts.item_id}` : `/app/products/${product}`;
+  if (facts?.item_id) return `/app/items/${facts.item_id}`;
+  if (facts?.catalog_id) return `/app/catalogs/${facts.catalog_id}/runs`;
+  return product ? `/app/products/${product}` : null;
 }
 
 export function stateBadge(alert) {
@@ -37,6 +40,13 @@ export function ruleWords(alert) {
   return words[0].toUpperCase() + words.slice(1);
 }
 
+/** What an alert that goes on to further drops does, and when. Null for any other. */
+export function ladderWords({ further_drops: further, rung_cents: rung, state }) {
+  if (!further) return null;
+  if (rung) return "Ladder: waiting for the next 5% drop";
+  return state === "fired" ? "Ladder: each further 5% drop, after a wait" : "Ladder: each further 5% drop";
+}
+
 /** How far the price is from the target: words, and whether it is there. */
 export function distance({ rule, current_cents: now, availability, ...levels }) {
   const target = levels.rung_cents ?? levels.target_cents;
@@ -48,5 +58,9 @@ export function distance({ rule, current_cents: now, availability, ...levels }) 
 export const stockWords = (availability) =>
   ({ in_stock: "In stock", out_of_stock: "Sold out" })[availability] ?? "Stock unknown";
 
-export const stockBadge = (availability) =>
-  badge(stockWords(availability), availability === "out_of_stock" ? "warn" : "");
+/** Of a product or an alert. A page that is gone, or cannot be read, no longer vouches for stock. */
+export const stockNow = ({ availability, problem }) =>
+  problem && availability === "in_stock" ? "Was in stock" : stockWords(availability);
+
+export const stockBadge = (product) =>
+  badge(stockNow(product), product.availability === "out_of_stock" ? "warn" : "");

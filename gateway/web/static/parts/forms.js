@@ -56,6 +56,14 @@ export function form(save, ...content) {
   return element;
 }
 
+/** The fields of `now` that differ from `first`. Sending only these keeps what others changed. */
+export const changedFields = (first, now) =>
+  Object.fromEntries(
+    Object.entries(now).filter(
+      ([name, value]) => JSON.stringify(value) !== JSON.stringify(first[name]),
+    ),
+  );
+
 export function dialog(title, ...content) {
   const close = iconButton("close", "Close", () => shown.close());
   const shown = h(

@@ -1,12 +1,12 @@
 // Choosing a rule for a product, with the exact amount at which it will fire.
 
-import { Problem, get, patch, post } from "../lib/api.js";
+import { Problem, get, patch, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { money, parseAmount, percent, plainAmount } from "../lib/format.js";
 import { alertOptions } from "./alert-options.js";
-import { nameOf } from "./alert-words.js";
+import { ended, nameOf, ruleWords } from "./alert-words.js";
 import { checkbox, field, formDialog, input, segmented, select } from "./forms.js";
-import { button } from "./ui.js";
+import { button, notice, toast } from "./ui.js";
 
 const KINDS = {
   below: "Drops to",
@@ -16,26 +16,30 @@ const KINDS = {
   above: "Rises",
 };
 
+const LADDER =
+  "A ladder: a day after firing, or after the rest chosen here, it fires again at 5% under the " +
+  "last price that it told you, and so on down. It returns to your target once the price recovers.";
+
 /** Rounded down as the server does, so that the drop is never smaller than was asked for. */
 const percentOff = (cents, share) =>
   Number((BigInt(cents) * BigInt(10_000 - Math.round(share * 100))) / 10_000n);
 
 /** For each kind: its fields, and `plan`, which gives the terms and says what they come to. */
-function kindsFor(product, figures, alert, changed) {
+function kindsFor(product, figures, alert, typed, changed) {
   const { currency } = product;
   const now = product.confirmed_cents ?? product.current_cents;
   const buyable = product.availability !== "out_of_stock";
-  const strong = (cents) => h("strong", money(cents, currency));
+  const strong = (cents) => h("strong", (currency ? money : plainAmount)(cents, currency));
   const already = " It is there already, so you will be told at once.";
   const amount = (rule, usual) => {
     const value = plainAmount(alert?.rule === rule ? alert.target_cents : usual, currency);
-    return input(rule, { inputmode: "decimal", value });
+    return input(rule, { inputmode: "decimal", value: typed.get(rule) ?? value });
   };
   const inCurrency = (label) => (currency ? `${label}, ${currency}` : label);
   const cents = (control) => parseAmount(control.value, currency);
   const target = amount("below", now && percentOff(now, 10));
   const [ceiling, cap] = [amount("above", now), amount("in_stock", null)];
-  const share = input("percent", { inputmode: "decimal", value: "10" });
+  const share = input("percent", { inputmode: "decimal", value: typed.get("percent") ?? "10" });
   const periods = new Map([
     ["30", "30 days"],
     ["90", "90 days"],
@@ -45,10 +49,15 @@ function kindsFor(product, figures, alert, changed) {
   const period = select(
     "days",
     [...periods],
-    alert?.rule === "low" ? String(alert.days ?? "") : "90",
+    typed.get("days") ?? (alert?.rule === "low" ? String(alert.days ?? "") : "90"),
   );
-  const suggest = (label, value) =>
-    button(label, () => changed((target.value = plainAmount(value, currency))), "small");
+  const suggest = (label, value) => {
+    const take = () => {
+      typed.delete("below");
+      changed((target.value = plainAmount(value, currency)));
+    };
+    return button(label, take, "small");
+  };
 
   function below(level) {
     if (!level) return null;
@@ -78,7 +87,9 @@ function kindsFor(product, figures, alert, changed) {
       fields: field("Drop, %", share),
       plan() {
         const value = Number(share.value.replace(",", ".").replace("%", ""));
-        return now && value > 0 && value < 100 ? below(percentOff(now, value)) : null;
+        if (!(value > 0 && value < 100)) return null;
+        if (now) return below(percentOff(now, value));
+        return [{ rule: "below", drop_percent: value }, `Fires ${value}% under its first price.`];
       },
     },
     low: {
@@ -124,19 +135,31 @@ function kindsFor(product, figures, alert, changed) {
   };
 }
 
-/** The fields for a new alert on a product or for a change to `alert`, and `read` for the terms. */
-export async function ruleFields(product, alert) {
-  const further = checkbox(
-    "further",
-    "After firing, also tell me of further drops",
-    alert?.further_drops,
-  );
-  const [{ figures }, options] = await Promise.all([
+function ladderField(alert) {
+  const label = "After firing, also tell me of further drops";
+  const box = checkbox("further", label, alert?.further_drops);
+  return Object.assign(h("div", box, h("p.soft.small", LADDER)), { control: box.control });
+}
+
+/**
+ * The fields for a new alert on a product or for a change to `alert`, and `read` for the terms.
+ * `draft` holds what has been typed, for the form of another variant to start from.
+ */
+export async function ruleFields(product, alert, draft = {}) {
+  const further = (draft.further ??= ladderField(alert));
+  const typed = (draft.typed ??= new Map());
+  const [{ figures, alerts }, options] = await Promise.all([
     get(`/products/${product.product_id}/summary`),
-    alertOptions(alert, further),
+    draft.options ?? alertOptions(alert, further),
   ]);
+  draft.options = options;
+  if (alert?.further_drops) options.element.open = true;
+  const others = alerts.filter((each) => !ended(each) && each.alert_id !== alert?.alert_id);
+  const existing =
+    others.length > 0 &&
+    notice("", "You already watch this", h("p", others.map(ruleWords).join(" · ")));
   const [fields, outcome] = [h("div.rule-fields.row"), h("p.outcome", { "aria-live": "polite" })];
-  const kinds = kindsFor(product, figures, alert, explain);
+  const kinds = kindsFor(product, figures, alert, typed, explain);
   let kind;
 
   function explain() {
@@ -157,26 +180,42 @@ export async function ruleFields(product, alert) {
   function terms() {
     const plan = kinds[kind].plan();
     if (!plan) throw new Problem(outcome.textContent);
-    return { ...plan[0], further_drops: !further.hidden && further.control.checked };
+    const { target_cents: cents, ...rest } = plan[0];
+    // Minor units mean nothing until the shop's currency is known.
+    const given = product.currency || !cents ? plan[0] : { ...rest, target: plainAmount(cents) };
+    return { ...given, further_drops: !further.hidden && further.control.checked };
   }
 
-  choose(alert?.rule ?? (product.availability === "out_of_stock" ? "in_stock" : "below"));
+  function oninput({ target }) {
+    typed.set(target.name, target.value);
+    explain();
+  }
+
+  const usual = product.availability === "out_of_stock" ? "in_stock" : "below";
+  choose(typed.get("kind") ?? alert?.rule ?? usual);
   // A rule that is sent starts afresh, so one that was left alone is not sent.
   const before = alert && kinds[kind].plan() && JSON.stringify(terms());
   const choices = segmented("kind", "Tell me when it", KINDS, kind, choose, "chips");
   return {
-    element: h("div.stack", { oninput: explain }, choices, fields, outcome, options.element),
+    element: h("div.stack", { oninput }, existing, choices, fields, outcome, options.element),
     read: () => ({ ...(JSON.stringify(terms()) !== before && terms()), ...options.read() }),
   };
 }
 
+/** Saving the same alert again is harmless, and says so. */
+export async function saveAlert(terms, path = "/alerts") {
+  const { status } = await request("POST", path, terms);
+  toast(status === 200 ? "You already have this alert." : "Alert saved.");
+}
+
 export async function addAlert(product, refresh) {
   const { element, read } = await ruleFields(product);
-  const save = () => post("/alerts", { product_id: product.product_id, ...read() }).then(refresh);
+  const save = () => saveAlert({ product_id: product.product_id, ...read() }).then(refresh);
   formDialog("Tell me when it…", element, "Save alert", save);
 }
 
-export async function editAlert(alert, refresh) {
+export async function editAlert({ alert_id: id }, refresh) {
+  const alert = await get(`/alerts/${id}`); // the row may be older than a change made elsewhere
   const product = alert.product_id && (await get(`/products/${alert.product_id}`));
   const { element, read } = await (product?.currency
     ? ruleFields(product, alert)

@@ -1,6 +1,6 @@
 // The pieces that pages are made of. A `kind` or `tone` is one or more classes, joined by dots.
 
-import { fill, h, svg } from "../lib/dom.js";
+import { fill, h, markStale, refill, svg } from "../lib/dom.js";
 import { ago, moment } from "../lib/format.js";
 import { icon } from "./icons.js";
 
@@ -27,7 +27,7 @@ export const prose = (text = "") =>
 
 export const when = (time) =>
   h(
-    "time",
+    "time.ago",
     { datetime: time, onpointerenter: ({ target }) => (target.title = moment(time)) },
     ago(time),
   );
@@ -60,6 +60,7 @@ export async function attempt(control, action, report = (text) => toast(text, "b
     await action();
   } catch (error) {
     if (error.status === undefined) console.error(error);
+    if ([404, 409].includes(error.status)) markStale();
     report(error.message);
   } finally {
     control.ariaBusy = null;
@@ -121,7 +122,13 @@ export const tile = (label, value, detail) =>
 /** A part of a page that draws itself again when `draw` calls the function that it is given. */
 export async function live(draw) {
   const holder = h("div.contents");
-  const refresh = async () => fill(holder, await draw(refresh));
+  let latest = 0;
+  async function refresh() {
+    const own = ++latest;
+    const drawn = await draw(refresh);
+    // A slow answer must not replace a newer one.
+    return own === latest ? refill(holder, drawn) : holder;
+  }
   return refresh();
 }
 
