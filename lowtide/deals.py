@@ -18,6 +18,11 @@ def comparable(usual: Median | None, previous: int | None) -> Median | None:
     return None if usual and previous is None and usual.observed < DAY else usual
 
 
+def usual_price(median: int | None, observed: int) -> int | None:
+    """The median, once it rests on enough history to be called usual."""
+    return median if observed >= _ENOUGH_HISTORY else None
+
+
 def rate(buyable: int | None, usual: Median | None, all_time_low: int | None) -> Rating:
     """Against the median, since a shop can raise a price just to cut it again."""
     if buyable is None or usual is None or usual.observed < _ENOUGH_HISTORY:

@@ -4,7 +4,7 @@ The newest segment stays open inside its subject's record, so an observation tha
 one write. A segment is stored, and folded into its day, when the next one closes it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -109,11 +109,17 @@ def coarsen(rows: Sequence[Segment], days: int) -> list[Segment]:
     return coarse
 
 
+def _held_until(rows: Sequence[Segment]) -> Iterator[tuple[Segment, int]]:
+    """A price stands until the next one, unless a gap lies between them."""
+    for row, following in zip(rows, [*rows[1:], None], strict=False):
+        yield row, following.first_seen if following and not following.after_gap else row.last_seen
+
+
 def clip(rows: Sequence[Segment], since: int) -> list[Segment]:
-    """Leave out what lies before `since`."""
-    kept = [row for row in rows if row.last_seen >= since]
+    """Leave out what lies before `since`, but not the price that was still in force then."""
+    kept = [row for row, until in _held_until(rows) if row.last_seen >= since or until > since]
     if kept and kept[0].first_seen < since:
-        first = replace(kept[0], first_seen=since)
+        first = replace(kept[0], first_seen=since, last_seen=max(kept[0].last_seen, since))
         if isinstance(first, Rollup) and kept[0].first_seen // DAY < since // DAY:
             # The day's swings are over; only its last price reaches into the period.
             first = replace(first, low=first.buyable, high=first.buyable)
@@ -124,8 +130,7 @@ def clip(rows: Sequence[Segment], since: int) -> list[Segment]:
 def median(rows: Sequence[Segment]) -> Median | None:
     """The buyable price that held for half the observed time. Gaps have no weight."""
     held: list[tuple[int, int]] = []
-    for row, following in zip(rows, [*rows[1:], None], strict=False):
-        until = following.first_seen if following and not following.after_gap else row.last_seen
+    for row, until in _held_until(rows):
         if row.buyable is not None:
             held.append((row.buyable, max(until - row.first_seen, 1)))
     total = sum(length for _, length in held)

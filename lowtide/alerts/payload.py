@@ -7,6 +7,7 @@ from msgspec import Struct
 from lowtide.alerts.notification import Notification, Sighting, Since, Statement, headline, message
 from lowtide.alerts.rules import Below
 from lowtide.changes import PRICE
+from lowtide.deals import usual_price
 from lowtide.times import to_datetime
 
 
@@ -27,6 +28,7 @@ class Payload(Struct):
     previous_cents: int | None = None
     target_cents: int | None = None
     median_cents: int | None = None
+    usual_cents: int | None = None  # the median, if it rests on a week of history
     seen_at: datetime | None = None
     price_gone: bool = False
     facts: dict[str, str | int | None] | None = None  # of a firing on a symbol or an item
@@ -48,6 +50,7 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
         result.title, result.shop, result.url = about.title, about.shop, about.url
         result.currency, result.cents = about.currency, about.value
         result.previous_cents, result.median_cents = about.previous, about.median
+        result.usual_cents = usual_price(about.median, about.median_observed)
         result.target_cents = _target(notification)
         result.seen_at = to_datetime(about.seen_at)
         result.price_gone = since is not None and since.gone

@@ -94,12 +94,12 @@ async def test_a_key_sees_only_its_own_and_is_stored_hashed(server, shop):
 async def test_quotas_and_rate_limits_bind_users_but_not_admins(start, shop):
     server = await start(top="[quotas]\nalerts = 2\nproducts = 3\nrequests_per_minute = 15")
     user, url = await server.admin.new_user("one"), shop.sell("/k", "79.99")
-    body = {"product_url": url, "target_cents": 1}
-    assert [(await user.call("POST", "/alerts", body))[0] for _ in range(3)] == [201, 201, 403]
+    wishes = [{"product_url": url, "target_cents": cents} for cents in range(1, 32)]
+    assert [(await user.call("POST", "/alerts", each))[0] for each in wishes[:3]] == [201, 201, 403]
     many = {"urls": [f"{url}{n}" for n in range(4)]}
     assert (await user.call("POST", "/products", many))[0] == 403
     assert 429 in [(await user.call("GET", "/alerts"))[0] for _ in range(31)]
-    assert {(await server.admin.call("POST", "/alerts", body))[0] for _ in range(31)} == {201}
+    assert {(await server.admin.call("POST", "/alerts", each))[0] for each in wishes} == {201}
 
     first = await server.admin.get("/alerts?limit=30")
     rest = await server.admin.get(f"/alerts?limit=30&cursor={first['next']}")

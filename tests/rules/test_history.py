@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lowtide.history import Segment, extend, extremes, median, roll_up
+from lowtide.history import Segment, clip, extend, extremes, median, roll_up
 from lowtide.times import DAY, HOUR
 from storage.adapters.memory import MemoryDatabase
 from storage.ports import Commit
@@ -62,3 +62,12 @@ async def test_any_range_of_five_hourly_years_fits_a_chart_and_keeps_its_extreme
         assert history.days_a_row == days_a_row and len(history.rows) <= 1001
         assert (history.rows[0].first_seen, history.rows[-1]) == (since, open)
         assert min(extremes(row)[0] for row in history.rows) == min(values[-days * 24 :])
+
+
+def test_a_period_starts_with_the_price_that_was_in_force():
+    old, new = Segment("s", DAY, DAY, 120), Segment("s", 33 * DAY, 36 * DAY, 80)
+    rows = clip([old, new], 6 * DAY)
+    assert rows == [Segment("s", 6 * DAY, 6 * DAY, 120), new]
+    assert (roll_up(rows).high, median(rows).value) == (120, 120)
+    after_silence = Segment("s", 33 * DAY, 36 * DAY, 80, after_gap=True)
+    assert clip([old, after_silence], 6 * DAY) == [after_silence]

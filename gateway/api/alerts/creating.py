@@ -4,6 +4,9 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
+
+from msgspec.structs import replace
 
 from actors.core.messages import Create, Delete, Derive
 from gateway.api.alerts.model import AlertView
@@ -12,14 +15,20 @@ from gateway.api.alerts.views import NO_PRICE_YET, view_of, views
 from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Problem, Reply
 from lowtide.alerts.alert import Alert, State, alert_id
+from lowtide.alerts.repeats import repeats
 from lowtide.alerts.rules import Rule
-from lowtide.ids import kind_of
+from lowtide.ids import digest, kind_of
 from lowtide.observations import Cause
-from storage.ports import Unavailable
+from lowtide.times import DAY
+from storage.ports import Span, Unavailable
+from storage.queries import find
 from storage.tables.accounts import CHANNELS
-from storage.tables.alerts import current_alerts
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, current_alerts
+from storage.tables.products import PRODUCTS
 
 FIRST_FETCH_WAIT_S = 10
+
+_COMPARED_MAX = 200
 
 
 async def create(
@@ -27,10 +36,12 @@ async def create(
 ) -> Reply[AlertView]:
     """`url` is for a product that may not be known yet."""
     service = call.service
-    await check_quota(call, "alerts", adding=1)
-    alert = await new_alert(call, subject, rule, terms)
+    alert, existing = await _existing_or_named(call, await new_alert(call, subject, rule, terms))
     deadline = asyncio.get_running_loop().time() + FIRST_FETCH_WAIT_S
-    applied = await service.command_sender.submit([Create(subject, alert, url)])
+    applied = existing
+    if not existing:
+        await check_quota(call, "alerts", adding=1)
+        applied = await service.command_sender.submit([Create(subject, alert, url)])
 
     # The alert is stored now, so whatever else goes wrong the caller must learn its id.
     id, view = alert.id, view_of(alert, None)
@@ -46,6 +57,8 @@ async def create(
                 (view,) = await views(service, [alert])
                 if view.state is not State.PENDING or not is_product or _lacks_price(view):
                     break
+                if not url and view.last_checked is None:
+                    break  # the caller knows the product, and that it has not been read
                 await asyncio.sleep(pause_s)
                 pause_s = min(pause_s * 1.2, 0.25)
     if alert.failure is not None:
@@ -53,7 +66,28 @@ async def create(
         status = 422 if alert.failure.cause in (Cause.FORBIDDEN, Cause.SIGN_IN) else 404
         raise Problem(status, f"`product_url`: {alert.failure.reason}")
     settled = view.state is not State.PENDING if is_product else applied
+    view.existing = existing
     return Reply(201 if settled else 202, view)
+
+
+async def _existing_or_named(call: Call, new: Alert) -> tuple[Alert, bool]:
+    """The alert that `new` repeats, or else `new` under an id that a racing repeat gets too."""
+    db, subject = call.service.db, new.subject
+    product = await find(db, PRODUCTS, subject) if kind_of(subject) == "p" else None
+    latest = product.latest_change() if product else None
+    own, keys = Span.under(new.user), Span.prefix(f"{subject}-")
+    for old in await db.scan(ALERTS_BY_USER, own, keys=keys, limit=_COMPARED_MAX):
+        if repeats(new, old, latest):
+            return old, True
+    # A deleted alert's record outlasts the day, so no id is ever used twice.
+    asked = repr((new.user, new.rule, new.options, new.channels, new.created_at // DAY))
+    for n in count():
+        id = alert_id(subject, digest(f"{asked} {n}", 6))
+        if (taken := await find(db, ALERTS, id)) is None:
+            break
+        if repeats(new, taken, latest):
+            return taken, True
+    return replace(new, id=id), False
 
 
 def _lacks_price(view: AlertView) -> bool:
@@ -63,11 +97,16 @@ def _lacks_price(view: AlertView) -> bool:
 
 async def new_alert(call: Call, subject: str, rule: Rule, terms: Terms) -> Alert:
     now, options = call.service.clock.now(), terms.options()
-    if options.expires_at is not None and options.expires_at <= now:
-        raise Problem(422, "`expires_at` has already passed")
+    check_expiry(call, terms)
     channels = await own_channels(call, terms.channels or [])
     id = alert_id(subject, secrets.token_hex(6))
     return Alert(id, subject, call.user.id, rule, now, channels, options)
+
+
+def check_expiry(call: Call, terms: Terms) -> None:
+    expires_at = terms.options().expires_at
+    if expires_at is not None and expires_at <= call.service.clock.now():
+        raise Problem(422, "`expires_at` has already passed")
 
 
 async def own_channels(call: Call, ids: Sequence[str]) -> tuple[str, ...]:

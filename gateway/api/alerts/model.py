@@ -39,3 +39,4 @@ class AlertView(Struct, kw_only=True):
     created_at: datetime
     fired_at: datetime | None
     problem: str | None
+    existing: bool = False  # it was asked for again, and no second one was made

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from actors.core.messages import Delete, Edit, Message, Rearm
-from gateway.api.alerts.creating import create, own_channels
+from gateway.api.alerts.creating import check_expiry, create, own_channels
 from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import ShopTerms, Terms
 from gateway.api.alerts.views import views
@@ -55,11 +55,15 @@ class BulkEdit(Input):
     alert_ids: Annotated[list[Id], Meta(min_length=1, max_length=1000)]
     action: Literal["edit", "rearm", "delete"] = "edit"
     changes: Terms = field(default_factory=Terms)
+    skip_missing: bool = False  # otherwise an alert that is gone fails the whole call
 
 
 @operation("POST", "/alerts", 201, 202)
 async def create_alert(call: Call, body: NewAlert) -> Reply[AlertView]:
-    """Set an alert. 202 means that the product's first fetch has not landed yet."""
+    """Set an alert. 202 means that the product's first fetch has not landed yet.
+
+    Asking for an alert that you already have makes no second one: it comes back as `existing`.
+    """
     if [body.product_url, body.product_id, body.symbol].count(None) != 2:
         raise Problem(422, "give one of `product_url`, `product_id` and `symbol`")
     if body.symbol is not None:
@@ -96,10 +100,11 @@ async def list_alerts(call: Call, query: Paging) -> AlertPage:
 @operation("PATCH", "/alerts", 204, 202)
 async def edit_alerts(call: Call, body: BulkEdit) -> Reply[None]:
     """Edit, re-arm or delete many alerts at once."""
+    check_expiry(call, body.changes)
     changes, given = body.changes.changes(), body.changes.channels
     channels = None if given is None else await own_channels(call, given)
     commands: list[Message] = []
-    for alert in await own_alerts(call, body.alert_ids):
+    for alert in await own_alerts(call, body.alert_ids, skip_missing=body.skip_missing):
         match body.action:
             case "edit":
                 commands.append(Edit(alert.subject, alert.id, changes, None, channels))
@@ -107,7 +112,7 @@ async def edit_alerts(call: Call, body: BulkEdit) -> Reply[None]:
                 commands.append(Rearm(alert.subject, alert.id, alert.arming))
             case "delete":
                 commands.append(Delete(alert.subject, alert.id))
-    return Reply(await call.submit(*commands), None)
+    return Reply(await call.submit(*commands) if commands else 204, None)
 
 
 @operation("GET", "/alerts/{id}")
@@ -120,6 +125,7 @@ async def get_alert(call: Call, id: str) -> AlertView:
 async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
     """Change the options that are given. On a product, a whole new rule may be given too."""
     (alert,) = await own_alerts(call, [id])
+    check_expiry(call, body)
     if body.names_a_shop_rule and kind_of(alert.subject) != "p":
         raise Problem(422, "`rule` can be changed only on a product; make a new alert instead")
     rule = body.shop_rule() if body.names_a_shop_rule else None
@@ -144,9 +150,14 @@ async def rearm_alert(call: Call, id: str, body: Rearming) -> Reply[AlertView]:
     return Reply(await call.submit(rearm, applied=200), await get_alert(call, id))
 
 
-async def own_alerts(call: Call, ids: Sequence[str]) -> list[Alert]:
+async def own_alerts(call: Call, ids: Sequence[str], *, skip_missing: bool = False) -> list[Alert]:
     found = await current_alerts(call.service.db, ids)
+    own = {
+        id: alert
+        for id, alert in found.items()
+        if alert.user == call.user.id and not isinstance(alert.rule, Follow)
+    }
     for id in ids:
-        if id not in found or found[id].user != call.user.id or isinstance(found[id].rule, Follow):
+        if id not in own and not skip_missing:
             raise Problem(404, f"you have no alert {id}")
-    return list(found.values())
+    return list(own.values())

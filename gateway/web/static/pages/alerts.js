@@ -1,19 +1,21 @@
 // All of a user's alerts. What is searched for and shown lives in the address.
 
 import { get, patch, remove, withQuery } from "../lib/api.js";
-import { fill, h, keepFresh } from "../lib/dom.js";
+import { fill, h, keepFresh, refill } from "../lib/dom.js";
 import { count, money, number, sentence } from "../lib/format.js";
-import { news } from "../lib/news.js";
 import { alertButtons } from "../parts/alert-buttons.js";
 import { parseTags } from "../parts/alert-options.js";
 import {
   addressOf,
+  canRearm,
   distance,
+  ended,
   hasNoRule,
+  ladderWords,
   nameOf,
   ruleWords,
   stateBadge,
-  stockWords,
+  stockNow,
 } from "../parts/alert-words.js";
 import { confirmThen, field, formDialog, input, segmented, select } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
@@ -38,6 +40,12 @@ const SORTS = {
   price: "By price",
 };
 
+/** Beside "Fired", a bare time would be read as the time of the firing. */
+function stateTime({ state, paused, fired_at: fired, last_checked: checked }) {
+  if (fired && !paused && ["fired", "cooling", "done"].includes(state)) return when(fired);
+  return checked ? ["checked ", when(checked)] : "not checked yet";
+}
+
 function row({ alert, sparkline: values, shop, has_picture, private: own }, box, refresh) {
   const name = nameOf(alert);
   const [gap, reached] = distance(alert) ?? [];
@@ -45,6 +53,7 @@ function row({ alert, sparkline: values, shop, has_picture, private: own }, box,
     shop ?? alert.facts?.shop,
     alert.facts?.converted_from && `converted from ${alert.facts.converted_from}`,
     own && "updates on your visits",
+    ladderWords(alert),
     alert.note,
   ];
   const untrack = () =>
@@ -79,14 +88,14 @@ function row({ alert, sparkline: values, shop, has_picture, private: own }, box,
         alert.last_checked &&
         h(
           `div.small.${alert.availability === "out_of_stock" ? "trouble" : "soft"}`,
-          stockWords(alert.availability),
+          stockNow(alert),
         ),
     ),
     h("div.aim", h("div", ruleWords(alert)), h(`div.small.${reached ? "reached" : "soft"}`, gap)),
     h(
       "div.state",
       stateBadge(alert),
-      h("div.soft.small", alert.last_checked ? when(alert.last_checked) : "not checked yet"),
+      h("div.soft.small", stateTime(alert)),
     ),
     h(
       "div.actions",
@@ -99,32 +108,50 @@ function row({ alert, sparkline: values, shop, has_picture, private: own }, box,
 
 function bulkButtons(chosen, refresh) {
   const send = (alerts, terms) =>
-    patch("/alerts", { alert_ids: alerts.map((alert) => alert.alert_id), ...terms });
-  const finish = async (done) => {
-    toast(`${count(chosen.size, "alert")} ${done}.`);
+    patch("/alerts", {
+      alert_ids: alerts.map((alert) => alert.alert_id),
+      skip_missing: true,
+      ...terms,
+    });
+  /** Acts on those that are still in the list, as they are now, and that `needs` it. */
+  async function apply(action, done, needs = () => true) {
+    const ticked = chosen.size;
+    await refresh();
+    const alerts = [...chosen.values()].filter(needs);
+    const [left, spared] = [ticked - chosen.size, chosen.size - alerts.length];
+    if (alerts.length) await action(alerts);
+    toast([
+      `${count(alerts.length, "alert")} ${done}.`,
+      spared > 0 && ` ${number(spared)} did not need it.`,
+      left > 0 && ` ${number(left)} had left the list.`,
+    ]);
     chosen.clear();
     await refresh();
-  };
-  const act = (terms, done) => () => send([...chosen.values()], terms).then(() => finish(done));
-  async function retag({ add, drop }) {
+  }
+  const act = (terms, done, needs) => () => apply((alerts) => send(alerts, terms), done, needs);
+  const pausing = (paused, done) =>
+    act({ changes: { paused } }, done, (alert) => alert.paused !== paused && !ended(alert));
+  function retag({ add, drop }) {
     const tagsOf = (alert) =>
       [...new Set([...alert.tags, ...parseTags(add)])].filter(
         (tag) => !parseTags(drop).includes(tag),
       );
-    const alike = Map.groupBy(chosen.values(), (alert) => tagsOf(alert).join());
-    await Promise.all(
-      [...alike.values()].map((alerts) => send(alerts, { changes: { tags: tagsOf(alerts[0]) } })),
-    );
-    await finish("tagged");
+    const sendAlike = (alerts) =>
+      Promise.all(
+        [...Map.groupBy(alerts, (alert) => tagsOf(alert).join()).values()].map((alike) =>
+          send(alike, { changes: { tags: tagsOf(alike[0]) } }),
+        ),
+      );
+    return apply(sendAlike, "tagged");
   }
   const tagFields = () => [
     field("Add tags", input("add"), "Separated by commas"),
     field("Remove tags", input("drop")),
   ];
   return [
-    button("Pause", act({ changes: { paused: true } }, "paused"), "small"),
-    button("Resume", act({ changes: { paused: false } }, "resumed"), "small"),
-    button("Re-arm", act({ action: "rearm" }, "re-armed"), "small"),
+    button("Pause", pausing(true, "paused"), "small"),
+    button("Resume", pausing(false, "resumed"), "small"),
+    button("Re-arm", act({ action: "rearm" }, "re-armed", canRearm), "small"),
     button(
       "Tag",
       () => formDialog(`Tag ${count(chosen.size, "alert")}`, tagFields(), "Save", retag),
@@ -178,7 +205,7 @@ export default async function alerts({ query, signal }) {
     groups,
     h("div.row", h("div.search", icon("search"), search), tags, sort),
   );
-  let [latest, typing, counted, waiting] = [0, 0, null, false];
+  let [latest, loading, typing, counted, waiting] = [0, null, 0, null, false];
 
   function change(changes) {
     Object.assign(asked, { offset: null }, changes);
@@ -225,7 +252,7 @@ export default async function alerts({ query, signal }) {
       all.checked = chosen.size > 0 && chosen.size >= selectable.length;
       all.indeterminate = chosen.size > 0 && !all.checked;
       bulk.hidden = !chosen.size;
-      fill(bulk, h("strong", `${chosen.size} selected`), bulkButtons(chosen, refresh));
+      refill(bulk, h("strong", `${chosen.size} selected`), bulkButtons(chosen, refresh));
     };
     const box = (label, alerts) =>
       h("input", {
@@ -239,10 +266,10 @@ export default async function alerts({ query, signal }) {
     const all = box("Select all on this page", selectable);
     const turn = (label, to) =>
       button(label, () => change({ offset: to || null }).then(() => scrollTo(0, 0)));
-    pick(
-      selectable.filter((alert) => chosen.has(alert.alert_id)),
-      true,
-    );
+    // Only what is in view stays selected.
+    const kept = selectable.filter((alert) => chosen.has(alert.alert_id));
+    chosen.clear();
+    pick(kept, true);
     if (!rows.length) {
       const narrowed = asked.search || asked.tag || (asked.show ?? "all") !== "all";
       if (!narrowed) return fill(list, welcome());
@@ -258,7 +285,7 @@ export default async function alerts({ query, signal }) {
       h("span.aim", "Rule"),
       h("span.state", "State"),
     );
-    fill(
+    refill(
       list,
       h(
         "div.card.flush",
@@ -284,17 +311,15 @@ export default async function alerts({ query, signal }) {
     );
   }
 
-  async function load() {
-    const own = ++latest;
+  const load = () => (loading = loadPage(++latest));
+
+  async function loadPage(own) {
     const page = await get("/overview", { ...asked, limit: PAGE });
-    if (own !== latest || signal.aborted) return;
+    if (signal.aborted) return;
+    if (own !== latest) return loading;
     if (!page.rows.length && asked.offset) return change({});
-    // Drawing afresh would lose the keyboard's place.
-    const places = () => [...list.querySelectorAll("a, button, input")];
-    const place = places().indexOf(document.activeElement);
     waiting = page.rows.some(({ alert }) => !alert.last_checked && !alert.problem);
     draw(page);
-    places()[place]?.focus({ preventScroll: true });
     return page;
   }
 
@@ -309,7 +334,7 @@ export default async function alerts({ query, signal }) {
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || change({ search: search.value }), 200);
   };
-  news.addEventListener("arrived", () => attempt({}, refresh), { signal });
+  addEventListener("lowtide:stale", () => document.hidden || recount().catch(() => {}), { signal });
   drawCounts();
   tools.hidden = (await load())?.total === 0;
   attempt({}, recount);

@@ -9,8 +9,9 @@ import { picture } from "../parts/picture.js";
 import { attempt, badge, button, empty, heading, link, outside, prose, when } from "../parts/ui.js";
 
 const PAGE = 50;
+const CATCH_UP_MAX = 500;
 
-function prices({ cents, previous_cents: before, median_cents: usual, currency }) {
+function prices({ cents, previous_cents: before, usual_cents: usual, currency }) {
   const against =
     usual &&
     cents !== usual &&
@@ -32,7 +33,7 @@ function item(each, seenUntil) {
     picture(product, each.title ?? "Lowtide", product),
     h(
       "div.what",
-      product || each.facts ? h("a", { href: addressOf(each) }, headline) : h("strong", headline),
+      addressOf(each) ? h("a", { href: addressOf(each) }, headline) : h("strong", headline),
       product
         ? [each.cents && prices(each), each.note && h("p.soft", `Your note: ${each.note}`)]
         : h("p.soft.lines", prose(message)),
@@ -54,25 +55,51 @@ export default async function inbox({ signal }) {
     h("ul", { "aria-live": "polite" }),
     h("div.row"),
   ];
-  let started = false;
+  const read = (cursor) => get("/notifications", { limit: PAGE, cursor });
+  const isShown = (each) => shown.has(each.notification_id);
+  const offerOlder = (next) => fill(older, next && button("Show older", () => loadOlder(next)));
 
-  async function load(cursor) {
-    const { notifications, next } = await get("/notifications", { limit: PAGE, cursor });
-    const unseen = notifications.filter((each) => !shown.has(each.notification_id));
-    for (const each of unseen) shown.set(each.notification_id, item(each, seenUntil));
-    list[cursor ? "append" : "prepend"](...unseen.map((each) => shown.get(each.notification_id)));
-    if (cursor || !started) fill(older, next && button("Show older", () => load(next)));
+  /** Each new one goes before the one that follows it, or else last. */
+  function place(notifications) {
+    let following = null;
+    for (const each of notifications.toReversed()) {
+      if (!isShown(each))
+        shown.set(each.notification_id, list.insertBefore(item(each, seenUntil), following));
+      following = shown.get(each.notification_id);
+    }
+  }
+
+  async function loadOlder(cursor) {
+    const { notifications, next } = await read(cursor);
+    place(notifications);
+    offerOlder(next);
+  }
+
+  /** Reads back to what is shown. If that is too far, it starts afresh, and so leaves no hole. */
+  async function load() {
+    let { notifications, next } = await read();
+    const joins = () => notifications.some(isShown);
+    while (shown.size && next && !joins() && notifications.length < CATCH_UP_MAX) {
+      const page = await read(next);
+      [notifications, next] = [[...notifications, ...page.notifications], page.next];
+    }
+    if (!joins()) {
+      shown.clear();
+      fill(list);
+      offerOlder(next);
+    }
+    place(notifications);
     if (notifications.length) markRead(Date.parse(notifications[0].created_at));
     if (!shown.size) {
       const text =
         "When a price really drops it appears here, once. Add a channel to be told on your phone too.";
       fill(card, empty("All quiet", text, link("Set up notifications", "/app/settings")));
     } else if (!card.contains(list)) fill(card, list);
-    started = true;
   }
 
   await load();
-  for (const event of ["arrived", "started"])
-    news.addEventListener(event, () => attempt({}, load), { signal });
+  let turn = Promise.resolve(); // one at a time, or a slow answer could replace a newer one
+  const catchUp = () => (turn = turn.then(() => attempt({}, load)));
+  for (const event of ["arrived", "started"]) news.addEventListener(event, catchUp, { signal });
   return h("div.page.narrow", heading("Inbox"), card, older);
 }

@@ -1,10 +1,20 @@
 // One item: where it is cheapest, why each listing counts, and alerts on it.
 
-import { get, patch, post } from "../lib/api.js";
-import { fill, go, h, keepFresh } from "../lib/dom.js";
+import { get, patch } from "../lib/api.js";
+import { changeDetector, fill, go, h, keepFresh, refill } from "../lib/dom.js";
 import { day, money, number, plainAmount, sentence } from "../lib/format.js";
 import { alertOptions } from "../parts/alert-options.js";
-import { field, form, formDialog, input, removal, select, submit } from "../parts/forms.js";
+import {
+  editDialog,
+  field,
+  form,
+  formDialog,
+  input,
+  removal,
+  select,
+  submit,
+} from "../parts/forms.js";
+import { saveAlert } from "../parts/rule-form.js";
 import {
   badge,
   button,
@@ -15,7 +25,6 @@ import {
   section,
   table,
   tile,
-  toast,
 } from "../parts/ui.js";
 import { age, amount, conversion, decide, price } from "./catalog/words.js";
 
@@ -37,7 +46,8 @@ const STATES = {
   unmatched: ["Not matched", ""],
 };
 
-function edit(item, currency) {
+async function edit(path) {
+  const { item, currency } = await get(path);
   const whole = (name, max) => input(name, { type: "number", min: 1, max, value: item[name] });
   const fields = h(
     "div.columns",
@@ -48,15 +58,15 @@ function edit(item, currency) {
       field(label, input(name, { inputmode: "decimal", value: plainAmount(item[name], currency) })),
     ),
   );
-  formDialog("Edit the item", fields, "Save", async (given) => {
+  function read(given) {
     const prices = Object.entries(PRICES).map(([name, label]) => [
       name,
       amount(given[name], currency, label),
     ]);
     const counts = { pack: Number(given.pack) || null, priority: Number(given.priority) || 5 };
-    await patch(`/items/${item.item_id}`, { ...given, ...Object.fromEntries(prices), ...counts });
-    go();
-  });
+    return { ...given, ...Object.fromEntries(prices), ...counts };
+  }
+  editDialog("Edit the item", fields, read, (changes) => patch(path, changes).then(() => go()));
 }
 
 async function setAlert(item, currency) {
@@ -85,8 +95,7 @@ async function setAlert(item, currency) {
       target_cents: target && amount(target, currency, "The target"),
       percent: percent && Number(percent),
     };
-    await post(`/items/${item.item_id}/alerts`, { rule, ...level, ...options.read() });
-    toast("The alert is set.");
+    await saveAlert({ rule, ...level, ...options.read() }, `/items/${item.item_id}/alerts`);
   });
 }
 
@@ -182,12 +191,9 @@ export default async function itemPage({ params, signal }) {
   const home = `/catalogs/${detail.catalog_id}`;
   const catalog = await get(home);
   const [edits, shown] = [catalog.role !== "viewer", h("div.contents")];
-  let drawn;
+  const changed = changeDetector();
   function draw(latest) {
-    // Drawing again would take the focus away, so a price that has only aged does not count.
-    const state = JSON.stringify(latest, (key, value) => (key === "age_seconds" ? 0 : value));
-    if (state !== drawn) fill(shown, prices(latest, edits, refresh), earlier(latest));
-    drawn = state;
+    if (changed(latest)) refill(shown, prices(latest, edits, refresh), earlier(latest));
   }
   const refresh = async () => draw(await get(path));
   draw(detail);
@@ -217,7 +223,7 @@ export default async function itemPage({ params, signal }) {
       item.name,
       about.filter(Boolean).join(" · "),
       link(`← ${catalog.name}`, `/app${home}`),
-      edits && [button("Edit", () => edit(item, currency)), button("Delete", erase)],
+      edits && [button("Edit", () => edit(path)), button("Delete", erase)],
       button("New alert", () => setAlert(item, currency), "primary"),
     ),
     shown,

@@ -1,10 +1,11 @@
 // A rule on a share's or a coin's price, or on one of its indicators.
 
-import { get, post, session } from "../lib/api.js";
+import { get, session } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
 import { alertOptions } from "../parts/alert-options.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
-import { empty, link, toast } from "../parts/ui.js";
+import { saveAlert } from "../parts/rule-form.js";
+import { empty, link } from "../parts/ui.js";
 import { waysToAdd } from "../parts/ways-to-add.js";
 
 // Each metric: its name, what its value is, and its usual period if it has one.
@@ -80,9 +81,8 @@ async function quoteForm(symbols, given) {
       comparator: fields.comparator,
       value,
     };
-    await post("/alerts", { ...rule, period: Number(fields.period) || null, ...options.read() });
+    await saveAlert({ ...rule, period: Number(fields.period) || null, ...options.read() });
     go("/app/");
-    toast("Alert saved.");
   }
 
   list(symbols);

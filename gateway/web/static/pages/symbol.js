@@ -1,10 +1,10 @@
 // One symbol's quote and history.
 
 import { get, post, session } from "../lib/api.js";
-import { go, h } from "../lib/dom.js";
+import { changeDetector, go, h, keepFresh } from "../lib/dom.js";
 import { number, sentence } from "../lib/format.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
-import { badge, button, heading, link, notice, tile, when } from "../parts/ui.js";
+import { badge, button, heading, link, live, notice, tile, when } from "../parts/ui.js";
 
 const UNIT = 1e8;
 
@@ -21,8 +21,22 @@ function splitButtons(path, split) {
   );
 }
 
-export default async function symbol({ params }) {
+export default function symbol({ params, signal }) {
   const path = `/symbols/${params.symbol}`;
+  const changed = changeDetector();
+  let redraw;
+  keepFresh(
+    signal,
+    () => 10_000,
+    async () => changed(await get(path), { peek: true }) && redraw(),
+  );
+  return live((refresh) => {
+    redraw = refresh;
+    return draw(params, path, changed);
+  });
+}
+
+async function draw(params, path, changed) {
   const load = async (range) => {
     const history = await get(`${path}/history`, { range });
     const row = (each) => ({
@@ -34,6 +48,7 @@ export default async function symbol({ params }) {
     return { ...history, segments: history.segments.map(row) };
   };
   const [found, history] = await Promise.all([get(path), load(chosenRange())]);
+  changed(found);
   const amount = (text) =>
     text == null ? "–" : `${number(Number(text), 8)} ${found.currency ?? ""}`;
   return h(

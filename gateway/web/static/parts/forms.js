@@ -91,6 +91,12 @@ export function formDialog(title, content, label, save, kind = "primary") {
   return shown;
 }
 
+/** A dialog that saves only what was changed in it. `read` turns its fields into terms. */
+export function editDialog(title, content, read, save) {
+  const shown = formDialog(title, content, "Save", (now) => save(changedFields(first, read(now))));
+  const first = read(Object.fromEntries(new FormData(shown.querySelector("form"))));
+}
+
 /** A button's action that asks first, then deletes what is at `path`, and then calls `after`. */
 export const removal = (question, text, label, path, after) => () =>
   confirmThen(question, text, label, () => remove(path).then(after));

@@ -1,6 +1,6 @@
 // Choosing a rule for a product, with the exact amount at which it will fire.
 
-import { Problem, get, patch, request } from "../lib/api.js";
+import { Problem, get, patch, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { money, parseAmount, percent, plainAmount } from "../lib/format.js";
 import { alertOptions } from "./alert-options.js";
@@ -204,8 +204,8 @@ export async function ruleFields(product, alert, draft = {}) {
 
 /** Saving the same alert again is harmless, and says so. */
 export async function saveAlert(terms, path = "/alerts") {
-  const { status } = await request("POST", path, terms);
-  toast(status === 200 ? "You already have this alert." : "Alert saved.");
+  const { existing } = await post(path, terms);
+  toast(existing ? "You already have this alert." : "Alert saved.");
 }
 
 export async function addAlert(product, refresh) {

@@ -1,7 +1,7 @@
 // The matrix: each item's price at each shop, today or on a past date.
 
 import { get, post, withQuery } from "../../lib/api.js";
-import { fill, go, h } from "../../lib/dom.js";
+import { changeDetector, fill, go, h, keepFresh, refill } from "../../lib/dom.js";
 import { money, number } from "../../lib/format.js";
 import { field, formDialog, input } from "../../parts/forms.js";
 import { button, empty, link, notice, table } from "../../parts/ui.js";
@@ -51,23 +51,36 @@ async function group(path) {
   });
 }
 
-export async function matrix({ catalog, path, query, edits }) {
+export async function matrix({ catalog, path, query, edits, signal }) {
   const add = edits && button("New item", () => group(path), "primary");
   const [date, sku] = [query.get("date"), query.get("sku")];
   if (!catalog.edition) {
     const text = "An item is one thing, with a link to it at each shop.";
     return empty("No items yet", text, [add, edits && link("Import a file", `/app${path}/files`)]);
   }
-  const [grid, more, warnings, items] = [h("div.matrix"), h("div.row"), h("div.contents"), []];
-  async function load(cursor) {
-    const page = await get(`${path}/items`, { date, sku, cursor, limit: ITEMS_A_PAGE });
-    items.push(...page.items);
+  const [grid, more, warnings] = [h("div.matrix"), h("div.row"), h("div.contents")];
+  const changed = changeDetector();
+  const read = (cursor) => get(`${path}/items`, { date, sku, cursor, limit: ITEMS_A_PAGE });
+  let pages = [];
+  async function reload() {
+    const [before, fresh] = [pages, [await read()]];
+    while (fresh.length < before.length && fresh.at(-1).next)
+      fresh.push(await read(fresh.at(-1).next));
+    if (pages === before) draw(fresh);
+  }
+  function draw(latest) {
+    pages = latest;
+    if (!changed(pages)) return;
+    const [page, items] = [pages.at(-1), pages.flatMap((each) => each.items)];
+    const showMore = async () => draw([...latest, await read(page.next)]);
     const withOwn = items.some((item) => item.own_cents);
     const columns = ["Cheapest", ...(withOwn ? ["Own price"] : []), ...page.shops];
     const rows = items.map((item) => row(item, page, withOwn));
     const heads = ["Item", ...columns.map((name) => `>${name}`)];
-    fill(grid, rows.length ? table("Prices", heads, rows) : h("p.soft", "No items match."));
-    fill(more, page.next && button("Show more", () => load(page.next)));
+    const scrolled = grid.firstChild?.scrollLeft;
+    refill(grid, rows.length ? table("Prices", heads, rows) : h("p.soft", "No items match."));
+    grid.firstChild.scrollLeft = scrolled;
+    fill(more, page.next && button("Show more", showMore));
     fill(
       warnings,
       Object.entries(page.quarantined).map(([shop, reason]) =>
@@ -75,16 +88,18 @@ export async function matrix({ catalog, path, query, edits }) {
       ),
     );
   }
-  await load();
-  const filter = (name, value, type) => {
+  await reload();
+  keepFresh(signal, () => 15_000 * pages.length, reload);
+  const filter = (name, value, type, limits) => {
+    // A date that is being typed passes through the years 0002, 0020 and 0202.
     const onchange = ({ target }) =>
-      go(withQuery(`/app${path}`, { date, sku, [name]: target.value }));
-    return input(name, { type, value, onchange });
+      target.validity.valid && go(withQuery(`/app${path}`, { date, sku, [name]: target.value }));
+    return input(name, { type, value, onchange, ...limits });
   };
   const filters = h(
     "div.row.filters",
     field("SKU starts with", filter("sku", sku, "search")),
-    field("As of", filter("date", date, "date")),
+    field("As of", filter("date", date, "date", { min: "2000-01-01", max: "2999-12-31" })),
     add,
   );
   const rule =

@@ -3,7 +3,16 @@
 import { Problem, patch, request, session } from "../../lib/api.js";
 import { go, h } from "../../lib/dom.js";
 import { plainAmount } from "../../lib/format.js";
-import { checkbox, field, form, input, removal, select, submit } from "../../parts/forms.js";
+import {
+  changedFields,
+  checkbox,
+  field,
+  form,
+  input,
+  removal,
+  select,
+  submit,
+} from "../../parts/forms.js";
 import { button, entry, section, toast } from "../../parts/ui.js";
 import { amount } from "./words.js";
 
@@ -74,7 +83,10 @@ export function settings({ catalog, path, edits }) {
   const between = checkbox("continuous", "Keep fetching between runs", catalog.continuous);
   const onchange = ({ target }) => (between.control.checked = !target.value);
   async function save(_, element) {
-    await patch(path, read(catalog, new FormData(element)));
+    const now = read(catalog, new FormData(element));
+    const changes = changedFields(first, now);
+    // A schedule that is sent alone turns `continuous` off.
+    await patch(path, "schedule" in changes ? { ...changes, continuous: now.continuous } : changes);
     toast("Saved.");
     go();
   }
@@ -129,6 +141,7 @@ export function settings({ catalog, path, edits }) {
     boxes("fields", "Fields that must be complete", FIELDS, thresholds.fields),
   );
   const made = form(save, comparison, timing, edits && h("div.row", submit("Save")));
+  const first = read(catalog, new FormData(made));
   for (const control of made.elements) control.disabled = !edits;
   return made;
 }

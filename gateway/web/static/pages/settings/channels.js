@@ -7,6 +7,7 @@ import { subscribe } from "../../lib/push.js";
 import { channelName } from "../../parts/alert-options.js";
 import {
   checkbox,
+  editDialog,
   field,
   formDialog,
   input,
@@ -147,8 +148,8 @@ function line(channel, all, refresh) {
       patch(path, { enabled: stopped }).then(refresh),
     ),
     iconButton("edit", `Edit ${name}`, () =>
-      formDialog(name, optionFields(all, channel), "Save", (fields) =>
-        patch(path, optionsIn(fields)).then(refresh),
+      editDialog(name, optionFields(all, channel), optionsIn, (changes) =>
+        patch(path, changes).then(refresh),
       ),
     ),
     iconButton("trash", `Delete ${name}`, erase),

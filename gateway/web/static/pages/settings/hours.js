@@ -2,21 +2,27 @@
 
 import { Problem, get, patch } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { field, form, input, select, submit } from "../../parts/forms.js";
+import { changedFields, field, form, input, select, submit } from "../../parts/forms.js";
 import { button, section, toast } from "../../parts/ui.js";
 
-async function save({ time_zone, digest_hour, start, end }) {
+function read({ time_zone, digest_hour, start, end }) {
   if (!start !== !end) throw new Problem("Give both ends of the quiet hours, or neither");
-  await patch("/preferences", {
+  return {
     time_zone,
     digest_hour: Number(digest_hour),
     quiet_hours: start ? { start, end } : null,
-  });
-  toast("Saved.");
+  };
 }
 
-export async function hours() {
+export async function hours(refresh) {
   const chosen = await get("/preferences");
+  async function save(fields) {
+    const { quiet_hours: quiet } = chosen;
+    const first = read({ ...chosen, start: quiet?.start, end: quiet?.end });
+    await patch("/preferences", changedFields(first, read(fields)));
+    await refresh();
+    toast("Saved.");
+  }
   const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = [
     ...new Set([chosen.time_zone, here, "UTC", ...Intl.supportedValuesOf("timeZone")]),
