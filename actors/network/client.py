@@ -158,7 +158,8 @@ def _as_web_errors(deadline_s: int) -> Iterator[None]:
         raise Dropped(f"could not connect to {error.host}: {explain(error.os_error)}") from None
     except (aiohttp.ClientConnectionError, OSError) as error:
         # aiohttp may add the URL, which can hold a channel's secret.
-        raise Dropped(f"the connection failed: {explain(error).partition(' for http')[0]}") from None
+        reason = explain(error).partition(" for http")[0]
+        raise Dropped(f"the connection failed: {reason}") from None
     except aiohttp.InvalidURL:
         raise WebError("the URL cannot be used") from None
     except aiohttp.ClientResponseError as error:

@@ -76,7 +76,8 @@ async def get_preview(call: Call, id: str) -> Preview:
 
 async def _held_up(service: Service, product: ProductView) -> Preview | None:
     """Why no page of the product's shop can be fetched for now, if that is so."""
-    now, (_, state) = service.clock.now(), await read_shop(service.db, service.settings, product.shop)
+    now = service.clock.now()
+    _, state = await read_shop(service.db, service.settings, product.shop)
     robots = await find(service.db, ROBOTS, f"{product.shop}|{origin_of(product.url)}")
     if robots and robots.text is None and (failure := robots.failure):
         is_recent = now < max(robots.expires_at, state.backoff.until) + MINUTE
