@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lowtide.catalog.likeness import match_score
-    from lowtide.reading import Reading, extract
+    from lowtide.reading import ListPage, Reading, extract, extract_listing
 
-__all__ = ["Reading", "extract", "match_score"]
+__all__ = ["ListPage", "Reading", "extract", "extract_listing", "match_score"]
 
 
 def __getattr__(name: str) -> object:

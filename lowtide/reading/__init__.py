@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lowtide.reading.hints import Hints
+from lowtide.reading.lists.model import ListedOffer, ListPage
 from lowtide.reading.model import (
     READER_VERSION,
     Candidate,
@@ -15,6 +16,7 @@ from lowtide.reading.model import (
 )
 
 if TYPE_CHECKING:
+    from lowtide.reading.lists.reader import extract_listing
     from lowtide.reading.reader import extract
     from lowtide.reading.shortcut.fingerprint import fingerprint, unchanged
 
@@ -24,16 +26,20 @@ __all__ = [
     "Evidence",
     "Fingerprint",
     "Hints",
+    "ListPage",
+    "ListedOffer",
     "PageKind",
     "Reading",
     "Variant",
     "extract",
+    "extract_listing",
     "fingerprint",
     "unchanged",
 ]
 
 # Loaded on first use, so that code which needs only the types does not compile the vocabulary.
 _LAZY = {"extract": "reader"} | dict.fromkeys(("fingerprint", "unchanged"), "shortcut.fingerprint")
+_LAZY["extract_listing"] = "lists.reader"
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,84 @@
+"""The way in: one page of a list becomes its offers."""
+
+import logging
+from dataclasses import replace
+
+from msgspec import structs
+
+from lowtide.reading.currencies import code_of, market_for
+from lowtide.reading.hints import Hints
+from lowtide.reading.lists import declared
+from lowtide.reading.lists.links import is_on_site, is_own_page, last_segment, next_page
+from lowtide.reading.lists.model import OFFERS_MAX, ListedOffer, ListPage
+from lowtide.reading.lists.platforms import read_platform_list
+from lowtide.reading.lists.tiles import tile_offers
+from lowtide.reading.parsing.limits import RefusedError, check_markup
+from lowtide.reading.parsing.page import Page
+from lowtide.reading.parsing.source import decode
+
+logger = logging.getLogger(__name__)
+
+_FEW_TILES = 4  # may be a strip of suggestions, beside a list that scripts draw
+
+
+def extract_listing(
+    body: bytes | str, url: str, *, content_type: str | None = None, hints: Hints | None = None
+) -> ListPage:
+    """Reads a category page, or a page of Shopify's or WooCommerce's list, served at `url`.
+
+    On a product's page it finds the other products. Never raises: `problem` says why it found none.
+    """
+    try:
+        source = decode(body, url, content_type, hints)
+        if source.text[:1000].lstrip("\ufeff \t\r\n").startswith(("{", "[")):
+            market = market_for(source.hints.locale, source.hints.currency)
+            return read_platform_list(source.text.lstrip("\ufeff"), source.url, market)
+        check_markup(source.html)
+        # The other hints describe a product's page, and leave out just what is wanted here.
+        money = Hints(locale=source.hints.locale, currency=source.hints.currency)
+        return _read_page(Page(source.html, source.url, money))
+    except RefusedError as refusal:
+        return ListPage(problem=str(refusal))
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # a panic in a compiled library is not an Exception
+        logger.warning("Could not read the list at %s", url, exc_info=True)
+        return ListPage(problem="the page could not be processed")
+
+
+def _read_page(page: Page) -> ListPage:
+    page.url = page.url or page.canonical or ""  # a saved page still names its home
+    next_url = next_page(page)
+    stated = _others(list(declared.json_ld_offers(page)), page)
+    currencies = [page.market.currency, *(offer.currency for offer in stated)]
+    currencies.append(code_of(page.meta.get("og:price:currency"), page.market))
+    page.market = replace(page.market, currency=next(filter(None, currencies), None))
+    tiles = _others(list(tile_offers(page)), page)
+    if len(tiles) + len(stated) <= _FEW_TILES:
+        hrefs = [node.attrs.get("href") or "" for node in page.tree.css("a[href]")]
+        embedded = declared.embedded_offers(page, declared.embedded_states(page), hrefs)
+        stated += _others(list(embedded), page)
+    offers = _merged(tiles, stated)[:OFFERS_MAX]
+    return ListPage(offers, next_url, None if offers else "the page lists no products with a price")
+
+
+def _others(offers: list[ListedOffer], page: Page) -> list[ListedOffer]:
+    return [o for o in offers if is_on_site(o.url, page) and not is_own_page(o.url, page)]
+
+
+def _merged(tiles: list[ListedOffer], stated: list[ListedOffer]) -> tuple[ListedOffer, ...]:
+    """What a visitor sees comes first, since metadata often keeps the price from before a sale."""
+    by_segment = {last_segment(offer.url): offer for offer in stated}
+    found: dict[str, ListedOffer] = {}
+    for tile in tiles:
+        if (twin := by_segment.get(last_segment(tile.url))) and twin.price == tile.price:
+            stock = tile.availability or twin.availability
+            tile = structs.replace(
+                tile, availability=stock, currency=tile.currency or twin.currency
+            )
+        found.setdefault(tile.url, tile)
+    shown = {last_segment(url) for url in found}
+    for offer in stated:
+        if last_segment(offer.url) not in shown:
+            found.setdefault(offer.url, offer)
+    return tuple(found.values())

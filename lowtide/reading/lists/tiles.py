@@ -1,0 +1,183 @@
+"""Reads a page's tiles: boxes that stand side by side, each with a product's link and price."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from selectolax.lexbor import LexborNode
+
+from lowtide.reading.amounts import rounded, tidy
+from lowtide.reading.lists.links import is_on_site
+from lowtide.reading.lists.model import ListedOffer
+from lowtide.reading.lists.prices import label_in_tile, tile_price
+from lowtide.reading.model import Availability
+from lowtide.reading.parsing.page import Page, ancestors
+from lowtide.reading.visible.mentions import Mention, find_mentions
+from lowtide.reading.visible.surroundings import Element, Surroundings
+from lowtide.reading.visible.text import Text
+from lowtide.reading.words import SOLD_OUT, fold
+
+_PIECES_MAX = 8_000
+_PIECES_PER_SEARCH = 20  # well under the number of amounts at which a search stops
+_LEVELS_MAX = 14
+_LINKS_MAX = 60
+_DIGIT = re.compile(r"\d")
+_ACTION = re.compile(
+    r"^(?:#|javascript:|mailto:|tel:)|add[-_]?to[-_]?(?:cart|basket|bag)|\.(?:jpe?g|png|webp)\b"
+    r"|[/=-](?:cart|basket|wish-?list|compare|login|quick-?view|showquickview)(?![\w-])",
+    re.IGNORECASE,
+)
+_NAMING = re.compile(r"title|name|product|pdp", re.IGNORECASE)
+_SIDE_LINK = re.compile(r"swatch|brand|vendor|categor|review|rating|manufacturer", re.IGNORECASE)
+_TILE_CLASS = re.compile(r"\b(?:product|tile|card|item)\b")
+
+
+@dataclass(slots=True)
+class _Link:
+    node: LexborNode
+    href: str
+    words: str
+    score: float
+
+
+def tile_offers(page: Page) -> Iterator[ListedOffer]:
+    text = Text(page)
+    titles = [text.nodes[span[0]] for h in page.headings[:1] if (span := text.span_of(h))]
+    around = Surroundings(page, titles)
+    tiles = _Tiles(_mentions(text, around, page))
+    found = []
+    for box, mentions in tiles.mentions.items():
+        label_in_tile(mentions, text, around)
+        if (price := tile_price(mentions)) and (link := tiles.product_link(box)):
+            found.append((box, price, link, _shape(link.node)))
+    shapes = Counter(shape for *_, shape in found)
+    is_repeated = max(shapes.values(), default=0) > 1
+    for box, price, link, shape in found:
+        # A banner has a link and an amount too, but no others like it.
+        if shapes[shape] == 1 and (is_repeated or not _TILE_CLASS.search(box.words)):
+            continue
+        if (url := page.link(link.href)) and is_on_site(url, page):
+            yield ListedOffer(
+                url.partition("#")[0] if "#/" not in url else url,
+                rounded(price.amount, price.currency),
+                price.currency,
+                _title(link, box),
+                _stock(box, price, text, around),
+                price.label == "from",
+            )
+
+
+def _mentions(text: Text, around: Surroundings, page: Page) -> list[Mention]:
+    numbered = (index for index, piece in enumerate(text.pieces) if _DIGIT.search(piece))
+    mentions: list[Mention] = []
+    searched = islice(numbered, _PIECES_MAX)
+    while indexes := list(islice(searched, _PIECES_PER_SEARCH)):
+        taken = mentions[-1].last if mentions else -1
+        mentions += find_mentions(text, around, page.market, (i for i in indexes if i > taken))
+    return [mention for mention in mentions if mention.element.region != "chrome"]
+
+
+class _Tiles:
+    """A tile is the smallest box around an amount with a like neighbour that links elsewhere."""
+
+    def __init__(self, mentions: list[Mention]) -> None:
+        self._links = cache(_links_in)
+        self._is_tile = cache(self._has_like_neighbour)
+        self._priced: dict[Element | None, dict[Element, None]] = defaultdict(dict)  # by parent
+        lineages = [mention.element.lineage(_LEVELS_MAX) for mention in mentions]
+        for lineage in lineages:
+            for box in lineage:
+                if box in self._priced[box.parent]:
+                    break
+                self._priced[box.parent][box] = None
+        self.mentions: dict[Element, list[Mention]] = defaultdict(list)
+        for is_tile in (self._is_tile, self._is_lone_tile):
+            for mention, lineage in zip(mentions, lineages, strict=True):
+                if tile := next(filter(is_tile, lineage), None):
+                    self.mentions[tile].append(mention)
+            if self.mentions:
+                break
+        self._tiles_by_href = Counter(
+            href for box in self.mentions for href in {link.href for link in self._links(box)}
+        )
+
+    def product_link(self, box: Element) -> _Link | None:
+        """A link that many tiles share is to a brand or the terms of delivery."""
+        shared = self._tiles_by_href
+        return max(
+            self._links(box),
+            key=lambda link: link.score - (shared[link.href] > 2) * 3,
+            default=None,
+        )
+
+    def _has_like_neighbour(self, box: Element) -> bool:
+        neighbours = self._priced[box.parent]
+        if len(neighbours) < 2:
+            return False
+        classes = set(box.classes.split())
+        for other in islice(neighbours, 12):
+            is_like = other.classes == box.classes or not classes.isdisjoint(other.classes.split())
+            if other is not box and other.tag == box.tag and is_like:
+                own, others = ({link.href for link in self._links(b)} for b in (box, other))
+                if own - others and others - own:
+                    return True
+        return False
+
+    def _is_lone_tile(self, box: Element) -> bool:
+        """A list's last page may hold one product."""
+        if not _TILE_CLASS.search(box.words) or not self._links(box):
+            return False
+        return len(box.node.text(strip=True)) < 400
+
+
+def _links_in(box: Element) -> list[_Link]:
+    """One for each address, scored by how often it is shown, as a picture or a title."""
+    found: dict[str, _Link] = {}
+    nodes = [box.node] if box.tag == "a" else box.node.css("a[href]")[:_LINKS_MAX]
+    for node in nodes:
+        attributes, parent = node.attributes, node.parent
+        href = (attributes.get("href") or "").strip()
+        if not href or _ACTION.search(href) or parent is None:
+            continue
+        words = tidy(node.text(separator=" ")[:600])
+        names = f"{attributes.get('class')} {parent.attrs.get('class')}"
+        is_title = parent.tag in ("h2", "h3", "h4", "h5") or bool(_NAMING.search(names))
+        score = 1 + is_title + min(words.count(" "), 4) / 4 + (not words)
+        score *= 0.2 if _SIDE_LINK.search(names) else 1
+        link = found.setdefault(href.partition("#")[0], _Link(node, href, words, 0))
+        link.score += score
+        if words and (not link.words or (is_title and len(words) > len(link.words))):
+            link.words = words
+    return list(found.values())
+
+
+def _shape(link: LexborNode) -> tuple[str | None, ...]:
+    return tuple(node.tag for node in islice(ancestors(link), 40))
+
+
+def _title(link: _Link, box: Element) -> str | None:
+    heading = box.node.css_first("h2, h3, h4, h5")
+    names = [tidy(heading.text(separator=" ")[:600]) if heading else "", link.words]
+    # A link around the whole tile has its price and badges in its text too.
+    if link.node.css_first("img, div") and (named := box.node.css("[class*=title], [class*=name]")):
+        names.insert(1, tidy(named[0].text(separator=" ")[:600]))
+    if not any(names) and (picture := box.node.css_first("img[alt]")):
+        names = [tidy(picture.attrs.get("alt") or "")]
+    return next((name[:200] for name in names if name), None)
+
+
+def _stock(box: Element, price: Mention, text: Text, around: Surroundings) -> Availability | None:
+    """Only selling out is told: a tile that says nothing may or may not be in stock."""
+    if not SOLD_OUT.search(fold(box.node.text(separator=" ", strip=True)[:1500])):
+        return None
+    for index in text.span_of(box.node):
+        if len(words := tidy(text.pieces[index][:200])) < 40 and SOLD_OUT.begins(fold(words)):
+            element = around.of(text.nodes[index])
+            # Some themes put the badge in every price, and let a style sheet show it.
+            is_template = element.steps_to(price.element) <= 4 and "badge" in element.words
+            if not (element.hidden or element.in_picker or is_template):
+                return "out_of_stock"
+    return None
