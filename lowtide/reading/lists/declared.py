@@ -1,12 +1,15 @@
 """Finds a list's products in JSON-LD, and in the state that a script-rendered page embeds."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
+from lowtide.reading.amounts import AMOUNT_MAX, rounded
 from lowtide.reading.declared import loose_json, state
-from lowtide.reading.declared.claims import DeclaredOffer
+from lowtide.reading.declared.claims import DeclaredOffer, availability_of
 from lowtide.reading.declared.schema_org import claim_of, text_of
 from lowtide.reading.lists.links import last_segment
 from lowtide.reading.lists.model import ListedOffer
@@ -18,6 +21,9 @@ _RECORDS_MAX = 30_000
 _DEPTH_MAX = 8
 _LINKS = ("url", "producturl", "pdpurl", "link", "href", "permalink", "canonicalurl", "seourl")
 _SLUGS = ("handle", "slug", "urlkey")
+_SHOPIFY_CURRENCY = re.compile(rb'Shopify\.currency ?= ?\{"active":"([A-Z]{3})"')
+_SHOPIFY_PRODUCT = re.compile(r'\{\s*"id": ?\d{6,20},[^{}]{0,400}?"handle":')
+_SHOPIFY_PRODUCTS_MAX = 500
 
 Record = dict[str, Any]
 
@@ -41,10 +47,11 @@ def json_ld_offers(page: Page) -> Iterator[ListedOffer]:
                 yield _listed(offer, url, claim.details.get("title"), is_from)
 
 
-def embedded_offers(page: Page, states: list[Any], hrefs: list[str]) -> Iterator[ListedOffer]:
+def embedded_offers(page: Page) -> Iterator[ListedOffer]:
     """A record counts only with a name, a link, and a price whose unit is certain."""
+    hrefs = (node.attrs.get("href") or "" for node in page.tree.css("a[href]"))
     by_slug = cache(lambda: {last_segment(href): href for href in hrefs})
-    for value in states:
+    for _, _, value in islice(state._states(page), _STATES_MAX):
         for _, raw in _records(value, "rice"):
             record = state._plain(raw)
             title = text_of(state._first(record, state._NAMES))
@@ -58,8 +65,33 @@ def embedded_offers(page: Page, states: list[Any], hrefs: list[str]) -> Iterator
                 yield _listed(offer, url, title, is_from=False)
 
 
-def embedded_states(page: Page) -> list[Any]:
-    return [value for _, _, value in islice(state._states(page), _STATES_MAX)]
+def shopify_currency(page: Page) -> str | None:
+    found = _SHOPIFY_CURRENCY.search(page.html)
+    return found[1].decode() if found else None
+
+
+def shopify_offers(page: Page) -> Iterator[ListedOffer]:
+    """Themes write products into their scripts, with a handle and a price in hundredths."""
+    for product in islice(_shopify_products(page), _SHOPIFY_PRODUCTS_MAX):
+        rows = [product, *loose_json.records(product.get("variants"))]
+        prices = {p for row in rows if type(p := row.get("price")) is int and 0 < p < AMOUNT_MAX}
+        url = page.link(f"/products/{product.get('handle')}")
+        if url and prices:
+            currency, title = page.market.currency, product.get("title") or rows[-1].get("name")
+            price = rounded(Decimal(min(prices)).scaleb(-2), currency)
+            stock, is_from = availability_of(product.get("available")), len(prices) > 1
+            yield ListedOffer(
+                url, price, currency, text_of(title), stock, is_from, None, "embedded"
+            )
+
+
+def _shopify_products(page: Page) -> Iterator[Record]:
+    for script in page.scripts[:500] if b"Shopify.shop" in page.html else ():
+        text = script.text()
+        starts = [found.start() for found in _SHOPIFY_PRODUCT.finditer(text)]
+        # Each is read only up to the next, so that broken ones cannot cost more than the whole.
+        for start, end in pairwise([*starts, len(text)]):
+            yield from loose_json.records(loose_json.first_value(text[start:end]))
 
 
 def _listed(offer: DeclaredOffer, url: str, title: str | None, is_from: bool) -> ListedOffer:

@@ -58,7 +58,7 @@ def is_on_site(url: str, page: Page) -> bool:
 
 def is_own_page(url: str, page: Page) -> bool:
     """Some shops tell their pages apart by the query alone."""
-    if not page.is_here(url):
+    if page.leads_away(url) or not page.is_here(url):
         return False
     query = urlsplit(url).query
     return not query or not urlsplit(page.url).query or query == urlsplit(page.url).query

@@ -65,7 +65,7 @@ def _woocommerce(product: Record, market: Market) -> Iterator[ListedOffer]:
     for prices in records(product.get("prices"), 1):
         span = next(iter(records(prices.get("price_range"))), {})
         minor = declared_amounts(span.get("min_amount") or prices.get("price"), market)
-        digits = prices.get("currency_minor_unit")
+        digits = prices.get("currency_minor_unit", 2)
         if not (minor and digits in range(9) and link.startswith(("http://", "https://"))):
             continue
         currency = code_of(prices.get("currency_code"), market)

@@ -50,14 +50,17 @@ def _read_page(page: Page) -> ListPage:
     page.url = page.url or page.canonical or ""  # a saved page still names its home
     next_url = next_page(page)
     stated = _others(list(declared.json_ld_offers(page)), page)
-    currencies = [page.market.currency, *(offer.currency for offer in stated)]
-    currencies.append(code_of(page.meta.get("og:price:currency"), page.market))
-    page.market = replace(page.market, currency=next(filter(None, currencies), None))
+    currency = (
+        page.market.currency
+        or next((offer.currency for offer in stated if offer.currency), None)
+        or code_of(page.meta.get("og:price:currency"), page.market)
+        or declared.shopify_currency(page)
+    )
+    page.market = replace(page.market, currency=currency)
     tiles = _others(list(tile_offers(page)), page)
     if len(tiles) + len(stated) <= _FEW_TILES:
-        hrefs = [node.attrs.get("href") or "" for node in page.tree.css("a[href]")]
-        embedded = declared.embedded_offers(page, declared.embedded_states(page), hrefs)
-        stated += _others(list(embedded), page)
+        embedded = list(declared.shopify_offers(page)) or list(declared.embedded_offers(page))
+        stated += _others(embedded, page)
     offers = _merged(tiles, stated)[:OFFERS_MAX]
     return ListPage(offers, next_url, None if offers else "the page lists no products with a price")
 
