@@ -33,6 +33,11 @@ class Change(Struct, frozen=True, omit_defaults=True):
     rescale: tuple[int, int] | None = None  # a split: prices were multiplied by this fraction
     rescaled_at: int | None = None  # when the new prices began, if that was before this change
     repeated: bool = False  # nothing moved; it only confirms the change before
+    misread_since: int | None = None  # a correction: the prices from then on were not the real ones
+
+    @property
+    def concerns_every_alert(self) -> bool:
+        return self.rescale is not None or self.misread_since is not None
 
 
 class Trigger(Struct, frozen=True, array_like=True):

@@ -29,6 +29,11 @@ def private_product_id(user: str, url: str) -> str:
     return subject_id("p", f"{user} {url}")
 
 
+def copy_id(user: str, product: str) -> str:
+    """Of a user's own, corrected copy of a shared product. One shard owns both."""
+    return subject_id("p", f"{user} copy {product}", sibling=product)
+
+
 def kind_of(id: str) -> str:
     return id[3:4]
 

@@ -5,11 +5,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lowtide.ids import digest
 from lowtide.money import VALUE_MAX, to_cents
 from lowtide.reading import READER_VERSION, Candidate, Fingerprint, Hints, PageKind, Reading
-from lowtide.reading.model import Availability, Condition
+from lowtide.reading.model import Availability, Condition, Evidence
 from lowtide.scheduling.conditional import Stamps
 from lowtide.urls import in_market_of, normal_or_none
 
@@ -84,6 +85,7 @@ class Observation(Result, frozen=True):
     siblings: tuple[Sibling, ...] = ()
     siblings_incomplete: bool = False
     reader: str = ""  # its version
+    learned: str = ""  # a digest of what the reader was told of the shop's other pages
 
 
 class Unchanged(Result, frozen=True):
@@ -134,6 +136,7 @@ class Failure(Result, frozen=True):
 
     cause: Cause
     reason: str
+    candidates: tuple[Candidate, ...] = ()  # of a product's page, for a person to choose from
 
 
 def observe(
@@ -153,16 +156,17 @@ def observe(
         price is None and reading.availability != "out_of_stock"
     ):
         cause = _CAUSES.get(reading.kind, Cause.UNREADABLE)
-        return Failure(cause, reading.problem or "the page shows no product with a price")
-    cents = _cents(price, reading.currency) if price != 0 else 0
+        problem = reading.problem or "the page shows no product with a price"
+        return Failure(cause, problem, offered(reading))
+    cents = cents_of(price, reading.currency) if price != 0 else 0
     if price is not None and cents is None:
         if reading.currency is None:
             return Failure(Cause.UNREADABLE, "the page names no currency; set one for this shop")
         return Failure(Cause.UNREADABLE, f"{price} {reading.currency} is not a usable price")
 
     evidence = reading.evidence.get("price")
-    place = f"{evidence.signal}: {evidence.place}"[:_TEXT_MAX] if evidence else ""
-    struck = (_cents(c.amount, reading.currency) for c in reading.candidates if c.label == "list")
+    place = place_of(evidence) if evidence else ""
+    struck = (cents_of(c.amount, reading.currency) for c in reading.candidates if c.label == "list")
     return Observation(
         cents,
         reading.currency,
@@ -175,16 +179,29 @@ def observe(
         reading.support,
         reading.conflict,
         tuple(cents for cents in struck if cents),
-        reading.candidates,
+        offered(reading),
         normal_or_none(url, hints) if redirected else None,
         normal_or_none(reading.canonical, hints),
         _siblings(reading, url, hints),
         reading.variants_incomplete,
         str(READER_VERSION),
+        digest(f"{hints.won_places} {hints.corrected_places}", 4) if hints.has_learned else "",
     )
 
 
-def _cents(amount: Decimal | None, currency: str | None) -> int | None:
+def place_of(evidence: Evidence) -> str:
+    return f"{evidence.signal}: {evidence.place}"[:_TEXT_MAX]
+
+
+def offered(reading: Reading) -> tuple[Candidate, ...]:
+    """A product page's candidates. One that names no currency is in the page's."""
+    return tuple(
+        each if each.currency else replace(each, currency=reading.currency)
+        for each in (reading.candidates if reading.kind is PageKind.PRODUCT else ())
+    )
+
+
+def cents_of(amount: Decimal | None, currency: str | None) -> int | None:
     if amount is None or currency is None:
         return None
     try:
@@ -206,7 +223,7 @@ def _siblings(reading: Reading, url: str, hints: Hints) -> tuple[Sibling, ...]:
         marked = variant.sku and f"{url.partition('#')[0]}{VARIANT_MARK}{variant.sku}"
         if link := normal_or_none(links[variant.url] if variant.url else marked, hints):
             name, sku, gtin = map(_short, (variant.name, variant.sku, variant.gtin))
-            cents = _cents(variant.price, reading.currency)
+            cents = cents_of(variant.price, reading.currency)
             found.setdefault(link, Sibling(link, name, sku, gtin, cents, variant.availability))
     return tuple(found.values()) if len(found) > 1 else ()
 

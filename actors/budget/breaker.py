@@ -12,7 +12,7 @@ async def apply_tally(turn: Turn, message: Tallied) -> None:
     shop = message.shop
     before = await turn.get(BREAKERS, shop) or Breaker(shop)
     if message.tally is None:
-        turn.put(BREAKERS, Breaker(shop, turn.now, vouched=before.vouched))
+        turn.put(BREAKERS, Breaker(shop, turn.now, vouched=before.vouched, places=before.places))
         return
     after = weigh(before, message.tally, turn.now)
     turn.put(BREAKERS, after)

@@ -13,6 +13,7 @@ from lowtide.reading import Hints, Reading
 from lowtide.scheduling.conditional import Finding, Terms
 from lowtide.scheduling.lanes import Lane
 from lowtide.sources.polls import Poll, Polled
+from lowtide.verification.corrections import Choice
 
 QUEUE_MIN = 16  # orders that a shard may always offer to an empty lane
 
@@ -41,6 +42,10 @@ class Order(Struct, frozen=True):
     unconditional: bool = False  # someone waits on this fetch, so no cache may answer it
     worked: bool = False  # the page has given a price, and has not been refused since
     check: Hints | None = None  # only read the page, with these laid over the shop's hints
+    choice: Choice | None = None
+    # What has been learned at the shop; see `Hints`.
+    won_places: tuple[str, ...] = ()
+    corrected_places: tuple[str, ...] = ()
 
 
 class DueOrders(Struct):

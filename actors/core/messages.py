@@ -17,6 +17,7 @@ from lowtide.reading.model import Availability
 from lowtide.scheduling.shop_state import Controls
 from lowtide.sources.polls import Poll
 from lowtide.verification.breaker import Tally
+from lowtide.verification.corrections import Choice
 from lowtide.verification.quarantine import Verdict
 from storage.tables.owners import HandOff
 
@@ -132,6 +133,20 @@ class Strike(ToShard, frozen=True):
     first_seen: int
 
 
+class Choose(ToShard, frozen=True):
+    """Read this product's price at another place. None leaves it to the reader again."""
+
+    choice: Choice | None
+
+
+class Copy(ToShard, frozen=True):
+    """Make a user's own copy of this product, to be read at the place that they chose."""
+
+    user: str
+    url: str
+    choice: Choice
+
+
 class Watched(ToShard, frozen=True):
     watch: Watch
 
@@ -205,6 +220,12 @@ class Separated(News, frozen=True):
     """A link that was merged into this product proved to be another: its alerts should go back."""
 
     product: str
+
+
+class Copied(News, frozen=True):
+    """A user has corrected the product for themselves: their alerts should follow."""
+
+    user: str
 
 
 class InDoubt(News, frozen=True):
@@ -288,10 +309,10 @@ class ShopChanged(Message, frozen=True):
 
 BudgetMessage = Control | Tallied
 SymbolMessage = Ticked | Listed | Backfill | Derive | RecordSplit | CancelSplits | Release
-PriceMessage = Outcome | Fed | Reported | Visited | Decide | Strike
+PriceMessage = Outcome | Fed | Reported | Visited | Decide | Strike | Choose | Copy
 LinkMessage = Add | Discovered | Relink | HandBack
 ShardMessage = SymbolMessage | PriceMessage | LinkMessage | Check | Watched | Judged
-NewsMessage = NotRead | Merged | Separated | InDoubt | Unreadable
+NewsMessage = NotRead | Merged | Separated | Copied | InDoubt | Unreadable
 MatcherMessage = Changed | NewsMessage | Create | Edit | Rearm | Delete | Summarise
 NotifierMessage = Deliver
 

@@ -15,7 +15,7 @@ from actors.core.roster import BUDGET
 from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
 from actors.fetcher.polling import PollReader
-from actors.fetcher.reading import read, usable_validators
+from actors.fetcher.reading import hints_of, read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
 from actors.fetcher.revalidation import Revalidation
 from actors.fetcher.tokens import Permit, TokenClient
@@ -114,7 +114,7 @@ class Fetcher(Actor):
     async def observe(
         self, visit: Visit, job: Job, order: Order
     ) -> Observation | Unchanged | Failure:
-        hints = job.hints
+        hints = hints_of(order, job.hints)
         known = usable_validators(order, hints)
         audit = self.context.random.random() < _AUDIT_SHARE
         check = Revalidation(job, known, self.context.clock.now())
@@ -139,7 +139,7 @@ class Fetcher(Actor):
             self._tokens.next_report.findings += [(job.shop, each) for each in check.findings]
         if not needs_browser(job, result):
             return result
-        drawn = await self.renderer.render(visit, page, job.hints)
+        drawn = await self.renderer.render(visit, page, hints)
         if isinstance(drawn, Failure):
             return drawn
         result, _ = await read(drawn, order, None, hints, audit=True)

@@ -10,14 +10,26 @@ from actors.fetcher.visit import Page
 from lowtide.ids import digest
 from lowtide.observations import Failure, Observation, Unchanged, Validators, observe
 from lowtide.reading import READER_VERSION, Hints, Reading, extract, fingerprint, unchanged
+from lowtide.verification.corrections import with_choice
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
 _THREAD_FROM_BYTES = 1_500_000
 
 
+def hints_of(order: Order, shop: Hints) -> Hints:
+    return with_choice(_with_places(shop, order.won_places, order.corrected_places), order.choice)
+
+
+@lru_cache(maxsize=1024)
+def _with_places(hints: Hints, won: tuple[str, ...], corrected: tuple[str, ...]) -> Hints:
+    return msgspec.structs.replace(hints, won_places=won, corrected_places=corrected)
+
+
 @lru_cache(maxsize=1024)
 def reader_key(hints: Hints) -> str:
-    return f"{READER_VERSION}.{digest(msgspec.json.encode(hints).decode(), 4)}"
+    """What is learned at a shop is left out, or each lesson would have every page read again."""
+    settled = msgspec.json.encode(_with_places(hints, (), ()))
+    return f"{READER_VERSION}.{digest(settled.decode(), 4)}"
 
 
 def usable_validators(order: Order, hints: Hints) -> Validators | None:

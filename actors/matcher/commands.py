@@ -9,6 +9,7 @@ from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
 from lowtide.alerts.rules import Follow
 from lowtide.alerts.transitions import Latest, Step
+from lowtide.ids import copy_id
 from storage.tables.alerts import ALERTS
 
 
@@ -21,7 +22,7 @@ async def create(batch: AlertBatch, command: Create) -> None:
     if old is not None and not (knew or returns):
         return
     handler = batch.subjects.handler(alert.subject)
-    if survivor := await handler.merged_into(alert.subject):
+    if survivor := await handler.moved_to(alert):
         await move(batch, old, alert, survivor)
         return
     await handler.add_subject(command)
@@ -69,6 +70,11 @@ async def move(batch: AlertBatch, stored: Alert | None, alert: Alert, subject: s
     batch.turn.send(Create(subject, moved, moved=True))
 
 
+async def move_to_copy(batch: AlertBatch, alert: Alert) -> None:
+    rebased = replace(alert, rule=alert.rule.without_base())
+    await move(batch, alert, rebased, copy_id(alert.user, alert.subject))
+
+
 async def _caught_up(batch: AlertBatch, alert: Alert) -> Alert:
     return await batch.subjects.handler(alert.subject).caught_up(alert)
 
@@ -80,7 +86,7 @@ async def _take(
     alert = step.alert
     # An alert that had ended stayed behind when its link merged, and may now have started again.
     restarted = alert.state is State.PENDING and latest.fetchable
-    if restarted and (to := await batch.subjects.handler(alert.subject).merged_into(alert.subject)):
+    if restarted and (to := await batch.subjects.handler(alert.subject).moved_to(alert)):
         await move(batch, old, alert, to)
         return
     await batch.step(old, step, latest.change)

@@ -34,7 +34,8 @@ class Handler(ABC):
     @abstractmethod
     async def describe(self, rule: Rule, change: Change) -> About: ...
 
-    async def merged_into(self, id: str) -> str | None:
+    async def moved_to(self, alert: Alert) -> str | None:
+        """The subject that has taken the place of this alert's, for its owner."""
         return None
 
     async def add_subject(self, command: Create) -> None:  # noqa: B027 - only products need it

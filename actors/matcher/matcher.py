@@ -54,7 +54,7 @@ class Matcher(Owner[Work]):
 
     async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
         """A change that a later one has overtaken would fire alerts on a price that has gone."""
-        if not isinstance(message, m.Changed) or message.change.rescale is not None:
+        if not isinstance(message, m.Changed) or message.change.concerns_every_alert:
             return message
         handler = Subjects(turn, self.context).handler(message.subject)
         latest = await handler.latest(message.subject, None)
@@ -88,6 +88,8 @@ class Matcher(Owner[Work]):
                 await news.follow_merge(batch, message)
             case m.Separated():
                 await news.undo_merge(batch, message)
+            case m.Copied():
+                await news.follow_copy(batch, message)
             case m.InDoubt():
                 await news.ask_watchers(batch, message)
             case m.Unreadable():

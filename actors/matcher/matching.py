@@ -49,7 +49,7 @@ async def match_page(
 async def reached_ids(batch: AlertBatch, change: Change, limit: int) -> list[str]:
     """Some of the stored alerts that a change moves, in the order of their keys."""
     ids: list[str] = []
-    if change.rescale is None:
+    if not change.concerns_every_alert:
         for reached in (await batch.watch(change.subject)).reached(change.values):
             ids += await reached_alert_ids(batch.turn.db, change.subject, reached, limit - len(ids))
     return sorted(ids)
@@ -66,7 +66,7 @@ async def match_alerts(
 
 
 def _spans(change: Change, watch: Watch) -> dict[Place, Span]:
-    if change.rescale is not None:
-        return {(ALERTS, ""): Span.prefix(f"{change.subject}-")}  # a split concerns every alert
+    if change.concerns_every_alert:
+        return {(ALERTS, ""): Span.prefix(f"{change.subject}-")}
     reached = watch.reached(change.values)
     return {(TRIGGERS[t.side], t.series): reached_span(change.subject, t) for t in reached}

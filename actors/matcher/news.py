@@ -1,9 +1,9 @@
 """What a shard tells its matcher about a product, besides changes."""
 
-from actors.core.messages import InDoubt, Merged, NotRead, Separated, Unreadable
+from actors.core.messages import Copied, InDoubt, Merged, NotRead, Separated, Unreadable
 from actors.core.notices import tell
 from actors.matcher.batch import AlertBatch
-from actors.matcher.commands import move
+from actors.matcher.commands import move, move_to_copy
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import State
 from lowtide.alerts.notification import Notice
@@ -35,6 +35,12 @@ async def undo_merge(batch: AlertBatch, message: Separated) -> None:
     for alert in await batch.next_watchers(message):
         if alert.public_id.startswith(f"{message.product}-"):
             await move(batch, alert, alert, message.product)
+
+
+async def follow_copy(batch: AlertBatch, message: Copied) -> None:
+    for alert in await batch.next_watchers(message):
+        if alert.user == message.user:
+            await move_to_copy(batch, alert)
 
 
 async def ask_watchers(batch: AlertBatch, message: InDoubt) -> None:

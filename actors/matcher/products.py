@@ -9,6 +9,7 @@ from lowtide.alerts.rules import Rule
 from lowtide.alerts.transitions import Latest
 from lowtide.changes import Change
 from lowtide.deals import comparable
+from lowtide.ids import copy_id
 from lowtide.products.product import series_values
 from lowtide.times import SECOND
 from storage.tables.history import every_segment, read_median
@@ -28,7 +29,7 @@ class Products(Handler):
         if product is None or change is None:
             return Latest(Change(id, 0, 0, {}), fresh=False, fetchable=True)
         fresh = product.is_fresh(self.context.shops.at(product.host), self.turn.now)
-        return Latest(change, fresh, fetchable=product.owner is None)
+        return Latest(change, fresh, fetchable=not product.visited_only)
 
     async def describe(self, rule: Rule, change: Change) -> Sighting:
         product = await self.turn.get(PRODUCTS, change.subject)
@@ -46,8 +47,12 @@ class Products(Handler):
             *comparable(median, change.previous) or (),
         )
 
-    async def merged_into(self, id: str) -> str | None:
-        product = await self.turn.get(PRODUCTS, id)
+    async def moved_to(self, alert: Alert) -> str | None:
+        product = await self.turn.get(PRODUCTS, alert.subject)
+        if product and product.copied:
+            copy = await self.turn.get(PRODUCTS, copy_id(alert.user, product.id))
+            if copy is not None:
+                return copy.id
         return product.merged_into if product else None
 
     async def add_subject(self, command: Create) -> None:

@@ -26,9 +26,15 @@ async def rebuild_day(turn: Turn, subject: str, time: int) -> None:
 
 
 async def remove(turn: Turn, product: Product, segment: Segment) -> None:
-    turn.delete(SEGMENTS, SEGMENTS.key(segment))
-    await rebuild_day(turn, product.id, segment.first_seen)
-    if segment.buyable == product.price.past_low:
+    await remove_all(turn, product, [segment])
+
+
+async def remove_all(turn: Turn, product: Product, segments: list[Segment]) -> None:
+    for segment in segments:
+        turn.delete(SEGMENTS, SEGMENTS.key(segment))
+    for time in {each.first_seen // DAY: each.first_seen for each in segments}.values():
+        await rebuild_day(turn, product.id, time)
+    if any(each.buyable == product.price.past_low for each in segments):
         days = await staged_span(turn, ROLLUPS, Span.under(product.id))
         product.price.past_low = lowest(extremes(day)[0] for day in days)
 

@@ -51,6 +51,10 @@ class BaseRule(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=st
         """What is better news than a price that was told. Empty if the rule never goes quiet."""
         return ()
 
+    def without_base(self) -> Self:
+        """The rule without the numbers that `resolve` took from a price, which was misread."""
+        return self
+
     def rescaled(self, factor: Fraction) -> Self:
         return self
 
@@ -85,6 +89,9 @@ class Below(Priced, frozen=True):
         if change.price is None:
             return None
         return replace(self, target=percent_off(change.price, self.percent))
+
+    def without_base(self) -> "Below":
+        return self if self.percent is None else replace(self, target=None)
 
     def fires(self, values: Values) -> Triggers:
         return (Trigger(PRICE, "<=", self.target or 0),)

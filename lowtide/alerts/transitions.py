@@ -69,6 +69,8 @@ def on_change(alert: Alert, change: Change, now: int) -> Step:
         rule = alert.rule.rescaled(Fraction(*change.rescale))
         rescaled = _enter(replace(alert, rule=rule), alert.state, change)
         return Step(_keep_side(alert, rescaled))  # the split may not carry the alert's series
+    if change.misread_since is not None:
+        return _correct(alert, change, change.misread_since, now)
     return _react(alert, change, now)
 
 
@@ -173,6 +175,18 @@ def _react(alert: Alert, change: Change, now: int) -> Step:
     if alert.state is State.PENDING:
         return _arm(alert, change, now, judge=True)
     return _recover(alert, change, now, judge=True)
+
+
+def _correct(alert: Alert, change: Change, misread_since: int, now: int) -> Step:
+    """A corrected price is no move. A target that it meets is still met, and so is told."""
+    if not alert.watching or isinstance(alert.rule, Follow):
+        return Step(alert)
+    rule = alert.rule.without_base() if alert.created_at >= misread_since else alert.rule
+    met = any(trigger.holds(change.values) for trigger in rule.fires(change.values))
+    fired_falsely = alert.awaits_recovery and (alert.fired_at or 0) >= misread_since and not met
+    if rule == alert.rule and not fired_falsely:
+        return _react(alert, change, now)
+    return _arm(replace(alert, rule=rule, further=None, tally=None), change, now, judge=False)
 
 
 def _recover(alert: Alert, change: Change, now: int, *, judge: bool) -> Step:

@@ -11,6 +11,7 @@ from lowtide.rewinding import Rewind, is_ahead
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.settings import Shop
 from lowtide.urls import host_of
+from lowtide.verification.corrections import Choice
 
 
 def create(id: str, url: str, lane: Lane, since: int) -> Product:
@@ -23,11 +24,32 @@ def create_sibling(id: str, first: Product, sibling: Sibling, at: int) -> Produc
     return product
 
 
+def create_copy(id: str, shared: Product, owner: str, url: str, now: int) -> Product:
+    """It starts with no history, since its owner says that the shared prices are misread."""
+    product = create(id, url, Lane.NEW, now)
+    product.owner, product.copy_of, shared.copied = owner, shared.id, True
+    product.details, product.variant = shared.details, shared.variant
+    return product
+
+
+def choose(product: Product, choice: Choice | None, conditions: Conditions) -> Events:
+    events, last = verification.choose(product, choice, conditions), product.confirmed
+    if product.visited_only and choice and last and choice.cents != last.cents:
+        # There will be no fetch, and the amount comes from a page that the owner sent in.
+        place = choice.where
+        seen = Observation(choice.cents, product.currency, last.availability, place=place)
+        events += price.correct(product, seen, conditions.now, conditions, "visit")
+    return events
+
+
 def describe_sibling(product: Product, seen: Observation, sibling: Sibling) -> bool:
     """Take what another variant's page says of it. False if its row there is no lead."""
     product.variant = sibling.name
     listed = identity.as_sibling(seen, sibling)
-    if listed is None or product.currency not in (None, seen.currency):
+    # A row is what the page declares, and a chosen place may say otherwise.
+    if listed is None or product.verification.choice:
+        return False
+    if product.currency not in (None, seen.currency):
         return False
     if product.confirmed is None:
         price.describe(product, listed)
@@ -64,7 +86,7 @@ def visit(
         return []
     product.owner = owner
     price.describe(product, seen)
-    verification.note_reading(product, seen)
+    verification.note_reading(product, seen, at)
     events = price.confirm(product, seen.cents, seen.availability, at, conditions, "visit")
     return [EvidenceSeen(at, seen.candidates), *events]
 

@@ -36,6 +36,14 @@ class PriceConfirmed(Event, frozen=True):
     """A change is to be emitted."""
 
     moved: bool
+    misread_since: int | None = None  # it corrects the prices from then on
+
+
+class PricesMisread(Event, frozen=True):
+    """The stored segments that were read from the page in this period leave the history."""
+
+    since: int
+    until: int
 
 
 class NeverRead(Event, frozen=True):

@@ -34,7 +34,8 @@ class _Links(NamedTuple):
 
 
 def is_unjudged(product: Product) -> bool:
-    return product.shown is None and product.confirmed is None
+    """A user's copy is never judged: it would merge back into the product that it corrects."""
+    return product.shown is None and product.confirmed is None and product.copy_of is None
 
 
 def names_to_look_up(product: Product, seen: Observation) -> list[str]:

@@ -15,9 +15,23 @@ from lowtide.products import (
     schedule,
     verification,
 )
-from lowtide.products.events import Counted, Events, NeverRead, SiblingsListed, SiblingsUnchanged
+from lowtide.products.events import (
+    Counted,
+    DecisionNeeded,
+    Events,
+    EvidenceSeen,
+    NeverRead,
+    ReadingTallied,
+    RedesignSuspected,
+    SiblingsListed,
+    SiblingsUnchanged,
+)
 from lowtide.products.product import Conditions, Product
 from lowtide.reading.model import Availability
+
+
+# What one user's choice of a place must not cause.
+_SHOP_WIDE = (DecisionNeeded, ReadingTallied, RedesignSuspected, SiblingsListed)
 
 
 class Fetch(NamedTuple):
@@ -35,6 +49,11 @@ def is_new(product: Product, order: int) -> bool:
 
 def on_outcome(product: Product, fetch: Fetch, conditions: Conditions) -> Events:
     """Only for an order that `is_new`."""
+    events = _take_outcome(product, fetch, conditions)
+    return [e for e in events if not isinstance(e, _SHOP_WIDE)] if product.copy_of else events
+
+
+def _take_outcome(product: Product, fetch: Fetch, conditions: Conditions) -> Events:
     product.schedule.order = fetch.order
     result = _as_own(product, fetch.result)
     events: Events = [Counted("outcomes", (type(result).__name__.lower(),))]
@@ -59,7 +78,7 @@ def on_outcome(product: Product, fetch: Fetch, conditions: Conditions) -> Events
             if known.siblings:
                 events.append(SiblingsUnchanged(known.siblings, fetch.at))
         case Failure():
-            events += _failed(product, result)
+            events += _failed(product, result, fetch.at)
     schedule.after_outcome(product, fetch.at, conditions.shop)
     events += verification.tell_watchers(product, fetch.at, conditions)
     if product.listings.links:
@@ -88,8 +107,12 @@ def _observed(product: Product, seen: Observation, fetch: Fetch, conditions: Con
     elif product.names_in_doubt:
         events += merging.release_names(product, seen, fetch.namesakes)
     price.describe(product, seen)
-    verification.note_reading(product, seen)
-    events += _accept(product, seen.cents, seen.availability, fetch, conditions)
+    events += verification.tally_place(product, seen, conditions)
+    if verification.corrects(product, seen, conditions):
+        events += price.correct(product, seen, fetch.at, conditions, "fetch", fetch.generation)
+    else:
+        verification.note_reading(product, seen, fetch.at)
+        events += _accept(product, seen.cents, seen.availability, fetch, conditions)
     if seen.siblings:
         events.append(SiblingsListed(seen, fetch.at))
     return events
@@ -111,11 +134,13 @@ def _accept(
     ]
 
 
-def _failed(product: Product, failure: Failure) -> Events:
+def _failed(product: Product, failure: Failure, at: int) -> Events:
     events = verification.note_failure(product, failure)
+    if failure.candidates and (product.price.announce or product.watch.watchers):
+        events.append(EvidenceSeen(at, failure.candidates))
     if failure.cause.lasting:
         product.merge_in_doubt = False  # nothing more can be learned of it
         if product.confirmed is None and product.price.announce:
             product.price.announce = False
-            events.append(NeverRead(failure))
+            events.append(NeverRead(Failure(failure.cause, failure.reason)))
     return events

@@ -18,7 +18,7 @@ class Outlook(NamedTuple):
 def next_check(
     product: Product, shop: Shop, state: ShopState, plan: SchedulePlan, now: int
 ) -> Outlook:
-    if product.owner is not None:
+    if product.visited_only:
         return Outlook(None, "It is private, and updates only when you visit its page.")
     if shop.paused:
         return Outlook(None, "An admin has paused this shop.")

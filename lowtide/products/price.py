@@ -6,8 +6,8 @@ from lowtide import history
 from lowtide.history import Segment, Source
 from lowtide.observations import Observation
 from lowtide.products import schedule, verification
-from lowtide.products.events import Events, PriceConfirmed, SegmentClosed
-from lowtide.products.product import Conditions, Confirmed, Product, series_values
+from lowtide.products.events import Events, PriceConfirmed, PricesMisread, SegmentClosed
+from lowtide.products.product import Conditions, Confirmed, Leads, Product, series_values
 from lowtide.reading.model import Availability
 from lowtide.scheduling.lanes import promised_interval
 from lowtide.settings import Shop
@@ -61,6 +61,34 @@ def confirm(
         price.announce = False
         events.append(PriceConfirmed(moved))
     return events
+
+
+def correct(
+    product: Product,
+    seen: Observation,
+    at: int,
+    conditions: Conditions,
+    source: Source = "fetch",
+    generation: int = 0,
+) -> Events:
+    """Accept a reading as the first true one since the price began to be read at its old place."""
+    price, shown, record = product.price, product.shown, product.verification
+    since = record.place_since
+    if since is None:  # not recorded, so only the latest price is known to be wrong
+        since = shown.first_seen if shown else at
+    at = max(at, shown.last_seen + 1) if shown else at
+    events: Events = [PricesMisread(since, at), *schedule.end_stand_in(product, at)]
+    price.shown, price.derived, price.announce = None, {}, False
+    price.confirmed = Confirmed(seen.cents, seen.availability, at)
+    price.later, price.fetch_generation = conditions.next_order, generation
+    price.change += 1
+    product.leads = Leads()  # they were compared with the misread price
+    verification.clear(product, seen.cents, conditions.now)
+    verification.note_reading(product, seen, at)
+    record.place_since = 0 if since == 0 else at
+    show(product, seen.cents, seen.availability, at, conditions.shop, source)
+    price.shown = product.shown and replace(product.shown, after_gap=since > 0)
+    return [*events, PriceConfirmed(moved=True, misread_since=since)]
 
 
 def show(

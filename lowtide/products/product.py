@@ -19,6 +19,7 @@ from lowtide.scheduling.shop_counts import Popularity, count_keys, popularity_of
 from lowtide.scheduling.volatility import Moves
 from lowtide.settings import Shop
 from lowtide.verification.breaker import Breaker
+from lowtide.verification.corrections import Choice
 from lowtide.verification.quarantine import REASONS, Hold, Look, Verdict
 
 
@@ -74,6 +75,9 @@ class Verification(Struct, omit_defaults=True):
     basis: str = ""
     hints: str = ""
     reader: str = ""
+    learned: str = ""
+    place_since: int | None = None  # the history from then on was read there
+    choice: Choice | None = None
     validators: Validators | None = None
     # What has kept later ones from being accepted.
     hold: Hold | None = None
@@ -81,6 +85,7 @@ class Verification(Struct, omit_defaults=True):
     rejected: tuple[int, ...] = ()  # prices that an admin has refused
     failure: Failure | None = None
     failures: int = 0
+    lost: bool = False  # read as before, the page has been unreadable or in doubt
     told: bool = False  # its watchers have heard that it cannot be read
 
 
@@ -114,7 +119,14 @@ class Product(Struct, omit_defaults=True):
     names_in_doubt: bool = False  # a link that is not its own may lead to it
     parent: str | None = None
     variant: str | None = None  # its name among its siblings
-    owner: str | None = None  # a private product: never fetched, and seen by this user alone
+    owner: str | None = None  # a private product: seen by this user alone
+    copy_of: str | None = None  # the shared product that its owner has corrected for themselves
+    copied: bool = False  # some user has such a copy of this one
+
+    @property
+    def visited_only(self) -> bool:
+        """It is never fetched, and updates only from the pages that its owner sends in."""
+        return self.owner is not None and self.copy_of is None
 
     @property
     def currency(self) -> str | None:
@@ -138,7 +150,7 @@ class Product(Struct, omit_defaults=True):
 
     @property
     def fetched(self) -> bool:
-        return self.owner is None and (self.merged_into is None or self.merge_in_doubt)
+        return not self.visited_only and (self.merged_into is None or self.merge_in_doubt)
 
     @property
     def watchers(self) -> int:
@@ -190,7 +202,7 @@ class Product(Struct, omit_defaults=True):
         return popularity_of(self.watchers, self.buyable, level, self.schedule.firing_rate)
 
     def count_keys(self) -> list[str]:
-        if self.merged_into or self.owner:
+        if self.merged_into or self.visited_only:
             return []
         schedule, hold, failure = self.schedule, self.verification.hold, self.verification.failure
         keys = count_keys(schedule.tier, self.popularity)

@@ -18,7 +18,8 @@ from lowtide.products.product import Conditions, Product
 from lowtide.rewinding import Rewind
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
-from lowtide.verification.quarantine import Doubt, Hold, Known, Look, Verdict, review
+from lowtide.verification.corrections import Choice, Earlier, cents_at, was_misread
+from lowtide.verification.quarantine import Doubt, Hold, Known, Look, Verdict, is_reread, review
 
 UNREADABLE_FOR = 3 * DAY
 ASK_WATCHERS_AFTER = HOUR
@@ -46,26 +47,71 @@ def known_about(product: Product, conditions: Conditions) -> Known:
 def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditions) -> Events:
     """Afterwards the product has a hold, unless the reading is to be accepted."""
     record, before = product.verification, product.hold
-    corrected = product.confirmed is not None and seen.hints != record.hints
-    as_fed = before is not None and before.from_feed and before.cents == seen.cents
-    known = replace(
-        known_about(product, conditions),
-        corrected=corrected,
-        new_reader=bool(record.basis) and seen.reader != record.reader and not corrected,
-        vouched=as_fed or seen.basis in conditions.breaker.vouched,
-    )
+    known = _known_beside(product, seen, conditions)
     # An outcome that was long on its way may show the same moment as the first look did.
     is_later = before is None or known.cents is None or at - before.at >= known.wait // 2
     hold = review(known, before, seen, conditions.now, can_end=is_later)
     events = _tally(known, seen, before, hold)
     announce = product.price.announce
-    if announce or (product.watch.watchers and (hold or seen.basis != record.basis)):
+    is_news = hold or seen.basis != record.basis or seen.cents != known.cents
+    if announce or (product.watch.watchers and is_news):
         events.append(EvidenceSeen(at, seen.candidates))
     if hold is None:
         clear(product, seen.cents, conditions.now)
         return events
     record.failures, record.failure = 0, None
+    record.lost |= not known.corrected
     return events + put_on_hold(product, hold, conditions)
+
+
+def _known_beside(product: Product, seen: Observation, conditions: Conditions) -> Known:
+    """What is known, with how this reading's way of reading differs from the last accepted one."""
+    record, last, hold = product.verification, product.confirmed, product.hold
+    as_fed = hold is not None and hold.from_feed and hold.cents == seen.cents
+    new_hints = seen.hints != record.hints
+    corrected = last is not None and new_hints
+    looks_elsewhere = (
+        seen.learned != record.learned
+        and seen.cents != product.last_price
+        and cents_at(record.place, seen) == product.last_price
+    )
+    new_reader = bool(record.basis) and (seen.reader != record.reader or looks_elsewhere)
+    sold_out = last is not None and last.cents is not None and product.buyable is None
+    return replace(
+        known_about(product, conditions),
+        corrected=corrected,
+        chosen=record.choice.cents if record.choice and new_hints else None,
+        new_reader=new_reader and not corrected,
+        awaits_stock=sold_out and product.would_move_an_alert(seen.cents, seen.availability),
+        vouched=as_fed or seen.basis in conditions.breaker.vouched,
+    )
+
+
+def corrects(product: Product, seen: Observation, conditions: Conditions) -> bool:
+    """Whether this reading, once accepted, shows that the last price was misread."""
+    record, last = product.verification, product.last_price
+    if last is None or seen.cents in (None, last) or not record.place:
+        return False
+    known = _known_beside(product, seen, conditions)
+    if known.corrected:
+        return was_misread(Earlier(last, record.place, record.lost), seen)
+    # An admin has released it. A page that strikes out the old price tells of a real sale.
+    return is_reread(known, seen) and last not in seen.former
+
+
+def choose(product: Product, choice: Choice | None, conditions: Conditions) -> Events:
+    """The place is read from now on. Only the fetch that this orders can move the price."""
+    record, before = product.verification, product.verification.choice
+    record.choice = choice
+    if choice is not None:
+        record.rejected = tuple(each for each in record.rejected if each != choice.cents)
+    read_in_full(product)
+    if product.fetched:
+        schedule.want_another(product, conditions)
+    if product.owner is not None or (choice is None and before is None):
+        return []  # one user's word is no evidence for other people's products
+    right = choice.where if choice else ""
+    return [ReadingTallied(Tally(chosen=[(record.place, right)]))] if right != record.place else []
 
 
 def put_on_hold(product: Product, hold: Hold, conditions: Conditions) -> Events:
@@ -78,8 +124,21 @@ def put_on_hold(product: Product, hold: Hold, conditions: Conditions) -> Events:
     return events
 
 
-def note_reading(product: Product, seen: Observation) -> None:
+def tally_place(product: Product, seen: Observation, conditions: Conditions) -> Events:
+    """Before `note_reading`. Each product counts once for the place that gave its price."""
     record = product.verification
+    is_news = seen.place != record.place and not conditions.breaker.places.has_won(seen.place)
+    if is_news and seen.place and record.choice is None and not seen.conflict:
+        return [ReadingTallied(Tally(won=[seen.place]))]
+    return []
+
+
+def note_reading(product: Product, seen: Observation, at: int) -> None:
+    record, shown = product.verification, product.shown
+    if seen.cents is not None and (seen.place != record.place or record.place_since is None):
+        same = shown is not None and shown.value == seen.cents
+        record.place_since = 0 if shown is None else shown.first_seen if same else at
+    record.learned, record.lost = seen.learned, False
     record.place, record.hints, record.validators = seen.place, seen.hints, seen.validators
     if seen.cents is not None:
         record.basis, record.reader = seen.basis, seen.reader
@@ -114,7 +173,8 @@ def note_failure(product: Product, failure: Failure) -> Events:
     if product.confirmed and record.failure is None and cause.stage in ("read", "validation"):
         events.append(ReadingTallied(Tally(failed=1)))
     record.failures += 1
-    record.failure = replace(failure, reason=failure.reason[:500])
+    record.failure = Failure(cause, failure.reason[:500])
+    record.lost |= cause.stage == "read"
     return events
 
 

@@ -44,6 +44,10 @@ class Hints(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     won_places: tuple[str, ...] = ()  # where the shop's other pages had their price
     corrected_places: tuple[str, ...] = ()  # where an admin said that they had it
 
+    @property
+    def has_learned(self) -> bool:
+        return bool(self.won_places or self.corrected_places)
+
     def __post_init__(self) -> None:
         if self.currency is not None:
             _check_currency(self.currency)

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from lowtide.times import MINUTE
+from lowtide.verification.places import Places
 
 _WINDOW = 30 * MINUTE
 _WINDOW_READINGS = 200  # so that old good readings cannot hide new failures at a busy shop
@@ -25,6 +26,9 @@ class Tally(Struct, omit_defaults=True):
     shifted: int = 0  # read on a new basis, at a new price
     failed: int = 0  # no longer readable
     bases: list[str] = field(default_factory=list)  # of those that agreed
+    # For the shop's `Places`.
+    won: list[str] = field(default_factory=list)
+    chosen: list[tuple[str, str]] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.steady += other.steady
@@ -32,6 +36,8 @@ class Tally(Struct, omit_defaults=True):
         self.shifted += other.shifted
         self.failed += other.failed
         self.bases += other.bases
+        self.won += other.won
+        self.chosen += other.chosen
 
 
 class Breaker(Struct, frozen=True, omit_defaults=True):
@@ -40,9 +46,15 @@ class Breaker(Struct, frozen=True, omit_defaults=True):
     tally: Tally = field(default_factory=Tally)
     vouched: tuple[str, ...] = ()
     reason: str | None = None  # why it has tripped; `since` is then when
+    places: Places = field(default_factory=Places)
 
 
 def weigh(breaker: Breaker, news: Tally, now: int) -> Breaker:
+    places = breaker.places.after(news.won, news.chosen)
+    return replace(_judge(breaker, replace(news, won=[], chosen=[]), now), places=places)
+
+
+def _judge(breaker: Breaker, news: Tally, now: int) -> Breaker:
     vouched = tuple(dict.fromkeys([*news.bases, *breaker.vouched]))[:_BASES_KEPT]
     tally, news = replace(breaker.tally, bases=[]), replace(news, bases=[])
     if breaker.reason is not None:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from lowtide.money import VALUE_MAX, to_cents
 from lowtide.observations import Observation
+from lowtide.verification.corrections import is_rescaled
 
 BIG_MOVE_PERCENT = 30
 
@@ -95,8 +96,10 @@ class Known(Struct, frozen=True):
     wait: int  # before a second look
     rejected: tuple[int, ...] = ()
     tripped: bool = False
-    corrected: bool = False  # an admin has changed the shop's hints since
-    new_reader: bool = False  # Lowtide has been upgraded since
+    corrected: bool = False  # the shop's hints or the product's choice have changed since
+    chosen: int | None = None  # the price that a person has just named on the page
+    new_reader: bool = False  # Lowtide has been upgraded since, or has learned to look elsewhere
+    awaits_stock: bool = False  # it was sold out at that price, and an alert would fire if not
     vouched: bool = False  # the new reading's basis has agreed with history elsewhere in the shop
 
 
@@ -160,8 +163,12 @@ def may_be_instalment(known: Known, seen: Observation) -> bool:
 
 
 def is_reread(known: Known, seen: Observation) -> bool:
-    """The old price is still on the page, so it may be only the reader that has changed."""
-    return known.new_reader and _shows(seen, known.cents or 0)
+    """What was read before is still on the page, so it may be only the reader that has changed."""
+    if not (known.new_reader and known.cents and seen.cents):
+        return False
+    if seen.cents == known.cents:
+        return known.awaits_stock and seen.availability != "out_of_stock"
+    return _shows(seen, known.cents) or is_rescaled(known.cents, seen.cents)
 
 
 def _shows(seen: Observation, cents: int, label: str | None = None) -> bool:
@@ -208,12 +215,14 @@ def _doubt(known: Known, seen: Observation, *, released: bool) -> Doubt | None:
         # The same number under a corrected name is no change of currency.
         renamed = (released or known.corrected) and seen.cents == known.cents
         return None if renamed else Doubt.CURRENCY
-    if released or seen.cents in (None, known.cents):
+    if released or seen.cents in (None, known.chosen):
+        return None
+    if is_reread(known, seen):
+        return Doubt.REDESIGN
+    if seen.cents == known.cents:
         return None
     if known.cents is None:
         return Doubt.CONFLICT if seen.conflict else None
-    if is_reread(known, seen):
-        return Doubt.REDESIGN
     # A page that strikes out the old price says in its own words that this is a sale.
     explained = known.corrected or known.vouched or known.cents in seen.former
     on_new_basis = known.basis not in ("", seen.basis) and not explained

@@ -1,4 +1,4 @@
-"""Takes things out of history: a false segment, or all of a private product."""
+"""Takes things out of history: a false segment, misread prices, or all of a private product."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from actors.core.messages import ToShard
 from actors.core.turn import Turn
-from actors.shard.archive import neighbour, rebuild_day, remove
+from actors.shard.archive import at_end, neighbour, rebuild_day, remove, remove_all
 from actors.shard.products.batch import ProductBatch
 from lowtide.products import Product, price
 from lowtide.products.product import Conditions
@@ -19,6 +19,22 @@ _ERASED_PER_TURN = 1000
 
 class Erase(ToShard, frozen=True):
     """A private product's owner has deleted their data."""
+
+
+class Forget(ToShard, frozen=True):
+    """The rest of the misread prices, when they were too many for one turn."""
+
+    since: int
+    until: int
+
+
+async def forget(turn: Turn, product: Product, since: int, until: int) -> None:
+    """What was imported, or came from the shop's feed, was not read from the page and stays."""
+    period = Span(segment_key(product.id, since), segment_key(product.id, until))
+    latest = await at_end(turn, period, _ERASED_PER_TURN, last=True)
+    await remove_all(turn, product, [s for s in latest if s.source not in ("import", "feed")])
+    if len(latest) == _ERASED_PER_TURN:
+        turn.send(Forget(product.id, since, latest[0].first_seen))
 
 
 async def erase(batch: ProductBatch, product: Product) -> None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from actors.core import messages as m
 from actors.core.notices import tell_admins
 from actors.shard import archive
-from actors.shard.products import families, importing, rationing
+from actors.shard.products import corrections, families, importing, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
 from actors.shard.products.messages import Enlist, Offered
@@ -48,10 +48,13 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
         case e.SegmentReopened():
             await archive.remove(turn, product, event.segment)
         case e.PriceConfirmed():
-            if event.moved:
+            if event.moved and event.misread_since is None:
                 product.price.derived = await derive_lows(turn, product)
             if change := product.latest_change():
+                change = replace(change, misread_since=event.misread_since)
                 turn.send(m.Changed(product.id, replace(change, repeated=not event.moved)))
+        case e.PricesMisread():
+            await corrections.forget(turn, product, event.since, event.until)
         case e.NeverRead():
             turn.send(m.NotRead(product.id, event.failure))
         case e.LongUnread():

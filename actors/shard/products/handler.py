@@ -16,6 +16,7 @@ from actors.shard.products.memory import Memory
 from actors.shard.products.messages import Enlist, Unlist
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
+from lowtide.ids import copy_id
 from lowtide.observations import Observation
 from lowtide.products import commands, listings, merging, outcomes, reports, schedule, verification
 from lowtide.products.events import Counted, Events
@@ -35,7 +36,7 @@ class Wake(m.ToShard, frozen=True):
 
 
 _WAKES_PER_TURN = 1000
-_FOLLOW_A_MERGE = (m.Fed, m.Reported, Enlist, Unlist, importing.Imported)
+_FOLLOW_A_MERGE = (m.Fed, m.Reported, m.Choose, m.Copy, Enlist, Unlist, importing.Imported)
 
 
 class Products:
@@ -73,8 +74,20 @@ async def _apply(batch: ProductBatch, message: m.ToShard) -> None:
         batch.turn.send(forwarded, bulk=isinstance(message, Enlist))
     elif isinstance(message, corrections.Erase):
         await corrections.erase(batch, product)
+    elif isinstance(message, m.Copy):
+        await _copy(batch, product, message)
     elif (events := await _transition(batch, product, message)) is not None:
         await carry_out(batch, product, events)
+
+
+async def _copy(batch: ProductBatch, shared: Product, message: m.Copy) -> None:
+    id, user = copy_id(message.user, shared.id), message.user
+    copy = await batch.get(id)
+    copy = copy or commands.create_copy(id, shared, user, message.url, batch.turn.now)
+    events = commands.choose(copy, message.choice, await batch.conditions(copy))
+    await carry_out(batch, copy, events)
+    batch.write(shared)
+    batch.turn.send(m.Copied(shared.id, user))
 
 
 async def _create(batch: ProductBatch, message: m.ToShard) -> Product | None:
@@ -134,6 +147,10 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
             verification.decide(product, message.verdict, cents, conditions)
         case m.Strike():
             await corrections.strike(batch.turn, product, message.first_seen, conditions)
+        case m.Choose():
+            return commands.choose(product, message.choice, conditions)
+        case corrections.Forget():
+            await corrections.forget(batch.turn, product, message.since, message.until)
         case importing.Imported():
             await importing.take_import(batch.turn, product, message)
     return []
@@ -161,7 +178,7 @@ async def _report(
     turn, at = batch.turn, min(report.at, conditions.now)
     usable = reports.is_usable(product, report.currency, report.seen_at)
     if product.owner is not None:
-        if not usable or report.user != product.owner:
+        if not usable or report.user != product.owner or product.fetched:
             return None
         return commands.report_own(product, report.cents, report.availability, at, conditions)
     trust = await turn.get(TRUST, report.install) or Trust(report.install)
