@@ -8,6 +8,8 @@
   const api = chrome; // Firefox knows this name too
   const SETTLE_MS = 700; // for the shop's scripts to draw the price
   const ADDRESS_POLL_MS = 1000;
+  const POINTED_LEVELS = 3; // an amount may be split over elements
+  const POINTED_CHARACTERS = 200;
 
   const tell = async (type, fields) => (await api.runtime.sendMessage({ type, ...fields })).value;
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -61,7 +63,43 @@
     if (html) await tell("clipping", { html, age: Math.round(performance.now()) });
   }
 
+  let endPointing = () => {};
+
+  /** Answers with the texts around the person's next click, innermost first; none if they cancel. */
+  function point(answer) {
+    endPointing([]);
+    const listening = new AbortController();
+    const outline = document.createElement("div");
+    const listen = (type, act) => addEventListener(type, act, { capture: true, signal: listening.signal });
+    endPointing = (texts) => {
+      endPointing = () => {};
+      listening.abort();
+      outline.remove();
+      answer(texts);
+    };
+    listen("pointermove", (event) => {
+      const { left, top, width, height } = event.composedPath()[0].getBoundingClientRect();
+      outline.style.cssText = `position: fixed; left: ${left}px; top: ${top}px; width: ${width}px;
+        height: ${height}px; outline: 2px solid #0a7d8c; pointer-events: none; z-index: 2147483646`;
+    });
+    listen("keydown", ({ key }) => key === "Escape" && endPointing([]));
+    listen("click", (event) => {
+      // The shop's own scripts must not choose, and a price is often inside a link or a buy button.
+      if (!event.isTrusted) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      const texts = event.composedPath().slice(0, POINTED_LEVELS).map((each) => each.innerText ?? "");
+      endPointing(texts.map((text) => text.slice(0, POINTED_CHARACTERS)));
+    });
+    document.documentElement.append(outline);
+  }
+
   api.runtime.onMessage.addListener((message, _sender, answer) => {
+    if (message.type === "point") {
+      point(answer);
+      return true; // the answer comes later
+    }
+    if (message.type !== "size") endPointing([]);
     if (message.type === "open") showPanel(true);
     if (message.type === "whole") return answer(lowtideClip.whole(document));
     if (message.type === "size" && frame) {
@@ -82,6 +120,7 @@
   setInterval(() => {
     if (location.href === current) return;
     current = location.href;
+    endPointing([]);
     frame?.remove();
     frame = null;
     arrive(false);

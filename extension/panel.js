@@ -6,6 +6,7 @@ import { ask, make, sentence } from "./shared.js";
 const FIRST_FETCH_LOOKS = 12;
 const REPORT_LANDS_MS = 3000;
 const PERCENTS_OFF = [5, 10, 20];
+const POINTING = "Click the price on the page.";
 
 const state = { open: location.hash === "#open", sight: null, busy: "", problem: "" };
 
@@ -66,6 +67,28 @@ const track = () =>
   });
 
 const send = () => act("Sending this page…", () => ask("send"));
+
+/** The candidates that a text shows, whatever its separators, with or without zero decimals. */
+function shownIn(text, candidates) {
+  const runs = text.normalize("NFKC").match(/\d+(?:[.,'’\s]+\d+)*/g) ?? [];
+  const numbers = runs.flatMap((run) => [run, ...run.split(/\s+/)]).map((run) => Number(run.replace(/\D/g, "")));
+  const exact = candidates.filter(({ cents }) => numbers.includes(cents));
+  const whole = candidates.filter(({ cents, digits }) => numbers.includes(cents / 10 ** digits));
+  return [...new Set([...exact, ...whole])];
+}
+
+// What was clicked stays in the browser: the server hears only which of its own amounts it was.
+const point = () =>
+  act(POINTING, async () => {
+    const { candidates, texts } = await ask("point");
+    if (!texts.length) return;
+    const found = texts.map((text) => shownIn(text, candidates)).find((each) => each.length);
+    if (!found) throw new Error("your server does not see that amount on this page");
+    if (found.length > 1) throw new Error("there are several amounts there: point at just one");
+    state.busy = "Reading the page again…";
+    draw();
+    await ask("choose", { cents: found[0].cents });
+  });
 
 // Drawing again would lose the focus and whatever was typed, so it waits for a change.
 async function refresh() {
@@ -158,10 +181,13 @@ function sending(product) {
 function details() {
   const { product, history, server } = state.sight ?? {};
   if (!state.sight) return [];
+  // The panel shrinks, so that it hides little of the page.
+  if (state.busy === POINTING) return [make("button", { onclick: () => ask("unpoint") }, "Cancel")];
   if (!product) {
     return [note("Your server has no history for this page yet."), button("Start tracking", "main", track)];
   }
   if (!product.last_checked) {
+    if (state.sight.unsure) return [note(sentence(product.problem)), button("Point at the price", "main", point)];
     return [...sending(product), !product.problem && button("Ask it to fetch", "", track)];
   }
   const href = `${server}/app/products/${product.product_id}`;
@@ -170,6 +196,8 @@ function details() {
     figures(product),
     chart(history.segments, money),
     ...alerts(product),
+    product.chosen_for === "you" && note("Your alerts follow the price that you pointed at."),
+    button("Wrong price?", "", point),
     ...(product.private || product.problem ? sending(product) : []),
   ];
 }

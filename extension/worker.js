@@ -121,6 +121,12 @@ const panel = {
   async send(_, tab) {
     await call("pages", { url: tab.url, html: await toPage(tab, { type: "whole" }) });
   },
+  async point(_, tab) {
+    const { candidates } = await call("candidates", { url: tab.url });
+    return { candidates, texts: await toPage(tab, { type: "point" }) };
+  },
+  unpoint: (_, tab) => toPage(tab, { type: "unpoint" }),
+  choose: ({ cents }, { url }) => call("choice", { url, cents }),
   size: ({ width, height }, tab) => toPage(tab, { type: "size", width, height }),
   close: (_, tab) => toPage(tab, { type: "close" }),
 };

@@ -29,7 +29,6 @@ from lowtide.products.events import (
 from lowtide.products.product import Conditions, Product
 from lowtide.reading.model import Availability
 
-
 # What one user's choice of a place must not cause.
 _SHOP_WIDE = (DecisionNeeded, ReadingTallied, RedesignSuspected, SiblingsListed)
 

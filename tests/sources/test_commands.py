@@ -46,11 +46,12 @@ async def test_choosing_a_candidate_keeps_the_files_hints_and_plan_knows_the_sho
     product = (await track(server.admin, f"{shop.url}/k", 1))["product_id"]
     (page := server.folder / "k.html").write_text(shop.routes["/k"])
     ran = await lowtide("check", page, "--url", f"{shop.url}/k", "--choose", 2, server=server)
-    assert "33 here" in ran.out, ran.err
+    assert "33.00, for everyone" in ran.out, ran.err
     await shown(server.admin, product, 3300)
     assert (await server.admin.get(f"/products/{product}"))["currency"] == "CAD"
 
-    options = ("--cookie", "a=1", "--hint", "chosen_place=", "--hint", "chosen_signal=", "--json")
+    await server.admin.delete(f"/products/{product}/choice")
+    options = ("--cookie", "a=1", "--hint", "locale=", "--json")
     controls = json.loads((await lowtide("shop", "example", *options, server=server)).out)
     assert (controls["cookies"], controls["hints"]) == ({"a": "1"}, {})
     await shown(server.admin, product, 3000)

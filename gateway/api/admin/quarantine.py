@@ -19,7 +19,7 @@ from lowtide.verification.quarantine import REASONS, Doubt, Verdict
 from storage.ports import Span
 from storage.queries import find
 from storage.tables.history import SEGMENTS, segment_key
-from storage.tables.products import HELD_PRODUCTS
+from storage.tables.products import HELD_PRODUCTS, current_products
 
 
 class Held(Struct):
@@ -96,9 +96,9 @@ async def reset_breaker(call: Call, shop: str) -> Reply[None]:
 
 
 async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[None]:
-    product = await known_product(call, id)
-    hold = product.hold
-    if hold is None:
+    # Also a user's own copy, since it is listed and only an admin can end its hold.
+    product = (await current_products(call.service.db, [id])).get(id)
+    if product is None or (hold := product.hold) is None:
         raise Problem(404, f"product {id} has nothing in quarantine")
     cents = seen.cents
     if seen.price is not None and seen.price.is_finite() and hold.currency:

@@ -190,6 +190,6 @@ async def _row(call: Call, alert: Alert, subject: object) -> Row:
         row.sparkline = sparkline(history.rows, _SPARK_POINTS)
     if isinstance(subject, Product):
         row.shop = service.settings.shop_at(subject.host).name
-        row.private = subject.owner is not None
+        row.private = subject.visited_only
         row.has_picture = bool(subject.details.image) and not row.private
     return row

@@ -15,7 +15,7 @@ from gateway.api.catalogs.views import ItemView, item_view
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.paging import Paging
-from gateway.api.products.operations import known_product
+from gateway.api.products.operations import shared_product
 from lowtide.catalog.editing import decided, item_rule, removed
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.importing import merged
@@ -153,7 +153,7 @@ def moment(call: Call, catalog: Catalog, day: dt.date | None) -> int:
 async def create_item(call: Call, id: str, body: NewItem) -> ItemDetail:
     """Make an item, by grouping products that Lowtide knows or from its fields alone."""
     catalog, fields, links = await open_catalog(call, id, "editor"), body.fields(), []
-    for product in [await known_product(call, each) for each in body.product_ids]:
+    for product in [await shared_product(call, each) for each in body.product_ids]:
         if product.owner is not None:
             raise Problem(422, f"{product.name} is a private product, which Lowtide cannot fetch")
         fields["title"] = fields.get("title") or product.name

@@ -18,11 +18,14 @@ from gateway.api.crowd.observations import file
 from gateway.api.limits import check_quota, limit_rate
 from gateway.api.links import product_url
 from gateway.api.operation import Access, Call, Id, Input, Label, Problem, operation
+from gateway.api.products.choices import Candidates, NewChoice, choose, list_candidates
 from gateway.api.products.history import HistoryView, Period, get_history
 from gateway.api.products.operations import (
     Link,
     NewProducts,
     ProductView,
+    as_seen_by,
+    known_product,
     own_alerts_on,
     track_products,
     view,
@@ -33,12 +36,13 @@ from lowtide.alerts.rules import Follow
 from lowtide.crowd.guide import CLIPPING_CHARACTERS_MAX, Guide, Part, guide_for, product_marks
 from lowtide.ids import private_product_id
 from lowtide.money import VALUE_MAX, minor_digits
-from lowtide.observations import Failure, Observation, observe
+from lowtide.observations import Cause, Failure, Observation, observe
 from lowtide.products import Product, identity
 from lowtide.reading import Hints
 from lowtide.reading.hints import hints_for
 from lowtide.times import DAY, MINUTE
 from lowtide.urls import host_of
+from lowtide.verification.corrections import with_choice
 from storage.queries import find
 from storage.tables.alerts import ALERTS
 from storage.tables.products import EVIDENCE, current_products, ids_of_links
@@ -71,6 +75,7 @@ class Sight(Struct):
     digits: int = 2  # of the currency, after the decimal point
     alerts: tuple[OwnAlert, ...] = ()
     guide: Guide | None = None
+    unsure: bool = False  # no price could be read, but there are amounts to choose from
 
 
 class Clipping(Link):
@@ -80,6 +85,10 @@ class Clipping(Link):
 
 class WholePage(Link):
     html: str
+
+
+class PageChoice(Link):
+    cents: Annotated[int, Meta(ge=1, le=VALUE_MAX)]
 
 
 class PageAlert(Input):
@@ -106,12 +115,14 @@ async def look_at_page(service: Service, request: web.Request, body: Link) -> Si
     call, evidence = sender.as_reader(), await find(service.db, EVIDENCE, product.id)
     own = [view_of(alert, None) for alert in await _live_alerts(call, product.id)]
     hints = await _hints(service, product.host)
+    guide = guide_for(product.verification.place, evidence.candidates if evidence else (), hints)
     return Sight(
         view(product, service.settings),
         await get_history(call, product.id, Period()),
         minor_digits(product.currency) if product.currency else 2,
         msgspec.convert(own[:_ALERTS_SHOWN_MAX], tuple[OwnAlert, ...], from_attributes=True),
-        guide_for(product.verification.place, evidence.candidates if evidence else (), hints),
+        None if product.copy_of else guide,  # a copy takes no reports
+        unsure=bool(evidence and product.failure and product.failure.cause is Cause.UNREADABLE),
     )
 
 
@@ -123,7 +134,7 @@ async def report_clipping(service: Service, request: web.Request, body: Clipping
     product = await _product_at(sender, url)
     if product is None or product.confirmed is None:
         return
-    seen = await _read(service, body.html, url)
+    seen = await _read(service, body.html, url, product)
     if isinstance(seen, Observation):
         seen = identity.own_view(product, seen)
     if isinstance(seen, Failure) or seen.conflict or not (seen.cents and seen.currency):
@@ -147,6 +158,22 @@ async def alert_on_page(service: Service, request: web.Request, body: PageAlert)
     await create_alert(sender.as_user(), alert)
 
 
+@operation("POST", "/extension/candidates", access=Access.ANYONE)
+async def list_page_candidates(service: Service, request: web.Request, body: Link) -> Candidates:
+    """With an install's token: the amounts that its user may point at."""
+    sender = await intake_of(service).admit(request, "actions")
+    return await list_candidates(sender.as_user(), await _id_at(sender, body.url))
+
+
+@operation("POST", "/extension/choice", 204, access=Access.ANYONE)
+async def choose_on_page(service: Service, request: web.Request, body: PageChoice) -> None:
+    """With an install's token: correct a price. Even an admin's token does so only for its user."""
+    sender = await intake_of(service).admit(request, "actions")
+    call = sender.as_user()
+    product = await known_product(call, await _id_at(sender, body.url))
+    await choose(call, product, NewChoice(body.cents), for_everyone=False)
+
+
 @operation("POST", "/extension/pages", 204, access=Access.ANYONE)
 async def send_page(service: Service, request: web.Request, body: WholePage) -> None:
     """With an install's token: read a page and discard it, making a private product."""
@@ -154,11 +181,11 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
     call, limit = sender.as_user(), service.settings.crowd.pages_per_minute
     user, url = call.user.id, await product_url(service, body.url, "url")
     await limit_rate(service, f"pages:{user}", limit, MINUTE)
-    seen = await _read(service, body.html, url)
+    id, known = private_product_id(user, url), await _product_at(sender, url)
+    seen = await _read(service, body.html, url, known)
     if isinstance(seen, Failure) or seen.cents == 0:
         reason = seen.reason if isinstance(seen, Failure) else "the page gives a price of zero"
         raise Problem(422, reason)
-    id, known = private_product_id(user, url), await _product_at(sender, url)
     if known and known.id == id and len({known.currency, seen.currency} - {None}) > 1:
         raise Problem(422, f"this page is in {seen.currency}, and its history in {known.currency}")
 
@@ -185,7 +212,15 @@ async def _product_at(sender: Sender, url: str) -> Product | None:
     ids = [private_product_id(sender.user.id, url)] if sender.user else []
     ids += await ids_of_links(db, [url])
     found = await current_products(db, ids)
-    return next((found[id] for id in ids if id in found), None)
+    product = next((found[id] for id in ids if id in found), None)
+    return product and await as_seen_by(sender.as_reader(), product)
+
+
+async def _id_at(sender: Sender, link: str) -> str:
+    product = await _product_at(sender, await product_url(sender.service, link, "url"))
+    if product is None:
+        raise Problem(404, "your server does not know this page yet: start tracking it first")
+    return product.id
 
 
 async def _live_alerts(call: Call, product: str) -> list[Alert]:
@@ -198,10 +233,13 @@ async def _hints(service: Service, host: str) -> Hints:
     return hints_for(host.partition(":")[0], shop.hints)
 
 
-async def _read(service: Service, html: str, url: str) -> Observation | Failure:
+async def _read(
+    service: Service, html: str, url: str, product: Product | None
+) -> Observation | Failure:
     from lowtide.reading import extract
 
     hints = await _hints(service, host_of(url))
+    hints = with_choice(hints, product.verification.choice if product else None)
     async with intake_of(service).reading():
         reading = await asyncio.to_thread(extract, html, url, hints=hints)
     return observe(reading, url, hints)

@@ -15,6 +15,7 @@ from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Problem, Reply, operation
 from gateway.api.products.operations import ProductView, get_product, known_product
 from lowtide.observations import Cause, Failure
+from lowtide.products import Product
 from lowtide.products.schedule import is_answered
 from lowtide.reading import Hints, Reading
 from lowtide.times import SECOND
@@ -53,13 +54,7 @@ async def check_link(call: Call, body: NewCheck) -> Checked:
     if body.hints is not None and not call.user.admin:
         raise Problem(403, "only an admin may try other hints")
     url = await product_url(call.service, body.url, "url")
-    await limit_fetches(call)
-    try:
-        found: Reading | Failure = await call.service.peers.call(
-            BUDGET, "check", url, body.hints or Hints(), timeout_s=CHECK_WAIT_S + 5
-        )
-    except Unreachable:
-        raise Problem(503, "Lowtide cannot read a page now; try again shortly") from None
+    found = await read_now(call, url, body.hints or Hints())
     return (
         Checked(None, found.cause, found.reason) if isinstance(found, Failure) else Checked(found)
     )
@@ -73,7 +68,7 @@ async def check_product(call: Call, id: str, body: Nothing) -> Reply[ProductView
     puts it off for over 10 seconds; `next_check` says when it will be.
     """
     product = await known_product(call, id)
-    if product.owner is not None:
+    if product.visited_only:
         raise Problem(409, "a private product is never fetched; visit its page to update it")
     await limit_fetches(call)
     applied = await call.service.command_sender.submit([Check(product.id)])
@@ -85,7 +80,7 @@ async def check_product(call: Call, id: str, body: Nothing) -> Reply[ProductView
 async def check_products(call: Call, body: Selected) -> Selected:
     """Have several products fetched now. The answer leaves out the private and the unknown."""
     found = await current_products(call.service.db, body.product_ids)
-    ids = list(dict.fromkeys(each.id for each in found.values() if each.owner is None))
+    ids = list(dict.fromkeys(each.id for each in found.values() if _may_check(call, each)))
     if not ids:
         raise Problem(404, "none of these is a product that Lowtide fetches")
     await limit_fetches(call, len(ids))
@@ -106,3 +101,18 @@ async def until_fetched(call: Call, id: str, host: str) -> bool:
                 await asyncio.sleep(_POLL_S)
             return True
     return False
+
+
+async def read_now(call: Call, url: str, hints: Hints) -> Reading | Failure:
+    await limit_fetches(call)
+    try:
+        found: Reading | Failure = await call.service.peers.call(
+            BUDGET, "check", url, hints, timeout_s=CHECK_WAIT_S + 5
+        )
+    except Unreachable:
+        raise Problem(503, "Lowtide cannot read a page now; try again shortly") from None
+    return found
+
+
+def _may_check(call: Call, product: Product) -> bool:
+    return not product.visited_only and product.owner in (None, call.user.id)

@@ -1,7 +1,7 @@
 """Products. What a shop shows publicly is shared by all users; who tracks it is not."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -15,7 +15,7 @@ from lowtide.alerts.alert import Alert, State, follow_id
 from lowtide.alerts.notification import MEDIAN_PERIOD, verdict
 from lowtide.alerts.rules import Follow
 from lowtide.deals import Rating, comparable, rate
-from lowtide.ids import private_product_id
+from lowtide.ids import copy_id, private_product_id
 from lowtide.products import Product
 from lowtide.products.outlook import next_check
 from lowtide.reading import Candidate
@@ -81,6 +81,7 @@ class ProductView(Struct, kw_only=True):
     confirmed_cents: int | None  # by a fetch; `current_cents` may come from a crowd report
     private: bool  # it updates only on its owner's visits
     read_from: str | None
+    chosen_for: Literal["everyone", "you"] | None  # if a person has chosen that place
     tier: Lane
     problem: str | None
     # Lists leave these out.
@@ -108,7 +109,8 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
     """Track links with no alert. They are fetched in turn with each shop's other work."""
     service, user = call.service, call.user
     urls = await product_urls(service, {f"urls[{n}]": url for n, url in enumerate(body.urls)})
-    added = list(map(Added, await ids_of_links(service.db, urls), urls))
+    ids = await _own_ids(call, await ids_of_links(service.db, urls))
+    added = list(map(Added, ids, urls))
     wanted = {follow_id(product.product_id, user.id): product for product in added}
     known = await service.db.get(ALERTS, wanted)
     creations: list[Create] = []
@@ -188,7 +190,16 @@ async def id_of_link(call: Call, url: str) -> str:
     """The caller's private product at a canonical link if there is one, else the shared one."""
     db = call.service.db
     private = await find(db, PRODUCTS, private_product_id(call.user.id, url))
-    return private.id if private else (await ids_of_links(db, [url]))[0]
+    if private is not None:
+        return private.id
+    return (await _own_ids(call, await ids_of_links(db, [url])))[0]
+
+
+async def _own_ids(call: Call, ids: list[str]) -> list[str]:
+    """Each product's id, or that of the caller's own corrected copy of it."""
+    copies = [copy_id(call.user.id, id) for id in ids]
+    found = await call.service.db.get(PRODUCTS, copies)
+    return [copy if copy in found else id for id, copy in zip(ids, copies, strict=True)]
 
 
 async def own_alerts_on(call: Call, product: str) -> list[Alert]:
@@ -197,10 +208,21 @@ async def own_alerts_on(call: Call, product: str) -> list[Alert]:
 
 
 async def known_product(call: Call, id: str) -> Product:
+    """The caller's own corrected copy, if there is one, stands for the shared product."""
+    return await as_seen_by(call, await shared_product(call, id))
+
+
+async def shared_product(call: Call, id: str) -> Product:
     product = (await current_products(call.service.db, [id])).get(id)
     if product is None or product.owner not in (None, call.user.id):
         raise Problem(404, f"there is no product {id}")
     return product
+
+
+async def as_seen_by(call: Call, product: Product) -> Product:
+    if not product.copied:
+        return product
+    return await find(call.service.db, PRODUCTS, copy_id(call.user.id, product.id)) or product
 
 
 async def _add_outlook(service: Service, product: Product, shown: ProductView) -> None:
@@ -216,6 +238,12 @@ def _variant(product: Product, name: str) -> VariantView:
     shown = product.shown
     cents, availability = (shown.value, shown.availability) if shown else (None, None)
     return VariantView(product.id, name, product.url, cents, availability)
+
+
+def _chosen_for(product: Product) -> str | None:
+    if product.verification.choice is None:
+        return None
+    return "you" if product.owner else "everyone"
 
 
 def view(product: Product, settings: Settings) -> ProductView:
@@ -234,5 +262,6 @@ def view(product: Product, settings: Settings) -> ProductView:
         read_from=product.verification.place or None,
         tier=product.schedule.tier,
         confirmed_cents=product.confirmed.cents if product.confirmed else None,
-        private=product.owner is not None,
+        private=product.visited_only,
+        chosen_for=_chosen_for(product),
     )

@@ -1,7 +1,6 @@
 """`lowtide check`: read one page, and show where its price came from."""
 
 import gzip
-import json
 import re
 import zlib
 from pathlib import Path
@@ -31,10 +30,16 @@ _TIMEOUT_S = 150  # the server waits up to two minutes for room in the shop's li
     "--choose",
     type=click.IntRange(1),
     metavar="N",
-    help="Tell the running server that candidate N is the price, on all of this shop's pages.",
+    help="Tell the running server that candidate N is this product's price.",
 )
+@click.option("--shop", is_flag=True, help="With --choose, as an admin: and on all of its shop.")
 def check(
-    source: str, url: str | None, config: Path | None, choose: int | None, client: Client
+    source: str,
+    url: str | None,
+    config: Path | None,
+    choose: int | None,
+    shop: bool,
+    client: Client,
 ) -> None:
     """Read one page: its price, every candidate, and why one won.
 
@@ -46,6 +51,8 @@ def check(
     from lowtide.reading import extract
     from lowtide.settings import load
 
+    if shop and not choose:
+        raise UserError("--shop goes only with --choose")
     settings = load(config)
     is_link = re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", source) is not None
     if is_link and url:
@@ -60,7 +67,7 @@ def check(
     else:
         reading = extract(_read_file(Path(source)), url or "", hints=hints)
     if choose:
-        _choose(reading, choose, url, client)
+        _choose(reading, choose, url, client, shop)
         return
     if wants_json():
         shown = (
@@ -94,25 +101,46 @@ def _read_link(link: str, settings: "Settings", client: Client) -> "Reading":
     return msgspec.convert(checked["reading"], Reading)
 
 
-def _choose(reading: "Reading", number: int, url: str | None, client: Client) -> None:
-    from lowtide.urls import host_of
+def _choose(reading: "Reading", number: int, url: str | None, client: Client, shop: bool) -> None:
+    from lowtide.money import format_money
+    from lowtide.observations import cents_of
 
     if not url:
-        raise UserError("--choose needs --url, to know the shop")
-    if number > len(reading.candidates) or not reading.candidates[number - 1].amount:
+        raise UserError("--choose needs --url, to know the product")
+    candidate = reading.candidates[number - 1] if number <= len(reading.candidates) else None
+    if candidate is None or not candidate.amount:
         raise UserError(f"the page has no candidate {number} with an amount")
-    candidate = reading.candidates[number - 1]
-    chosen = {"chosen_signal": candidate.evidence.signal, "chosen_place": candidate.evidence.place}
-    try:
-        client.find_server()
-    except UserError as error:
-        lines = ", ".join(f"{name} = {json.dumps(text)}" for name, text in chosen.items())
-        raise UserError(f"{error}; in the settings file it is hints = {{ {lines} }}") from None
-    kept = client.call("GET", "shops", host_of(url)).get("hints", {})
-    controls = client.call("PATCH", "shops", host_of(url), body={"hints": kept | chosen})
-    exit_if_json(controls)
-    where = f"{candidate.evidence.signal} {candidate.evidence.place}"
-    click.echo(plain(f"{controls['shop']} is now read at {where}: {candidate.amount} here."))
+    preview = client.call("POST", "previews", body={"url": url})
+    if preview["product"] is None:
+        raise UserError(f"{url}: {preview['problem']}")
+    currency = preview["product"]["currency"] or candidate.currency or reading.currency
+    if not (cents := cents_of(candidate.amount, currency)):
+        raise UserError("the page names no currency; set one for this shop")
+    id = preview["product"]["product_id"]
+    product = client.call("POST", "products", id, "choice", body={"cents": cents})
+    if shop:
+        _extend(id, client)
+        return
+    exit_if_json(product)
+    whom = product["chosen_for"] or "everyone"
+    click.echo(f"The price is now read where it is {format_money(cents, currency)}, for {whom}.")
+
+
+def _extend(id: str, client: Client) -> None:
+    from lowtide.money import format_money
+
+    effect = client.call("GET", "products", id, "choice", "shop")
+    for each in effect["products"]:
+        old, new = (
+            format_money(cents, each["currency"]) if cents and each["currency"] else "no price"
+            for cents in (each["old_cents"], each["new_cents"])
+        )
+        click.echo(plain(f"{each['title']}: {old}, would be {new}"), err=True)
+    counts = "{changed} would change, {unchanged} would not, and {unknown} cannot be judged"
+    click.echo(f"Other products: {counts.format_map(effect)}.", err=True)
+    click.confirm(f"Read all of {effect['shop']} there?", abort=True, err=True)
+    exit_if_json(client.call("POST", "products", id, "choice", "shop", body={}))
+    click.echo(plain(f"{effect['shop']} is now read at {effect['place']}."))
 
 
 def _read_file(path: Path) -> bytes:
@@ -164,7 +192,7 @@ def _print_reading(reading: "Reading") -> None:
             ),
         )
         if len({candidate.amount for candidate in reading.candidates}) > 1:
-            click.echo("If another one is the price, an admin can add --choose N.")
+            click.echo("If another one is the price, add --choose N.")
     if reading.variants:
         click.echo()
         print_table(

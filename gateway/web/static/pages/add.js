@@ -4,6 +4,7 @@ import { Problem, get, post } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
 import { money, sentence } from "../lib/format.js";
 import { stockBadge } from "../parts/alert-words.js";
+import { candidatesOf, choices, wrongPrice } from "../parts/choice.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
 import { reading } from "../parts/reading.js";
@@ -90,6 +91,22 @@ function unread({ cause, delay, problem, product }) {
   );
 }
 
+/** A product's page that gave no price may still hold amounts to choose from. */
+async function askForPrice(preview, show) {
+  const { product, cause } = preview;
+  const candidates =
+    product && cause === "unreadable" ? await candidatesOf(product).catch(() => []) : [];
+  if (!candidates.length) return unread(preview);
+  return h(
+    "section.card.stack",
+    h("h2", "Which is the price?"),
+    h("p", "Lowtide is not sure. These are the page's amounts, likeliest first."),
+    choices(product, candidates, showChosen(show)),
+  );
+}
+
+const showChosen = (show) => async (product) => show(await get(`/previews/${product.product_id}`));
+
 function variants(product, show, draft) {
   if (product.variants.length < 2) return null;
   const choices = product.variants.map((each) => {
@@ -146,6 +163,7 @@ async function offer(preview, show, draft = {}) {
       ),
       variants(product, show, draft),
       reading(product),
+      h("div.row", wrongPrice(product, showChosen(show))),
     ),
     h(
       "section.card.stack",
@@ -176,7 +194,7 @@ export default function add({ query, signal }) {
   const show = async (preview, draft) =>
     fill(
       result,
-      preview.product?.last_checked ? await offer(preview, show, draft) : unread(preview),
+      preview.product?.last_checked ? await offer(preview, show, draft) : await askForPrice(preview, show),
     );
 
   async function read() {

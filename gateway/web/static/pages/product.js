@@ -13,6 +13,7 @@ import {
   stockBadge,
   stockWords,
 } from "../parts/alert-words.js";
+import { wrongPrice } from "../parts/choice.js";
 import { confirmThen, field, removal, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
 import { icon } from "../parts/icons.js";
@@ -89,6 +90,7 @@ function top(product, summary) {
             "span.soft.small",
             product.last_checked ? ["Checked ", when(product.last_checked)] : "Not checked yet",
           ),
+          wrongPrice(product, (chosen) => go(`/app/products/${chosen.product_id}`)),
         ),
         product.next_check_reason &&
           !product.private &&
@@ -240,6 +242,8 @@ export default function productPage({ params, signal }) {
           null,
           "Only you see this product. It updates only when you visit it with the extension.",
         ),
+      product.chosen_for === "you" &&
+        notice("", null, "You chose where this price is read. That holds only for you."),
       product.problem &&
         notice("warn", "The latest check gave no price", h("p", sentence(product.problem))),
       historyCard(history, load, options, (shown) => changes(product, shown, refresh)),
