@@ -13,6 +13,7 @@ from actors.budget.protocol import QUEUE_MIN, DueOrders, HostLane, Order, Room
 from actors.core.context import Context, Unreachable
 from actors.core.roster import BUDGET
 from actors.core.waiting import Agenda, Wakeup
+from actors.shard.places import with_places
 from lowtide.observations import Cause
 from lowtide.products import Product
 from lowtide.scheduling.lanes import Lane, due_after, rest
@@ -150,6 +151,7 @@ class Dispatcher:
         return orders
 
     async def _offer(self, orders: dict[HostLane, list[Order]]) -> None:
+        orders = await with_places(self._context, orders)
         room: Room = await self._context.peers.call(BUDGET, "offer", DueOrders(self._shard, orders))
         if self._budget_epoch not in (None, room.epoch):
             self.reissue_all()
@@ -192,6 +194,7 @@ def _order(product: Product, number: int, since: int) -> Order:
         product.verification.validators,
         unconditional=awaited or bool(product.leads.claims),
         worked=product.confirmed is not None and not refused,
+        choice=product.verification.choice,
     )
 
 

@@ -1,7 +1,6 @@
 """Where a shop's pages have had their price. The reader takes it as evidence for the next page."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from msgspec import Struct, field
 
@@ -10,11 +9,11 @@ _KEPT = 8
 _COUNTED = 32
 
 
-class Places(Struct, frozen=True, omit_defaults=True, dict=True):
+class Places(Struct, frozen=True, omit_defaults=True):
     wins: dict[str, int] = field(default_factory=dict)  # products by place, the latest first
     corrected: tuple[str, ...] = ()  # by an admin, the latest first
 
-    @cached_property
+    @property
     def won(self) -> tuple[str, ...]:
         return tuple(sorted([place for place in self.wins if self.has_won(place)][:_KEPT]))
 

@@ -56,7 +56,9 @@ class ProductBatch:
         self._products[product.id] = self.written[product.id] = product
 
     def delete(self, product: Product) -> None:
-        """Only for one that is not in its shop's counts."""
+        host, counted = self._counted.pop(product.id, (product.host, []))
+        if counted:
+            self.shop_counts[host].subtract(counted)
         self._products[product.id] = None
         self.written.pop(product.id, None)
         self.turn.delete(PRODUCTS, product.id)
