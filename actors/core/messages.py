@@ -277,6 +277,7 @@ class Deliver(ToNotifier, frozen=True):
     notification: str
     channels: tuple[str, ...] = ()
     bulk: bool = False
+    about: str | None = None  # a channel that it is news of, so it goes to all the others
 
 
 class Control(Message, frozen=True):

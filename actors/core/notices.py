@@ -11,12 +11,14 @@ from storage.tables.alerts import NOTIFICATIONS
 _ADMINS_MAX = 100
 
 
-async def tell(turn: Turn, user: str, event: str, notice: Notice | Statement) -> None:
+async def tell(
+    turn: Turn, user: str, event: str, notice: Notice | Statement, channel: str | None = None
+) -> None:
     """`event` names the occasion. A user hears of each occasion once."""
     id = f"{user}-{digest(event)}"
     if await turn.get(NOTIFICATIONS, id) is None:
         turn.put(NOTIFICATIONS, Notification(id, user, turn.now, notice))
-        turn.send(Deliver(user, id))
+        turn.send(Deliver(user, id, about=channel))
 
 
 async def tell_admins(turn: Turn, event: str, notice: Notice) -> None:

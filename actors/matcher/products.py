@@ -35,6 +35,7 @@ class Products(Handler):
         product = await self.turn.get(PRODUCTS, change.subject)
         assert product is not None
         median = await read_median(self.turn.db, product.shown, change.at - MEDIAN_PERIOD)
+        usual, observed = comparable(median, change.previous) or (None, 0)
         return Sighting(
             product.id,
             product.name,
@@ -44,7 +45,9 @@ class Products(Handler):
             change.price,
             change.at,
             change.previous,
-            *comparable(median, change.previous) or (),
+            usual,
+            observed,
+            product.details.image,
         )
 
     async def moved_to(self, alert: Alert) -> str | None:

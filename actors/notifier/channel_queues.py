@@ -13,7 +13,7 @@ from actors.core.owner import Owner
 from actors.notifier.pending import PendingDelivery
 from actors.notifier.results import Result
 from actors.notifier.sending import attempt
-from lowtide.delivery.channels import Apprise, Channel, Email
+from lowtide.delivery.channels import Apprise, Channel, Email, Ntfy
 from lowtide.delivery.delivery_state import Fault, Queue, Refusal, is_due, retry_wait, sent
 from lowtide.times import MINUTE
 
@@ -53,7 +53,7 @@ class Senders:
         }
 
     def give(self, queue: ChannelQueue, channel: Channel, pending: list[PendingDelivery]) -> None:
-        if channel.digest:
+        if channel.digest or isinstance(channel.target, Ntfy):
             queue.messages.append(pending)
         else:
             fresh = [[each] for each in pending if each.delivery.queue is Queue.FRESH]

@@ -9,13 +9,15 @@ from actors.core.context import Context
 from actors.core.messages import Deliver, NotifierMessage, ToNotifier
 from actors.core.owner import Owner
 from actors.core.turn import Turn
-from actors.notifier.protocol import Reconsider
-from actors.notifier.results import ResultRecorder
+from actors.notifier.protocol import Reconsider, Tested
+from actors.notifier.results import Result, ResultRecorder
 from actors.notifier.scheduler import DeliveryScheduler
 from actors.notifier.sending import attempt
 from lowtide.alerts.notification import Notice, Notification
 from lowtide.delivery import Delivery, Queue
+from lowtide.delivery.channel_health import OFF
 from lowtide.delivery.channels import Channel, first_in_line
+from lowtide.delivery.delivery_state import Refusal, failed
 from lowtide.times import DAY, MINUTE, SECOND
 from storage.ports import Span
 from storage.queries import keys_by_time
@@ -46,11 +48,11 @@ class Prune(ToNotifier, frozen=True):
     keys: list[str]
 
 
-Work = NotifierMessage | Reconsider | Record | Prune
+Work = NotifierMessage | Reconsider | Tested | Record | Prune
 
 
 class Notifier(Owner[Work]):
-    accepts = NotifierMessage | Reconsider
+    accepts = NotifierMessage | Reconsider | Tested
 
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
@@ -88,29 +90,40 @@ class Notifier(Owner[Work]):
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
         own: dict[str, list[Channel]] = {}  # by user
         looks: dict[tuple[str, bool], None] = {}  # a channel, and whether it has something fresh
+        recorder = ResultRecorder(turn, self.context.settings.channels)
+        unsent: list[Result] = []
         for message in messages:
-            if isinstance(message, Deliver | Reconsider) and message.subject not in own:
+            if isinstance(message, Deliver | Reconsider | Tested) and message.subject not in own:
                 own[message.subject] = await channels_of(turn.db, message.subject)
             match message:
                 case Deliver():
                     queue = Queue.BULK if message.bulk else Queue.FRESH
-                    for id in _addressed(message, own[message.subject]):
-                        made = Delivery(message.notification, id, turn.now, turn.now, queue)
+                    for channel in _addressed(message, own[message.subject]):
+                        made = Delivery(message.notification, channel.id, turn.now, turn.now, queue)
                         turn.put(DELIVERIES, made)
-                        looks[id, not message.bulk] = None
+                        looks[channel.id, not message.bulk] = None
+                        if channel.off:
+                            unsent.append(Result(failed(made, turn.now, OFF), channel, turn.now))
+                case Tested():
+                    for channel in own[message.subject]:
+                        if channel.id == message.channel:
+                            await recorder.record_test(channel, message.refusal)
+                            turn.then(partial(self._scheduler.end_pause, channel.id))
+                            looks[channel.id, True] = None
                 case Reconsider():
                     looks |= {(channel.id, True): None for channel in own[message.subject]}
                     if message.deleted:
                         turn.delete(CHANNEL_HEALTH, message.deleted)
                         looks[message.deleted, False] = None
                 case Record():
-                    recorder = ResultRecorder(turn, self.context.settings.channels)
                     await recorder.record(self._scheduler.results[: message.count])
-                    looks |= {(d.channel, d.queue is Queue.FRESH): None for d in recorder.passed}
                     turn.then(partial(self._scheduler.committed, message.count, turn.now))
                 case Prune():
                     for key in message.keys:
                         turn.delete(DELIVERIES, key)
+        if unsent:
+            await recorder.record(unsent)
+        looks |= {(d.channel, d.queue is Queue.FRESH): None for d in recorder.passed}
         turn.then(partial(self._look_at, looks, turn.now))
         if any(isinstance(message, Deliver) and message.bulk for message in messages):
             turn.then(partial(self._bulk_came, turn.now))
@@ -144,14 +157,18 @@ class Notifier(Owner[Work]):
         idle = self._scheduler.idle and not self.inbox.leaves_bulk
         return wait_s if idle or wait_s <= 0 else min(wait_s, self.tick_s)
 
-    async def send_test(self, channel: Channel) -> str | None:
-        """One attempt, at once, which leaves no record. Returns what went wrong, if anything."""
+    async def send_test(self, channel: Channel) -> Refusal | None:
+        """One attempt, at once. The caller hands the result back as `Tested`."""
         id, now = f"{channel.id}-test-{secrets.token_hex(4)}", self.context.clock.now()
         test = Notification(id, channel.user, now, _TEST)
-        refusal = await attempt(self.context, channel, [(test, None)], digest=False)
-        return refusal.problem if refusal else None
+        return await attempt(self.context, channel, [(test, None)], digest=False)
 
 
-def _addressed(message: Deliver, own: list[Channel]) -> list[str]:
-    """An alert whose channels have all been deleted must not fall silent."""
-    return [channel.id for channel in own if channel.id in message.channels] or first_in_line(own)
+def _addressed(message: Deliver, own: list[Channel]) -> list[Channel]:
+    if message.about:
+        return [channel for channel in own if channel.id != message.about]
+    if named := [channel for channel in own if channel.id in message.channels]:
+        return named
+    # An alert whose channels have all been deleted must not fall silent.
+    first = set(first_in_line(own))
+    return [channel for channel in own if channel.id in first]

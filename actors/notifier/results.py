@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from actors.core.notices import tell
+from actors.core.notices import tell, tell_admins
 from actors.core.turn import Turn
 from lowtide.alerts.notification import Notice
 from lowtide.delivery.channel_health import ChannelHealth, after_refusal, current
 from lowtide.delivery.channels import Channel, describe, kind_of
 from lowtide.delivery.delivery_state import (
     Delivery,
+    Fault,
     Progress,
     Queue,
     Refusal,
@@ -23,6 +24,7 @@ from lowtide.delivery.delivery_state import (
     tried_for,
 )
 from lowtide.settings.channels import Channels
+from lowtide.times import DAY
 from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, delivery_key, successor
 
 
@@ -54,6 +56,15 @@ class ResultRecorder:
             turn.put(DELIVERIES, delivery)
             turn.counts["deliveries", delivery.progress] += 1
 
+    async def record_test(self, channel: Channel, refusal: Refusal | None) -> None:
+        """Its owner sees the result, so a success also brings back a disabled channel."""
+        turn, limit = self._turn, self._settings.give_up_after
+        if refusal is None:
+            turn.delete(CHANNEL_HEALTH, channel.id)
+        else:
+            old = await turn.get(CHANNEL_HEALTH, channel.id)
+            turn.put(CHANNEL_HEALTH, after_refusal(channel, old, refusal, turn.now, limit))
+
     def _recovered(self, channel: Channel) -> None:
         # Its owner has been told that a dead one is disabled, so a late success does not undo it.
         health = current(channel, self._healths[channel.id])
@@ -66,15 +77,16 @@ class ResultRecorder:
     ) -> Delivery:
         settings, old = self._settings, self._healths.get(channel.id)
         health = after_refusal(channel, old, refusal, at, settings.give_up_after)
-        if health and health is not old:
-            self._healths[channel.id] = health
-            self._turn.put(CHANNEL_HEALTH, health)
-            if health.dead:
-                await self._tell_owner(channel, health)
+        is_lasting = health.failing_for >= settings.fallback_after
+        if health.dead or (not health.told and (is_lasting or refusal.fault is Fault.MESSAGE)):
+            health = replace(health, told=True)
+            await self._tell_owner(channel, health, refusal)
+        self._healths[channel.id] = health
+        self._turn.put(CHANNEL_HEALTH, health)
         delivery = refused(delivery, at, refusal, settings.give_up_after)
-        failing_for = max(tried_for(delivery), health.failing_for if health else 0)
+        failing_for = max(tried_for(delivery), health.failing_for)
         overdue = failing_for >= settings.fallback_after and await self._successor(channel)
-        if overdue or (health and health.dead):
+        if overdue or health.dead:
             return failed(delivery, at, refusal.problem)
         return delivery
 
@@ -93,11 +105,21 @@ class ResultRecorder:
             turn.put(DELIVERIES, self.passed[-1])
         return replace(delivery, passed_to=next.id)
 
-    async def _tell_owner(self, channel: Channel, health: ChannelHealth) -> None:
-        name = f"{kind_of(channel.target)} channel ({channel.label or describe(channel.target)})"
-        notice = Notice(
-            f"Your {name} was disabled",
-            f"Your {name} was disabled because {health.problem}. Your inbox still gets every"
-            " notification. When it is mended, turn it on again under Settings, Notifications.",
+    async def _tell_owner(self, channel: Channel, health: ChannelHealth, refusal: Refusal) -> None:
+        turn, kind = self._turn, kind_of(channel.target)
+        name = f"Your {kind} channel ({channel.label or describe(channel.target)})"
+        if health.dead:
+            title, event = f"{name} was disabled", f"dead {channel.id} {channel.revival}"
+            advice = "When it is mended, turn it on again under Settings, Notifications."
+        else:
+            # At most once a day, since a channel may refuse every other message.
+            title, event = f"{name} is failing", f"failing {channel.id} {turn.now // DAY}"
+            advice = "There you can see what did not arrive, and send it again."
+        text = (
+            f"{title} because {health.problem}. Your inbox still gets every notification. {advice}"
         )
-        await tell(self._turn, channel.user, f"dead {channel.id} {channel.revival}", notice)
+        await tell(turn, channel.user, event, Notice(title, text), channel.id)
+        if refusal.fault is Fault.OURS:
+            text = f"This server cannot send by {kind}: {health.problem}. It keeps trying."
+            notice = Notice(f"Sending by {kind} fails", text)
+            await tell_admins(turn, f"cannot send {kind} {turn.now // DAY}", notice)

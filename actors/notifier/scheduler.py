@@ -16,13 +16,16 @@ from actors.notifier.pending import PendingDelivery, prepare
 from actors.notifier.results import Result
 from actors.notifier.sending import digest_size
 from lowtide.delivery.channel_health import ChannelHealth, current, unusable
-from lowtide.delivery.channels import Channel
+from lowtide.delivery.channels import Channel, Ntfy, Target
 from lowtide.delivery.delivery_state import Delivery, Queue, cancelled, failed
 from lowtide.delivery.hours import Preferences, quiet_until
+from lowtide.scheduling.allowance import Allowance
+from lowtide.times import SECOND
 from storage.tables.accounts import CHANNELS, PREFERENCES
 from storage.tables.deliveries import (
     CHANNEL_HEALTH,
     DELIVERIES,
+    Due,
     due_in_digest,
     due_now,
     successor,
@@ -34,6 +37,10 @@ _BUSY_MAX_UNLESS_FRESH = 2000
 _CHANNELS_PER_ROUND = 500
 _LOADED_IN_ALL = 2000  # deliveries, shared among the busy channels
 _LOADED_MIN, _LOADED_MAX = 4, 1024  # for one channel, whatever its share
+# ntfy allows 60 requests at once and then one in 5 s, and never says how long to wait.
+_NTFY_BURST, _NTFY_EVERY = 50, 5 * SECOND
+_FOLDED_MIN = 4  # this many notifications for one topic go as one message
+_SERVERS_MAX = 10_000
 
 
 class DeliveryScheduler:
@@ -47,6 +54,8 @@ class DeliveryScheduler:
         self._other: Agenda[str] = Agenda()
         self._queues: dict[str, ChannelQueue] = {}
         self._busy: set[str] = set()
+        self._allowances: dict[str, Allowance] = {}  # by ntfy server
+        self._notifiers = owner.context.settings.actors.notifiers
 
     @property
     def idle(self) -> bool:
@@ -68,6 +77,10 @@ class DeliveryScheduler:
             self.look_at(channel, now, fresh=fresh)
         for channel in self._queues:
             self.look_at(channel, now, fresh=False)
+
+    def end_pause(self, channel: str) -> None:
+        if queue := self._queues.get(channel):
+            queue.failures = queue.paused_until = 0
 
     def committed(self, count: int, now: int) -> None:
         self._take_back()
@@ -104,6 +117,13 @@ class DeliveryScheduler:
             if channel and last and channel.revival != last.revival:
                 queue.failures = queue.paused_until = 0
             queue.channel = channel
+            if (
+                channel
+                and channel.off
+                and (channel.digest or not await successor(self._db, channel))
+            ):
+                self._senders.empty(queue)  # what waited goes out when it is on again
+                continue
             if channel and (
                 reason := await self._why_unusable(channel, queue, healths.get(id), now)
             ):
@@ -156,24 +176,40 @@ class DeliveryScheduler:
         if start > now:
             self._other.add(channel.id, start)
             return []
-        if channel.digest and queue.held:
+        if (channel.digest or isinstance(channel.target, Ntfy)) and queue.held:
             queue.more = True
             return []
         if channel.digest:
             preferences = preferences or Preferences(channel.user)
             size = digest_size(channel.target)
             due = await due_in_digest(self._db, channel.id, size, now, preferences)
+        elif isinstance(channel.target, Ntfy):
+            due = await due_now(self._db, channel.id, digest_size(channel.target), now)
+            if 1 < len(due.keys) < _FOLDED_MIN:
+                due = Due(due.keys[:1], True)
         else:
             wanted = max(min(4 * queue.sent_lately, share, _LOADED_MAX), _LOADED_MIN)
             queue.sent_lately = 0
             limit = max(len(queue.held) + max(wanted - len(queue.messages), 0), 1)
             due = await due_now(self._db, channel.id, limit, now)
+        if due.keys and not self._has_turn(channel.target, now):
+            due = Due([], False, now + _NTFY_EVERY)
         queue.more = due.more
         if due.next_at is not None:
             self._other.add(channel.id, due.next_at)
         elif not due.keys:
             queue.failures = 0  # nothing waits, so there is nothing to pause
         return [key for key in due.keys if key not in queue.held]
+
+    def _has_turn(self, target: Target, now: int) -> bool:
+        """An ntfy server counts all of this server's requests together, whatever their topic."""
+        if not isinstance(target, Ntfy):
+            return True
+        if len(self._allowances) > _SERVERS_MAX:
+            self._allowances.clear()
+        allowance = self._allowances.setdefault(target.server.lower(), Allowance())
+        per_second = SECOND / _NTFY_EVERY / self._notifiers
+        return allowance.take(now, per_second, max(_NTFY_BURST // self._notifiers, 1))
 
     async def _load(self, keys: list[str], unusable_because: dict[str, str], now: int) -> None:
         found = await self._db.get(DELIVERIES, keys)

@@ -4,13 +4,23 @@ import logging
 from collections.abc import Sequence
 
 from actors.core.context import Context
-from actors.notifier.senders.chats import send_ntfy, send_telegram
+from actors.notifier.senders.chats import send_discord, send_ntfy, send_slack, send_telegram
 from actors.notifier.senders.mail import NO_SMTP, UNSUBSCRIBE, send_email
 from actors.notifier.senders.others import send_apprise
 from actors.notifier.senders.webhook import Digest, send_webhook
 from lowtide.alerts.notification import Notification, Since
 from lowtide.alerts.payload import Payload, payload
-from lowtide.delivery.channels import Channel, Email, Ntfy, Push, Target, Telegram, Webhook
+from lowtide.delivery.channels import (
+    Channel,
+    Discord,
+    Email,
+    Ntfy,
+    Push,
+    Slack,
+    Target,
+    Telegram,
+    Webhook,
+)
 from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import (
     BRIEF_DIGEST_MAX,
@@ -31,12 +41,15 @@ from storage.tables.server import LINKS, home_url, server_secret
 logger = logging.getLogger(__name__)
 
 _DIGEST_MAX = 200
+_DISCORD_DIGEST_MAX = 4  # it takes 2,000 characters, escapes included
 _PROBLEM_BYTES = 300
 _UNSUBSCRIBE_WORKS_FOR = 3650 * DAY
 
 
 def digest_size(target: Target) -> int:
     """A longer digest is sent as several messages."""
+    if isinstance(target, Discord):
+        return _DISCORD_DIGEST_MAX
     return _DIGEST_MAX if isinstance(target, Webhook | Email) else BRIEF_DIGEST_MAX
 
 
@@ -53,14 +66,14 @@ async def attempt(
         refusal = await _send(context, channel, payloads, digest=digest)
     except Unavailable:
         return Refusal("storage is unavailable", Fault.OURS)
-    except Exception as error:
+    except Exception:
         logger.exception("sending to channel %s failed unexpectedly", channel.id)
-        return Refusal(f"an unexpected {type(error).__name__}; see the server's log", Fault.OURS)
+        return Refusal("something unexpected happened; see the server's log", Fault.OURS)
     if refusal is None:
         return None
     # It may quote a stranger's answer, and has to be stored.
     text = refusal.problem.encode(errors="replace").decode()
-    return refusal._replace(problem=cut(one_line(text), _PROBLEM_BYTES))
+    return refusal._replace(problem=cut(one_line(text), _PROBLEM_BYTES), reply=b"")
 
 
 async def _send(
@@ -70,7 +83,7 @@ async def _send(
     if isinstance(target, Webhook) and not digest:
         only = payloads[0]
         return await send_webhook(context.web, target, only.notification_id, only, now)
-    brief = digest_size(target) == BRIEF_DIGEST_MAX
+    brief = digest_size(target) <= BRIEF_DIGEST_MAX
     note = digest_note(payloads, brief=brief) if digest else note_of(payloads[0])
     match target:
         case Webhook():
@@ -82,6 +95,10 @@ async def _send(
             return await _push(context, target, note)
         case Ntfy():
             return await send_ntfy(context.web, target, note)
+        case Discord():
+            return await send_discord(context.web, target, note)
+        case Slack():
+            return await send_slack(context.web, target, note)
         case Telegram():
             api = context.settings.channels.telegram_api
             return await send_telegram(context.web, api, target, note)
@@ -109,11 +126,8 @@ async def _email(
 
 
 async def _push(context: Context, target: Push, note: Note) -> Refusal | None:
-    from actors.notifier.senders.push import SECRET, send_push
+    from actors.notifier.senders.push import SECRET, contact_of, send_push
 
-    settings = context.settings.channels
-    contact = settings.push_contact or (
-        f"mailto:{settings.smtp.address}" if settings.smtp else await _home(context)
-    )
+    contact = contact_of(context.settings.channels, await _home(context))
     secret = await server_secret(context.db, SECRET)
     return await send_push(context.web, secret, contact, target, note, context.clock.now())

@@ -26,6 +26,7 @@ class Sighting(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="p
     previous: int | None = None
     median: int | None = None
     median_observed: int = 0
+    image: str | None = None
 
 
 class Statement(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="statement"):

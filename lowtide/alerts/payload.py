@@ -32,6 +32,7 @@ class Payload(Struct):
     seen_at: datetime | None = None
     price_gone: bool = False
     facts: dict[str, str | int | None] | None = None  # of a firing on a symbol or an item
+    image: str | None = None
 
 
 def payload(notification: Notification, since: Since | None = None) -> Payload:
@@ -48,6 +49,7 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
     if isinstance(about, Sighting):
         result.product_id = about.subject
         result.title, result.shop, result.url = about.title, about.shop, about.url
+        result.image = about.image
         result.currency, result.cents = about.currency, about.value
         result.previous_cents, result.median_cents = about.previous, about.median
         result.usual_cents = usual_price(about.median, about.median_observed)

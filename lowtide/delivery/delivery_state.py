@@ -58,6 +58,7 @@ class Refusal(NamedTuple):
     problem: str
     fault: Fault = Fault.PASSING
     retry_after: str | None = None  # the header, if the receiver sent one
+    reply: bytes = b""  # for the sender to look into
 
     def asked_wait(self, now: int) -> int:
         """No longer than any other wait, since `is_due` would take that for a clock's error."""

@@ -17,10 +17,13 @@ class Note(NamedTuple):
     headline: str
     text: str
     url: str | None = None
+    image: str | None = None
+    urgent: bool = False  # a price may not last
 
 
 def note_of(payload: Payload) -> Note:
-    return Note(payload.notification_id, payload.headline, payload.message, payload.url)
+    words = payload.notification_id, payload.headline, payload.message
+    return Note(*words, payload.url, payload.image, urgent=payload.alert_id is not None)
 
 
 def digest_note(payloads: Sequence[Payload], *, brief: bool) -> Note:
@@ -28,7 +31,7 @@ def digest_note(payloads: Sequence[Payload], *, brief: bool) -> Note:
     count = "1 notification" if len(payloads) == 1 else f"{len(payloads)} notifications"
     paragraphs = (in_full(note_of(each)) for each in payloads)
     text = "\n".join(map(_line, payloads)) if brief else "\n\n".join(paragraphs)
-    return Note(id, f"Your Lowtide digest: {count}", text)
+    return Note(id, f"Your Lowtide digest: {count}", text, urgent=any(p.alert_id for p in payloads))
 
 
 def _line(payload: Payload) -> str:

@@ -15,7 +15,7 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 class Smtp(Section, frozen=True):
     host: Annotated[str, matching(r"\A\S+\Z", "a host's name")]
     sender: str
-    security: Literal["starttls", "tls", "none"] = "starttls"
+    security: Literal["starttls", "tls", "none"] | None = None
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     username: str | None = None
     password: str | None = None
@@ -32,8 +32,12 @@ class Smtp(Section, frozen=True):
         return parseaddr(self.sender)[1]
 
     @property
+    def security_used(self) -> str:
+        return self.security or ("tls" if self.port == _PORTS["tls"] else "starttls")
+
+    @property
     def usual_port(self) -> int:
-        return _PORTS[self.security]
+        return _PORTS[self.security_used]
 
 
 class Channels(Section, frozen=True):

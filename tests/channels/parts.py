@@ -55,7 +55,7 @@ def certified(path):
 
 
 class MailServer:
-    """`refusals` maps an address to the answer that it gets."""
+    """`refusals` maps an address, or "DATA", to the answer that it gets."""
 
     def __init__(self, tls=None, **options):
         self._tls, self._options = tls, options
@@ -82,6 +82,8 @@ class MailServer:
         return self.refusals.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
+        if "DATA" in self.refusals:
+            return self.refusals["DATA"]
         self.raw.append(envelope.content)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"

@@ -84,7 +84,7 @@ async def test_email_from_confirmation_to_unsubscribing(start, shop, mail):
 
 async def check_fallback(server, shop, mail, receiver):
     ada = await server.admin.new_user("ada")
-    email = await add(ada, "email", address="ada@example.test")
+    email = await add(ada, "email", address="ada@example.test", only_fallback=True)
     await visit(server, "POST", link_in(await mail.number(1)))
     hook = await add(ada, "webhook", url=f"{receiver.url}/hook", fallback=email)
     assert list(await ended(ada, await fire(ada, shop, "one"))) == [hook]

@@ -121,8 +121,9 @@ async def test_a_long_failure_passes_the_backlog_to_the_next_usable_channel(offi
         await until(lambda: len(ids(receiver, "/down")) >= 5)
         assert not ids(receiver)
         await office.go_to(office.clock.now() + 6 * MINUTE)
-        await office.reaches("hook", "sent", 300)
-    assert sorted(ids(receiver)) == sorted(names)
+        await office.reaches("hook", "sent", 301)
+    (notice,) = (body for body in receiver.bodies("/hook") if "failing" in body["headline"])
+    assert sorted(ids(receiver)) == sorted([*names, notice["notification_id"]])
     ended = (await office.deliveries("down")).values()
     assert {(each.progress, each.passed_to) for each in ended} == {("failed", f"{USER}-hook")}
 
@@ -184,7 +185,7 @@ async def test_a_missing_mailbox_is_disabled_but_a_refusal_to_relay_is_not(offic
     await office.add("b", Email("b@b.test", confirmed=True))
     async with office.running():
         await office.notify("a", "b")
-        await office.reaches("ada", "failed", 3)
+        await office.reaches("ada", "failed", 2)
     told = await office.db.scan(NOTIFICATIONS, Span.prefix(USER), limit=10)
     assert [n.about.title for n in told] == ["Your email channel (ada@example.test) was disabled"]
 

@@ -31,7 +31,7 @@ async def post(
         problem += f": {meaning}"
     if quoted := _start_of(reply.body):
         problem += f' (it said "{quoted}")'
-    return Refusal(problem, fault, retry_after)
+    return Refusal(problem, fault, retry_after, reply.body)
 
 
 def _start_of(body: bytes) -> str:

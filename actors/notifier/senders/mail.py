@@ -8,6 +8,7 @@ from email.policy import SMTP
 from email.utils import format_datetime
 
 from lowtide.delivery.delivery_state import Fault, Refusal
+from lowtide.delivery.mail_refusals import fault_of
 from lowtide.delivery.wording import Note, cut, one_line
 from lowtide.errors import explain
 from lowtide.settings.channels import Smtp
@@ -72,8 +73,8 @@ async def _send(smtp: Smtp, to: str, message: EmailMessage) -> Refusal | None:
         port=smtp.port or smtp.usual_port,
         username=smtp.username,
         password=smtp.password,
-        use_tls=smtp.security == "tls",
-        start_tls=smtp.security == "starttls",
+        use_tls=smtp.security_used == "tls",
+        start_tls=smtp.security_used == "starttls",
         local_hostname=smtp.address.rpartition("@")[2],
     )
     with closing(client):
@@ -82,27 +83,24 @@ async def _send(smtp: Smtp, to: str, message: EmailMessage) -> Refusal | None:
                 await client.connect()
                 await client.sendmail(smtp.address, [to], message.as_bytes())
         except aiosmtplib.SMTPRecipientsRefused as error:
-            return _about_recipient(error.recipients[0].code, error.recipients[0].message)
+            code, text = error.recipients[0].code, error.recipients[0].message
+            fault = fault_of(code, text, at_recipient=True)
+            return Refusal(f"the mail server refused the address: {code} {text}", fault)
         except aiosmtplib.SMTPAuthenticationError as error:
             problem = f"the mail server refused the `username` and `password`: {error.message}"
             return Refusal(problem, Fault.OURS)
         except aiosmtplib.SMTPDataError as error:
-            fault = Fault.MESSAGE if error.code >= 500 else Fault.OURS
+            fault = fault_of(error.code, error.message, at_recipient=False)
             return Refusal(f"the mail server refused it: {error.code} {error.message}", fault)
         except TimeoutError:
-            return Refusal(f"the mail server took over {_DEADLINE_S} seconds", Fault.OURS)
+            problem = f"the mail server took over {_DEADLINE_S} seconds"
+            if client.last_ehlo_response is None:
+                problem += (
+                    f', as it does if `security = "{smtp.security_used}"` is wrong for its port'
+                )
+            return Refusal(problem, Fault.OURS)
         except (aiosmtplib.SMTPException, OSError) as error:
             return Refusal(f"the mail server could not be used: {explain(error)}", Fault.OURS)
         with suppress(aiosmtplib.SMTPException, OSError):  # the message is already taken
             await client.quit(timeout=1)
     return None
-
-
-def _about_recipient(code: int, text: str) -> Refusal:
-    problem = f"the mail server refused the address: {code} {text}"
-    if code < 500:
-        return Refusal(problem)
-    # A server that will not relay for us says so here too, and that is no fault of the address.
-    no_such_mailbox = text.startswith(("5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.2.1"))
-    by_policy = code in (530, 554) or text.startswith("5.") or "relay" in text.lower()
-    return Refusal(problem, Fault.GONE if no_such_mailbox or not by_policy else Fault.MESSAGE)

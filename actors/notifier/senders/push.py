@@ -19,15 +19,20 @@ from lowtide.delivery.channels import Push
 from lowtide.delivery.delivery_state import Fault, Refusal
 from lowtide.delivery.wording import Note, cut
 from lowtide.ids import digest
+from lowtide.settings.channels import Channels
 from lowtide.signing import from_base64url, to_base64url
 from lowtide.times import DAY, HOUR, SECOND
 
 SECRET = "push"  # the name of the server's secret that its VAPID key is made from
 
+_NO_CONTACT = "mailto:nobody@example.com"
 _PLAIN_BYTES = 3993  # what encrypts to the 4,096 bytes that every push service takes
 _TITLE_BYTES = 200
 _KEPT_FOR = 3 * DAY
 _MEANINGS: Meanings = {
+    400: ("the push was refused", Fault.MESSAGE),
+    401: ("this server's key was not accepted", Fault.OURS),
+    403: ("this server's key or `push_contact` was not accepted", Fault.OURS),
     404: ("the subscription has expired", Fault.GONE),
     410: ("the subscription has ended", Fault.GONE),
     413: ("the message is too long", Fault.MESSAGE),
@@ -38,6 +43,14 @@ def public_key(secret: bytes) -> str:
     """What a browser takes as `applicationServerKey`."""
     key = _private_key(secret).public_key()
     return to_base64url(key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))
+
+
+def contact_of(settings: Channels, home: str) -> str:
+    """Apple takes only a mailto: or https: address, and none on a local host."""
+    if settings.push_contact or settings.smtp:
+        return settings.push_contact or f"mailto:{settings.smtp and settings.smtp.address}"
+    is_public = home.startswith("https://") and "." in (URL(home).host or "")
+    return home if is_public else _NO_CONTACT
 
 
 def check_keys(target: Push) -> None:
@@ -65,6 +78,7 @@ async def send_push(
         "Content-Encoding": "aes128gcm",
         "Content-Type": "application/octet-stream",
         "TTL": str(_KEPT_FOR // SECOND),
+        "Urgency": "high" if note.urgent else "normal",  # a dozing phone waits for the rest
         "Topic": digest(note.id, 16),  # a repeat replaces a copy that is still waiting
     }
     return await post(web, target.endpoint, headers, body, _MEANINGS)

@@ -10,7 +10,18 @@ from msgspec import Meta
 from gateway.api.links import checked_host
 from gateway.api.operation import Call, Id, Input, Label, Problem, refusing
 from gateway.server.mail import checked_address
-from lowtide.delivery.channels import Apprise, Email, Ntfy, Push, Target, Telegram, Webhook
+from lowtide.delivery.channels import (
+    Apprise,
+    Discord,
+    Email,
+    Ntfy,
+    Push,
+    Slack,
+    Target,
+    Telegram,
+    Webhook,
+    recognised,
+)
 from lowtide.errors import matching
 
 Base64 = Annotated[str, matching(r"^[A-Za-z0-9_+/-]{1,100}={0,2}$", "a key in Base64")]
@@ -24,11 +35,20 @@ _CHAT = re.compile(r"-?[0-9]{1,20}|@[A-Za-z0-9_]{1,64}")
 class _New(Input, kw_only=True, tag_field="type", tag=lambda name: name[3:].lower()):
     label: Label = ""
     fallback: Id | None = None
+    only_fallback: bool = False
     digest: bool = False
     ignore_quiet_hours: bool = False
 
 
 class NewWebhook(_New):
+    url: str
+
+
+class NewDiscord(_New):
+    url: str
+
+
+class NewSlack(_New):
     url: str
 
 
@@ -63,7 +83,9 @@ class NewApprise(_New):
     url: Annotated[str, Meta(max_length=2000)]
 
 
-NewChannel = NewWebhook | NewEmail | NewPush | NewNtfy | NewTelegram | NewApprise
+NewChannel = (
+    NewWebhook | NewEmail | NewPush | NewNtfy | NewTelegram | NewDiscord | NewSlack | NewApprise
+)
 
 
 async def target_of(call: Call, body: NewChannel) -> Target:
@@ -77,7 +99,10 @@ async def _target_of(call: Call, body: NewChannel) -> Target:
         case NewWebhook():
             checked_host(body.url, "url", allowed)
             secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-            return Webhook(body.url.strip(), secret)
+            return recognised(Webhook(body.url.strip(), secret))
+        case NewDiscord() | NewSlack():
+            checked_host(body.url, "url", allowed)
+            return (Discord if isinstance(body, NewDiscord) else Slack)(body.url.strip())
         case NewEmail():
             return Email(checked_address(body.address, "address"))
         case NewPush():

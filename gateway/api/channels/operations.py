@@ -8,13 +8,25 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from actors.core.context import Unreachable
-from actors.notifier.protocol import Reconsider
+from actors.notifier.protocol import Reconsider, Tested
 from gateway.api.channels.email_links import ask_to_confirm
 from gateway.api.channels.kinds import NewChannel, target_of
 from gateway.api.limits import check_quota, limit_rate
 from gateway.api.operation import Call, Id, Input, Label, Problem, operation, view_from
 from lowtide.delivery.channel_health import ChannelHealth, current
-from lowtide.delivery.channels import Channel, Email, Push, Webhook, describe, fallbacks, kind_of
+from lowtide.delivery.channels import (
+    Channel,
+    Discord,
+    Email,
+    Push,
+    Slack,
+    Webhook,
+    describe,
+    fallbacks,
+    is_only_fallback,
+    is_same_place,
+    kind_of,
+)
 from lowtide.times import MINUTE, to_datetime
 from storage.ports import Commit
 from storage.queries import find
@@ -32,6 +44,7 @@ class ChannelChange(Input):
     enabled: bool | UnsetType = UNSET
     label: Label | UnsetType = UNSET
     fallback: Id | UnsetType | None = UNSET
+    only_fallback: bool | UnsetType = UNSET
     digest: bool | UnsetType = UNSET
     ignore_quiet_hours: bool | UnsetType = UNSET
 
@@ -44,10 +57,11 @@ class ChannelView(Struct):
     state: State
     problem: str | None
     fallback: str | None
+    only_fallback: bool  # it gets only what the channels before it cannot deliver
     digest: bool
     ignore_quiet_hours: bool
     created_at: datetime
-    secret: str | UnsetType = UNSET  # a webhook's, shown once
+    secret: str | UnsetType | None = UNSET  # a webhook's, shown once
 
 
 class ChannelPage(Struct):
@@ -73,7 +87,7 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
         # A browser offers its subscription again at each visit.
         if isinstance(target, Push) and other.target == target:
             return await _view_of(call, other)
-        if isinstance(target, Email) and describe(other.target).lower() == target.address.lower():
+        if is_same_place(target, other.target):
             raise Problem(409, f"that address is already your channel {other.id}")
     await check_quota(call, "channels")
     if len(own) >= CHANNELS_PER_USER:
@@ -85,6 +99,7 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
         target,
         label=body.label,
         fallback=body.fallback,
+        only_fallback=body.only_fallback,
         digest=body.digest,
         ignore_quiet_hours=body.ignore_quiet_hours,
     )
@@ -93,10 +108,10 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
         await note_home(service.db, service.url)
     if isinstance(target, Email):
         await ask_to_confirm(call, channel.id, target.address)
-    await service.db.commit(Commit().insert(CHANNELS, channel))
-    shown = _view(channel, None)
-    if isinstance(target, Webhook):
-        shown.secret = target.secret
+    await service.db.commit(_settling(own).insert(CHANNELS, channel))
+    shown = _view(channel, None, own)
+    if isinstance(target, Webhook | Discord | Slack):
+        shown.secret = target.secret if isinstance(target, Webhook) else None
     return shown
 
 
@@ -104,9 +119,9 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
 async def list_channels(call: Call) -> ChannelPage:
     """Your channels and how each is doing. Nothing secret is listed."""
     own = await channels_of(call.service.db, call.user.id)
-    troubles = await call.service.db.get(CHANNEL_HEALTH, [channel.id for channel in own])
+    healths = await call.service.db.get(CHANNEL_HEALTH, [channel.id for channel in own])
     own.sort(key=lambda channel: channel.created_at)
-    return ChannelPage([_view(channel, troubles.get(channel.id)) for channel in own])
+    return ChannelPage([_view(channel, healths.get(channel.id), own) for channel in own])
 
 
 @operation("PATCH", "/channels/{id}")
@@ -116,10 +131,12 @@ async def change_channel(call: Call, id: str, body: ChannelChange) -> ChannelVie
     changes: dict[str, Any] = {k: value for k, value in asdict(body).items() if value is not UNSET}
     if (enabled := changes.pop("enabled", None)) is not None:
         changes |= {"off": not enabled, "revival": old.revival + enabled}
+    own = await channels_of(service.db, call.user.id)
+    changes.setdefault("only_fallback", is_only_fallback(old, own))
     new = replace(old, version=old.version + 1, **changes)
     if "fallback" in changes:
-        _check_fallback(new, await channels_of(service.db, call.user.id))
-    await service.db.commit(Commit().swap(CHANNELS, id, old.version, new))
+        _check_fallback(new, own)
+    await service.db.commit(_settling(own, but=id).swap(CHANNELS, id, old.version, new))
     await service.command_sender.submit([Reconsider(call.user.id)])
     return await _view_of(call, new)
 
@@ -148,10 +165,11 @@ async def send_test(call: Call, id: str) -> Trial:
         await limit_rate(service, f"tests:{call.user.id}", _TESTS_PER_MINUTE, MINUTE)
     notifier = service.roster.owner("notifier", id)
     try:
-        problem = await service.peers.call(notifier, "send_test", channel, timeout_s=_TEST_WAIT_S)
+        refusal = await service.peers.call(notifier, "send_test", channel, timeout_s=_TEST_WAIT_S)
     except Unreachable:
         raise Problem(503, "the notifier does not answer; try again shortly") from None
-    return Trial(problem is None, problem)
+    await service.command_sender.submit([Tested(call.user.id, id, refusal)])
+    return Trial(refusal is None, refusal and refusal.problem)
 
 
 @operation("POST", "/channels/{id}/confirmation", 204)
@@ -178,6 +196,16 @@ async def _own(call: Call, id: str) -> Channel:
     return channel
 
 
+def _settling(own: list[Channel], but: str = "") -> Commit:
+    """Format 1 made any fallback only that. Store what holds now, so that no new one becomes so."""
+    commit = Commit()
+    for old in own:
+        if old.only_fallback is None and old.id != but:
+            new = replace(old, only_fallback=is_only_fallback(old, own), version=old.version + 1)
+            commit.swap(CHANNELS, old.id, old.version, new)
+    return commit
+
+
 def _check_fallback(channel: Channel, own: list[Channel]) -> None:
     by_id = {each.id: each for each in own}
     if channel.fallback and channel.fallback not in by_id:
@@ -187,28 +215,31 @@ def _check_fallback(channel: Channel, own: list[Channel]) -> None:
 
 
 async def _view_of(call: Call, channel: Channel) -> ChannelView:
-    return _view(channel, await find(call.service.db, CHANNEL_HEALTH, channel.id))
+    db = call.service.db
+    health = await find(db, CHANNEL_HEALTH, channel.id)
+    return _view(channel, health, await channels_of(db, channel.user))
 
 
-def _view(channel: Channel, stored: ChannelHealth | None) -> ChannelView:
-    trouble = current(channel, stored)
+def _view(channel: Channel, stored: ChannelHealth | None, own: list[Channel]) -> ChannelView:
+    health = current(channel, stored)
     return view_from(
         ChannelView,
         channel,
         channel_id=channel.id,
         type=kind_of(channel.target),
         address=describe(channel.target),
-        state=_state(channel, trouble),
-        problem=trouble.problem if trouble else None,
+        only_fallback=is_only_fallback(channel, own),
+        state=_state(channel, health),
+        problem=health.problem if health else None,
         created_at=to_datetime(channel.created_at),
     )
 
 
-def _state(channel: Channel, trouble: ChannelHealth | None) -> State:
+def _state(channel: Channel, health: ChannelHealth | None) -> State:
     if channel.off:
         return "off"
     if isinstance(channel.target, Email) and not channel.target.confirmed:
         return "unconfirmed"
-    if trouble:
-        return "disabled" if trouble.dead else "failing"
+    if health:
+        return "disabled" if health.dead else "failing"
     return "working"

@@ -14,6 +14,8 @@ _ADDRESS_FIELDS = {
     "ntfy": "url",
     "telegram": "chat_id",
     "webhook": "url",
+    "discord": "url",
+    "slack": "url",
     "apprise": "url",
 }
 _TOKEN_FIELDS = {"ntfy": "token", "telegram": "bot_token"}
@@ -21,6 +23,9 @@ _TOKEN_FIELDS = {"ntfy": "token", "telegram": "bot_token"}
 _channel_options = together(
     click.option("--label", help="Your own name for it."),
     click.option("--fallback", metavar="CHANNEL", help='Gets what this cannot deliver; or "none".'),
+    click.option(
+        "--only-fallback/--every-alert", default=None, help="Send only what others cannot deliver."
+    ),
     click.option("--digest/--no-digest", default=None, help="Send one message a day."),
     click.option("--ignore-quiet-hours/--keep-quiet-hours", default=None, help="Send at any hour."),
 )
@@ -53,6 +58,7 @@ def _print(listed: list[dict[str, Any]]) -> None:
 def _notes(channel: dict[str, Any]) -> str | None:
     notes = (
         channel["label"],
+        channel["only_fallback"] and "only as a fallback",
         channel["digest"] and "daily digest",
         channel["ignore_quiet_hours"] and "at any hour",
         channel["fallback"] and f"falls back to {channel['fallback']}",
@@ -79,6 +85,8 @@ def add(kind: str, address: str, token: str | None, client: Client, **options: A
       ntfy https://ntfy.sh/TOPIC [--token TOKEN]
       telegram --token BOT_TOKEN -- CHAT_ID
       webhook https://example.org/hook
+      discord WEBHOOK_URL
+      slack WEBHOOK_URL
       apprise APPRISE_URL            (admins only)
     """
     body = {"type": kind, _ADDRESS_FIELDS[kind]: address, **_given(options)}
@@ -91,7 +99,7 @@ def add(kind: str, address: str, token: str | None, client: Client, **options: A
     made = client.call("POST", "channels", body=body)
     exit_if_json(made)
     click.echo(f"Channel {made['channel_id']}")
-    if "secret" in made:
+    if made.get("secret"):
         click.echo(f"Signing secret, shown once: {made['secret']}")
     if made["state"] == "unconfirmed":
         click.echo(f"To start it, follow the link that was sent to {made['address']}.")

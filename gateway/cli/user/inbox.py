@@ -11,9 +11,14 @@ from lowtide.terminal import plain, print_table
 @click.command(cls=JsonCommand)
 @click.argument("notification", required=False)
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
-def inbox(notification: str | None, limit: int, client: Client) -> None:
+@click.option("--resend", is_flag=True, help="Send NOTIFICATION again wherever it failed.")
+def inbox(notification: str | None, limit: int, resend: bool, client: Client) -> None:
     """Show your latest notifications, or how one's deliveries stand."""
+    if resend and not notification:
+        raise click.UsageError("name the notification to send again")
     if notification:
+        if resend:
+            client.call("POST", "notifications", notification, "resend")
         answer = client.call("GET", "notifications", notification)
     else:
         answer = client.call("GET", "notifications", limit=limit)

@@ -7,6 +7,7 @@ import { markRead, news, readUntil } from "../lib/news.js";
 import { addressOf } from "../parts/alert-words.js";
 import { picture } from "../parts/picture.js";
 import { attempt, badge, button, empty, heading, link, outside, prose, when } from "../parts/ui.js";
+import { deliveries } from "./inbox/deliveries.js";
 
 const PAGE = 50;
 const CATCH_UP_MAX = 500;
@@ -38,6 +39,7 @@ function item(each, seenUntil) {
         ? [each.cents && prices(each), each.note && h("p.soft", `Your note: ${each.note}`)]
         : h("p.soft.lines", prose(message)),
       h("div.soft.small", when(each.created_at), isNew && h("span.fresh", "New")),
+      deliveries(each.notification_id),
     ),
     each.url && outside("Open shop", each.url, "button.small"),
     session.admin &&

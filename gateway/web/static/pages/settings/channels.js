@@ -43,6 +43,16 @@ const KINDS = {
       ["chat_id", "Chat id"],
     ],
   ],
+  discord: [
+    "Discord",
+    "In the channel's settings, under Integrations, make a webhook and copy its address.",
+    [["url", "Address", { type: "url" }]],
+  ],
+  slack: [
+    "Slack",
+    "Add an incoming webhook to a channel, and copy its address.",
+    [["url", "Address", { type: "url" }]],
+  ],
   webhook: [
     "Webhook",
     "A signed POST for each notification, as Standard Webhooks describes.",
@@ -75,6 +85,7 @@ function optionFields(all, channel = {}) {
       ),
     h(
       "div",
+      checkbox("only_fallback", "Use this one only when another fails", channel.only_fallback),
       checkbox("digest", "Send one digest a day instead", channel.digest),
       checkbox("ignore_quiet_hours", "Send during quiet hours too", channel.ignore_quiet_hours),
     ),
@@ -84,6 +95,7 @@ function optionFields(all, channel = {}) {
 const optionsIn = (fields) => ({
   label: fields.label,
   fallback: fields.fallback || null,
+  only_fallback: "only_fallback" in fields,
   digest: "digest" in fields,
   ignore_quiet_hours: "ignore_quiet_hours" in fields,
 });
@@ -138,6 +150,7 @@ function line(channel, all, refresh) {
     [
       channel.label || kind,
       badge(...STATES[channel.state]),
+      channel.only_fallback && badge("Only as a fallback"),
       channel.digest && badge("Daily digest"),
     ],
     [channel.address, channel.problem && h("div.trouble", sentence(channel.problem))],
@@ -161,7 +174,7 @@ export async function channels(refresh) {
   return section(
     "Channels",
     all.length
-      ? "Every alert goes to your inbox, and to each of these."
+      ? "Every alert goes to your inbox, and to each of these that is not only a fallback."
       : "Alerts reach only your inbox so far. Add a channel to be told wherever you are.",
     all.length > 0 &&
       h(
