@@ -12,6 +12,7 @@ from actors.fetcher.visit import Page, Visit
 from lowtide.observations import Cause, Failure, observe
 from lowtide.reading import Hints, PageKind, Reading
 from lowtide.reading.hints import overlaid
+from lowtide.reading.lists.reader import with_list
 
 logger = logging.getLogger(__name__)
 
@@ -35,4 +36,6 @@ async def check_page(visit: Visit, job: Job, own: Hints, renderer: Renderer) -> 
 
 
 async def _read(page: Page, hints: Hints) -> Reading:
-    return replace(await read_in_full(page, hints), landmarks=())
+    reading = replace(await read_in_full(page, hints), landmarks=())
+    body, content_type = page.response.body, page.response.headers.get("content-type")
+    return with_list(reading, body, page.url, content_type, hints)

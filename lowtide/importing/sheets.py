@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from itertools import chain, islice
@@ -64,7 +64,7 @@ class Sheet:
 
     def __init__(
         self,
-        file: IO[bytes] | str,
+        file: IO[bytes] | Generator[str, None, None],
         columns: Mapping[str, Sequence[str]],
         needs: Sequence[Sequence[str]],
         *,
@@ -75,8 +75,8 @@ class Sheet:
         self._currency: str | None = None
         self.header: list[str] = []
         self.columns: dict[str, int] = {}
-        if isinstance(file, str):
-            self._lines = self._delimited(io.StringIO(file, newline=None))
+        if isinstance(file, Generator):  # of lines that are decoded already
+            self._lines = self._delimited(file)
             return
         if file.seek(0, io.SEEK_END) > FILE_BYTES_MAX:
             raise SheetError(f"the file is over {FILE_BYTES_MAX >> 20} MB")

@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from lowtide.reading.hints import Hints
-from lowtide.reading.lists.model import ListedOffer, ListPage
 from lowtide.reading.model import (
     READER_VERSION,
     Candidate,
     Evidence,
     Fingerprint,
+    ListedOffer,
+    ListPage,
     PageKind,
     Reading,
     Variant,

@@ -1,36 +1,21 @@
-"""Reads a shop's price feed, CSV or JSON, into rows."""
+"""Reads a shop's price feed, a table, JSON or XML, into rows."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
-import msgspec
 from msgspec import Struct
 
-from lowtide.importing.sheets import NO_VALUE, Sheet, SheetError, find_columns, read_amount
+from lowtide.importing.sheets import NO_VALUE, read_amount
 from lowtide.reading.amounts import AMOUNT_MAX, tidy
 from lowtide.reading.currencies import Market, code_of, digits_of, market_for
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import Availability
-from lowtide.reading.parsing.decoding import to_text
 from lowtide.reading.visible.stock import read_stock
 from lowtide.sources import sale_dates
+from lowtide.sources.feed_records import Cells, feed_records
 
-FEED_BYTES_MAX = 50 * 1024 * 1024
-
-# The names that a column may have, best first, in lower case and without separators.
-_COLUMNS = {
-    "url": ("url", "link", "producturl", "productlink", "deeplink"),
-    "sku": ("sku", "productsku", "id", "productid", "itemid", "articlenumber"),
-    "sale": ("saleprice", "specialprice"),
-    "price": ("price", "currentprice", "finalprice", "regularprice"),
-    "currency": ("currency", "currencycode", "pricecurrency"),
-    "stock": ("availability", "stock", "instock", "stockstatus", "available", "quantity"),
-    **sale_dates.COLUMNS,
-}
-
-Cells = dict[str, object]
+_stock = lru_cache(maxsize=256)(read_stock)  # a feed repeats a few wordings
 
 
 class FeedError(ValueError):
@@ -61,53 +46,32 @@ def parse_feed(
 
     Without `now`, a row whose sale has dates is left out.
     """
-    if len(body) > FEED_BYTES_MAX:
-        raise FeedError(f"the feed is over {FEED_BYTES_MAX >> 20} MB")
+    rows = list(read_feed(body, content_type=content_type, hints=hints, now=now))
+    problems = tuple(row for row in rows if isinstance(row, str))
+    return Feed(tuple(row for row in rows if isinstance(row, FeedRow)), problems)
+
+
+def read_feed(
+    body: bytes, *, content_type: str | None, hints: Hints | None, now: int | None
+) -> Iterator[FeedRow | str]:
+    """Each row in turn, or why it is left out. FeedError can come after any number of them."""
     hints = hints or Hints()
     market = market_for(hints.locale, hints.currency)
-    text = to_text(content_type, body)[1]
-    is_json = text.lstrip().startswith(("[", "{"))
-    rows, problems = [], []
-    for place, cells in _json_records(text) if is_json else _csv_records(text):
-        try:
-            rows.append(_row(cells, market, hints, now))
-        except ValueError as error:
-            problems.append(f"{place}: {error}")
-    if problems and not rows:
-        raise FeedError(f"no row of the feed can be read; {problems[0]}")
-    return Feed(tuple(rows), tuple(problems))
-
-
-def _csv_records(text: str) -> Iterator[tuple[str, Cells]]:
+    has_rows, first_problem = False, None
     try:
-        for row in Sheet(text, _COLUMNS, (("price", "sale"), ("url", "sku"))):
-            yield f"line {row.line}", {**row.cells, "problem": row.problem}
-    except SheetError as error:
-        raise FeedError(str(error).replace("the file", "the feed")) from None
-
-
-def _json_records(text: str) -> Iterator[tuple[str, Cells]]:
-    decoder = msgspec.json.Decoder(float_hook=Decimal)
-    try:
-        try:
-            records = decoder.decode(text)
-        except msgspec.DecodeError:
-            if not re.search(r"\}[ \r]*\n\s*\{", text):
-                raise
-            records = decoder.decode_lines(text)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise FeedError(f"the feed is not valid JSON: {error}") from None
-    if isinstance(records, dict) and "price" not in find_columns(list(records), _COLUMNS):
-        lists = [
-            v for v in records.values() if isinstance(v, list) and v and isinstance(v[0], dict)
-        ]
-        if len(lists) != 1:
-            raise FeedError("the feed must be a list of products, or an object with one such list")
-        records = lists[0]
-    for number, record in enumerate(records if isinstance(records, list) else [records], 1):
-        record = record if isinstance(record, dict) else {}
-        found, values = find_columns(list(record), _COLUMNS), list(record.values())
-        yield f"record {number}", {name: values[at] for name, at in found.items()}
+        for place, cells in feed_records(body, content_type):
+            try:
+                row = _row(cells, market, hints, now)
+            except ValueError as error:
+                first_problem = first_problem or f"{place}: {error}"
+                yield f"{place}: {error}"
+            else:
+                has_rows = True
+                yield row
+    except ValueError as error:
+        raise FeedError(str(error)) from None
+    if first_problem and not has_rows:
+        raise FeedError(f"no row of the feed can be read; {first_problem}")
 
 
 def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow:
@@ -120,11 +84,11 @@ def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow
         raise ValueError(f"{url[:80]!r} is not a web address")
     if code and (currency := code_of(code, market)) is None:
         raise ValueError(f"{code[:20]!r} is not a currency")
-    market = replace(market, currency=currency) if code else market
+    market = Market(market.regions, currency, market.decimal_mark) if code else market
     price, currency = _price(cells.get("sale"), market)
     if price is None or not sale_dates.sale_is_on(cells, now, hints.locale):
         price, currency = _price(cells.get("price"), market)
-    availability = read_stock(stock) if stock else None
+    availability = _stock(stock[:100]) if stock else None
     if price is None and availability is None:
         raise ValueError("it has no price")
     if price is not None and currency is None:

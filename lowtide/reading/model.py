@@ -62,6 +62,23 @@ class Landmark(Struct, frozen=True, array_like=True):
     text: str = ""  # the whole text around the needle, which tells occurrences apart
 
 
+class ListedOffer(Struct, frozen=True, omit_defaults=True):
+    url: str  # absolute, and otherwise as the shop wrote it
+    price: Decimal
+    currency: str | None = None
+    title: str | None = None
+    availability: Availability | None = None
+    is_from: bool = False  # the lowest of several prices
+    sku: str | None = None
+    signal: str = "tile"  # or "json-ld", "embedded", "shopify", "woocommerce"
+
+
+class ListPage(Struct, frozen=True, omit_defaults=True):
+    offers: tuple[ListedOffer, ...] = ()
+    next_url: str | None = None
+    problem: str | None = None  # why there are no offers, for a person to read
+
+
 class Reading(Struct, frozen=True, omit_defaults=True):
     kind: PageKind
     price: Decimal | None = None
@@ -85,6 +102,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None  # why there is no price, for a person to read
     unsure: bool = False  # there is no price because no candidate clearly leads
     variants_incomplete: bool = False  # the page's selectors offer another number of variants
+    listed: ListPage | None = None  # the products of a list; only a check looks for them
     landmarks: tuple[Landmark, ...] = ()  # for `fingerprint`; not worth storing
     encoding: str = "utf-8"  # of the page's bytes, in which the landmarks are sought
 

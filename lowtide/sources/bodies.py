@@ -5,6 +5,8 @@
 
 import re
 
+from lowtide.sources.streams import is_zipped
+
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:!doctype html|html)",
     re.IGNORECASE | re.DOTALL,
@@ -25,8 +27,8 @@ def is_cut_html(body: bytes, *, open_ended: bool) -> bool:
 
 
 def whole_rows(body: bytes) -> bytes:
-    """An open-ended table, less a last row that no line break ends. JSON shows its own end."""
-    if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"[", b"{")):
+    """An open-ended table, less a last row that no line break ends. The rest show their end."""
+    if is_zipped(body) or body[:_EDGE].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"[", b"{", b"<"):
         return body
     end = max(body.rfind(b"\n"), body.rfind(b"\r")) + 1
     return body[:end] if body[end:].strip(b"\0 \t") else body

@@ -1,22 +1,19 @@
-"""Reads a sitemap or a sitemap index a piece at a time, so that memory stays flat."""
+"""Reads a sitemap, in XML or plain text, or an index a piece at a time."""
 
-import gzip
-import io
-import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import NamedTuple, NoReturn
-from xml.parsers import expat
+from itertools import chain
+from typing import NamedTuple
 
+from lowtide.sources import streams
 from lowtide.times import from_datetime
 
 SITEMAP_BYTES_MAX = 50 * 1024 * 1024
 SITEMAP_LINKS_MAX = 50_000
 
-_PIECE = 64 * 1024
-_TEXT_MAX = 4096  # longer than any link that could be fetched
-_DEPTH_MAX = 20
 _ENTRY_IN = {"urlset": "url", "sitemapindex": "sitemap"}
+is_gzip = streams.is_zipped
 
 
 class Entry(NamedTuple):
@@ -34,84 +31,23 @@ def read_sitemap(body: bytes) -> Iterator[Entry]:
 
 
 def _entries(body: bytes) -> Iterator[Entry]:
-    parser = _Parser()
-    for piece in _pieces(body):
-        try:
-            parser.feed(piece)
-        except (expat.ExpatError, LookupError, ValueError) as error:
-            yield from parser.take()
-            raise ValueError(f"the sitemap cannot be read: {error}") from None
-        yield from parser.take()
+    parts = streams.pieces(body, "the sitemap", SITEMAP_BYTES_MAX)
+    # Templates often put a blank line before the XML declaration.
+    first = next(parts, b"").removeprefix(BOM_UTF8).lstrip()
+    parts = chain([first], parts)
+    if first[:8].lower().startswith((b"http://", b"https://")):
+        links = map(str.strip, streams.lines(parts, "utf-8", "the sitemap"))
+        yield from (Entry(link, None, False) for link in links if link)
+        return
+    for name, fields in streams.xml_records(parts, _is_entry, "the sitemap"):
+        if url := fields.get("loc"):
+            yield Entry(url, _time(fields.get("lastmod", "")), name == "sitemap")
 
 
-def _pieces(body: bytes) -> Iterator[bytes]:
-    """The last piece is empty."""
-    file = gzip.GzipFile(fileobj=io.BytesIO(body)) if is_gzip(body) else io.BytesIO(body)
-    try:
-        # Templates often put a blank line before the XML declaration.
-        piece = file.read(_PIECE).removeprefix(b"\xef\xbb\xbf").lstrip()
-        while piece:
-            if file.tell() > SITEMAP_BYTES_MAX:
-                raise ValueError(f"the sitemap is over {SITEMAP_BYTES_MAX >> 20} MB")
-            yield piece
-            piece = file.read(_PIECE)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(f"the sitemap cannot be unzipped: {error}") from None
-    yield b""
-
-
-def is_gzip(body: bytes) -> bool:
-    return body.startswith(b"\x1f\x8b")
-
-
-class _Parser:
-    def __init__(self) -> None:
-        self._expat = expat.ParserCreate()
-        self._expat.StartElementHandler = self._open
-        self._expat.EndElementHandler = self._close
-        self._expat.CharacterDataHandler = self._text
-        self._expat.StartDoctypeDeclHandler = self._refuse_doctype
-        self._path: list[str] = []
-        self._prefix = ""  # of the root, which sets it apart from extensions such as image:loc
-        self._fields: dict[str, str] = {}
-        self._entries: list[Entry] = []
-        self._fed = 0
-
-    def feed(self, piece: bytes) -> None:
-        self._expat.Parse(piece, not piece)
-        self._fed += len(piece)
-        # Expat holds an unfinished tag whole, and scans it again with each piece.
-        if piece and self._fed - self._expat.CurrentByteIndex > 16 * _PIECE:
-            raise ValueError("it has a tag or comment of over 1 MB")
-
-    def take(self) -> list[Entry]:
-        entries, self._entries = self._entries, []
-        return entries
-
-    def _refuse_doctype(self, *_: object) -> NoReturn:
-        # With no document type there are no entities to expand or to fetch.
-        raise ValueError("it has a DOCTYPE, as a web page does and a sitemap must not")
-
-    def _open(self, name: str, _: object) -> None:
-        if not self._path:
-            self._prefix = name[: name.find(":") + 1]
-            if name.removeprefix(self._prefix) not in _ENTRY_IN:
-                raise ValueError(f"it starts with <{name[:40]}>, not <urlset> or <sitemapindex>")
-        if len(self._path) == _DEPTH_MAX:
-            raise ValueError("it is nested too deeply")
-        self._path.append(name.removeprefix(self._prefix))
-
-    def _text(self, text: str) -> None:
-        if len(self._path) == 3 and (name := self._path[2]) in ("loc", "lastmod"):
-            self._fields[name] = (self._fields.get(name, "") + text).lstrip()[:_TEXT_MAX]
-
-    def _close(self, _: str) -> None:
-        name = self._path.pop()
-        if len(self._path) == 1:
-            fields, self._fields = self._fields, {}
-            if name == _ENTRY_IN[self._path[0]] and (url := fields.get("loc", "").strip()):
-                modified_at = _time(fields.get("lastmod", "").strip())
-                self._entries.append(Entry(url, modified_at, name == "sitemap"))
+def _is_entry(path: list[str]) -> bool:
+    if path[0] not in _ENTRY_IN:
+        raise ValueError(f"it starts with <{path[0][:40]}>, not <urlset> or <sitemapindex>")
+    return path[1:] == [_ENTRY_IN[path[0]]]
 
 
 def _time(text: str) -> int | None:

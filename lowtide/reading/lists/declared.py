@@ -12,7 +12,7 @@ from lowtide.reading.declared import loose_json, state
 from lowtide.reading.declared.claims import DeclaredOffer, availability_of
 from lowtide.reading.declared.schema_org import claim_of, text_of
 from lowtide.reading.lists.links import last_segment
-from lowtide.reading.lists.model import ListedOffer
+from lowtide.reading.model import ListedOffer
 from lowtide.reading.parsing.page import Page
 
 _BLOCKS_MAX = 300  # some shops give each tile its own

@@ -14,7 +14,9 @@ from lowtide.reading.declared.claims import availability_of
 from lowtide.reading.declared.loose_json import records
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.lists.links import page_after
-from lowtide.reading.lists.model import OFFERS_MAX, ListedOffer, ListPage
+from lowtide.reading.model import ListedOffer, ListPage
+
+OFFERS_MAX = 5_000  # 250 products of 20 variants
 
 Record = dict[str, Any]
 

@@ -6,8 +6,12 @@ from lowtide.reading.visible import labels
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.surroundings import Surroundings
 from lowtide.reading.visible.text import Text
-from lowtide.reading.words import BEFORE, PAGE, fold
+from lowtide.reading.words import BEFORE, PAGE, Phrases, fold
 
+_FROM = Phrases(
+    "from|starting at|starts at|as low as|ab|dès|à partir de|a partir de|desde|da|a partire da"
+    "|vanaf|från|fra|alkaen|od|от|від"
+)
 _LETTERS = re.compile(r"[^\W\d_]{3}")
 
 
@@ -28,6 +32,8 @@ def label_in_tile(mentions: list[Mention], text: Text, around: Surroundings) -> 
         mention.label = worded or labels._by_class(mention.element) or "current"
         if len(mentions) == 1 and mention.label != "from" and not (mention.before or mention.after):
             mention.label = "current"
+        if mention.label == "current" and is_caption and _FROM.search(mention.caption[-16:]):
+            mention.label = "from"
     labels._mark_lookalikes(mentions)
     labels._mark_ranges(mentions, text)
     labels._compare_neighbours(mentions, text, around)

@@ -7,11 +7,12 @@ from msgspec import structs
 
 from lowtide.reading.currencies import code_of, market_for
 from lowtide.reading.hints import Hints
+from lowtide.reading.kinds import PROBLEMS
 from lowtide.reading.lists import declared
 from lowtide.reading.lists.links import is_on_site, is_own_page, last_segment, next_page
-from lowtide.reading.lists.model import OFFERS_MAX, ListedOffer, ListPage
-from lowtide.reading.lists.platforms import read_platform_list
+from lowtide.reading.lists.platforms import OFFERS_MAX, read_platform_list
 from lowtide.reading.lists.tiles import tile_offers
+from lowtide.reading.model import ListedOffer, ListPage, PageKind, Reading
 from lowtide.reading.parsing.limits import RefusedError, check_markup
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.parsing.source import decode
@@ -44,6 +45,19 @@ def extract_listing(
     except BaseException:  # a panic in a compiled library is not an Exception
         logger.warning("Could not read the list at %s", url, exc_info=True)
         return ListPage(problem="the page could not be processed")
+
+
+def with_list(
+    reading: Reading, body: bytes, url: str, content_type: str | None, hints: Hints | None
+) -> Reading:
+    """Adds the offers of a page that turned out not to be one product's."""
+    if reading.kind not in (PageKind.LISTING, PageKind.OTHER, PageKind.SHELL):
+        return reading
+    listed = extract_listing(body, url, content_type=content_type, hints=hints)
+    if not listed.offers:
+        return reading
+    problem = PROBLEMS[PageKind.LISTING]
+    return structs.replace(reading, kind=PageKind.LISTING, problem=problem, listed=listed)
 
 
 def _read_page(page: Page) -> ListPage:

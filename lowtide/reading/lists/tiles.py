@@ -11,9 +11,8 @@ from selectolax.lexbor import LexborNode
 
 from lowtide.reading.amounts import rounded, tidy
 from lowtide.reading.lists.links import is_on_site
-from lowtide.reading.lists.model import ListedOffer
 from lowtide.reading.lists.prices import label_in_tile, tile_price
-from lowtide.reading.model import Availability
+from lowtide.reading.model import Availability, ListedOffer
 from lowtide.reading.parsing.page import Page, ancestors
 from lowtide.reading.visible.mentions import Mention, find_mentions
 from lowtide.reading.visible.surroundings import Element, Surroundings
