@@ -155,6 +155,11 @@ class Scan(TypedDict):
     keys: NotRequired[Span | None]
 
 
+class Range(NamedTuple):
+    span: Span
+    limit: int
+
+
 class Reader(Protocol):
     async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
         """The records that exist among these keys."""
@@ -164,6 +169,16 @@ class Reader(Protocol):
 
     async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         """Like `scan`, but only the keys or index entries, which is several times cheaper."""
+
+    async def entries_each(
+        self,
+        order: Order[R],
+        ranges: Sequence[Range],
+        *,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[list[str]]:
+        """The `entries` of each range, without a round trip for each."""
 
 
 class Database(Reader, Protocol):

@@ -7,6 +7,7 @@ and at their domains.
 """
 
 import itertools
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -20,6 +21,7 @@ from actors.budget.granting import FetcherState, Round
 from actors.budget.permission import origin_of
 from actors.budget.protocol import QUEUE_MIN, DueOrders, Grants, Job, Report, Room
 from actors.budget.shop_budget import ShopBudget
+from actors.budget.turns import Turns
 from actors.core.context import Context, Unreachable
 from actors.core.messages import BudgetMessage, Control, Message, PollOnce, ShopChanged, Tallied
 from actors.core.owner import Owner
@@ -32,13 +34,14 @@ from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
 from lowtide.scheduling.tokens import LOOK_AHEAD_S, TOKEN_LIFE_S
 from lowtide.settings import Shop
 from storage.ports import Span
-from storage.queries import pages
-from storage.tables.shops import CONTROLS, ROBOTS, SHOPS, read_shop
+from storage.queries import pages, scan_each
+from storage.tables.shops import CONTROLS, ROBOTS, SHOPS, read_shops
 
 LEASE_S = 3.0
 
 _RENEW_MARGIN_S = 0.75
 _RELEASE_AFTER_S = 5.0
+_REVIEW_ACTIVE_S, _REVIEW_IDLE_S = 1.0, 30.0
 _FORGET_AFTER_S = 600.0
 _SILENT_FETCHER_S = 4.0
 _QUEUE_S = 1.5
@@ -64,7 +67,12 @@ class Budget(Owner[Input]):
         self._shops: dict[str, ShopBudget] = {}
         self._domains = Domains(context.settings)
         self._fetchers: dict[str, FetcherState] = {}
-        self._agenda: Agenda[str] = Agenda()
+        self._turns = Turns(self._shops)
+        self._reviews: Agenda[str] = Agenda()  # when to see whether a shop's state needs saving
+        self._knows_stored = False
+        # Shops whose last commit is not known to have happened.
+        self._unsure_states: list[str] = []
+        self._unsure_controls: set[str] = set()
         self._work = Wakeup()
         self._started = False
         self._numbers: Iterator[int] = iter(())  # for tokens, jobs and receipts
@@ -104,7 +112,7 @@ class Budget(Owner[Input]):
         while not (jobs := self._grant(fetcher_state, report.room, now_s)):
             if now_s >= until_s or self.stopping:
                 break
-            await self._work.wait(min(self._agenda.first(), until_s) - now_s)
+            await self._work.wait(min(self._turns.next_s(now_s), until_s) - now_s)
             now_s = monotonic_s()
         fetcher_state.last_call_s = now_s
         halted, epoch = sorted(fetcher_state.halted), self.epoch_record.epoch
@@ -131,10 +139,11 @@ class Budget(Owner[Input]):
             self._shops[shop.name] = ShopBudget(shop, self._domains.join(shop))
             self.wakeup.set()
         self._schedule(shop.name)
+        self._reviews.add(shop.name, 0)
         return self._shops[shop.name]
 
     def _schedule(self, shop: str) -> None:
-        self._agenda.add(shop, self.context.clock.monotonic_s())
+        self._turns.add(shop, self.context.clock.monotonic_s())
         self._work.set()
 
     def take_report(self, report: Report, fetcher_state: FetcherState, called_s: float) -> None:
@@ -144,13 +153,13 @@ class Budget(Owner[Input]):
                 self._shops[shop].used(token, used_s)
         for shop, used in Counter(shop for shop, _, _ in report.used).items():
             self.counts["tokens", shop] += used
-            self._agenda.add(shop, called_s)
+            self._turns.add(shop, called_s)
         for url, result in report.robots.items():
             shop_budget = self.budget_for(settings.shop_for(url))
             shop_budget.robots_fetched(origin_of(url), result, now, called_s)
         for job in report.finished:
             if (held := fetcher_state.release(job, done=True)) and held.shop_budget.has_work:
-                self._agenda.add(held.shop_budget.shop.name, called_s)
+                self._turns.add(held.shop_budget.shop.name, called_s)
         for ask in report.asks:
             self.budget_for(settings.shop_for(ask.url)).asks.append((report.fetcher, ask))
         for shop, retry_after in report.pushed_back.items():
@@ -159,6 +168,7 @@ class Budget(Owner[Input]):
             self._halt(shops_under(shop_budget.domains) if retry_after else {shop})
         for shop in report.answered & self._shops.keys():
             self._shops[shop].answered(now)
+            self._reviews.add(shop, 0)
         for shop in sorted(report.shortcut_failed):
             shop_budget = self.budget_for(settings.shop_named(shop))
             shop_budget.state = replace(shop_budget.state, shortcut=False)
@@ -185,21 +195,15 @@ class Budget(Owner[Input]):
             settings,
         )
         lease_left_s = self._lease_until_s - (now_s + LOOK_AHEAD_S + TOKEN_LIFE_S)
-        due = (self._shops.get(shop) for shop in self._agenda.take(now_s, limit=1000))
-        # The longest unserved goes first, so that shops under one domain take turns.
-        for shop_budget in sorted(filter(None, due), key=lambda each: each.expiry_s):
-            if not shop_budget.has_work or shop_budget.shop.paused:
-                continue
-            shop = shop_budget.shop.name
+        for shop_budget in self._turns.round(now_s, lambda: len(round.jobs) < room):
             if shop_budget.next_send_s(now_s) <= now_s + LOOK_AHEAD_S:
                 shop_budget.active_s = now_s
                 if not shop_budget.lease_held or lease_left_s < _RENEW_MARGIN_S:
-                    self._wants_lease[shop] = shop_budget
+                    self._wants_lease[shop_budget.shop.name] = shop_budget
+                    self._reviews.add(shop_budget.shop.name, 0)
                     self.wakeup.set()
                 if shop_budget.lease_held and lease_left_s >= 0:
                     round.serve(shop_budget)
-            next_s = shop_budget.next_send_s(now_s) - LOOK_AHEAD_S
-            self._agenda.add(shop, max(next_s, now_s + 0.03))
         return round.jobs
 
     async def reload(self) -> None:
@@ -209,8 +213,23 @@ class Budget(Owner[Input]):
             self._started_s = self.context.clock.monotonic_s()
             self._numbers = itertools.count(self.epoch_record.epoch << 40)
             self._fetch_generation = next(self._numbers)
+        if not self._knows_stored:
+            await self._read_stored()
+            self._knows_stored = True
+        # It is the only writer, so memory lacks no more than what a doubtful commit held.
+        unsure = sorted(self._unsure_controls)
+        for controls in (await self.context.db.get(CONTROLS, unsure)).values():
+            self._apply_controls(controls)
+        self._unsure_controls.clear()
+        for name in self._unsure_states:
+            if (shop_budget := self._shops.get(name)) and shop_budget.saved is not None:
+                shop_budget.saved = ShopState("")  # unlike any state, so it is saved again
+        for name in self._shops:
+            self._reviews.add(name, 0)
+
+    async def _read_stored(self) -> None:
+        """A shop with no work still affects its domain, by its limit, lease and Retry-After."""
         db, now = self.context.db, self.context.clock.now()
-        # A shop with no work still affects its domain, through its limit, lease and Retry-After.
         async for controlled in pages(db, CONTROLS, Span()):
             for controls in controlled:
                 self._apply_controls(controls)
@@ -218,43 +237,56 @@ class Budget(Owner[Input]):
             for state in states:
                 if state.leased or state.retry_at > now:
                     self.budget_for(self.context.settings.shop_named(state.name))
-        for shop_budget in self._shops.values():
-            if shop_budget.saved is not None:
-                shop_budget.saved = ShopState("")  # unlike any state, so it is saved again
 
     async def chores(self, now: int) -> list[Input]:
         now_s = self.context.clock.monotonic_s()
         self._recall_jobs_of_silent_fetchers(now_s)
+        names = self._reviews.take(now_s, limit=sys.maxsize)
+        due = [self._shops[name] for name in names if name in self._shops]
+        await self._load([each for each in due if each.saved is None])
         save = Save(self.name, [], [])
-        for name, shop_budget in list(self._shops.items()):
-            if shop_budget.saved is None:
-                await self._load(shop_budget)
-            shop_budget.state = shop_budget.state.as_of(now)
-            idle_s = now_s - shop_budget.active_s
-            # A shop that waits for its domain keeps its lease, or it would miss its turn.
-            waits = shop_budget.has_work and not shop_budget.shop.paused
-            resting = idle_s > _RELEASE_AFTER_S and not waits and shop_budget.at_rest(now_s)
-            if name in self._wants_lease:
-                shop_budget.state = replace(shop_budget.state, leased=True)
-            elif resting:
-                shop_budget.lease_held = False
-                shop_budget.state = replace(shop_budget.state, leased=False)
-            save.robots.extend(shop_budget.permission.unsaved.values())
-            if shop_budget.state != shop_budget.saved:
-                save.states.append(shop_budget.state)
-            elif idle_s > _FORGET_AFTER_S and resting and shop_budget.unused:
-                self._domains.leave(shop_budget.shop)
-                del self._shops[name]
+        for shop_budget in due:
+            self._review(shop_budget, save, now, now_s)
+        self._unsure_states = [state.name for state in save.states]
         return [save] if save.states or save.robots or self._wants_lease else []
 
-    async def _load(self, shop_budget: ShopBudget) -> None:
-        name, db, clock = shop_budget.shop.name, self.context.db, self.context.clock
-        shop, stored = await read_shop(db, self.context.settings, name)
-        shop_budget.configure(shop)
-        robots = await db.scan(ROBOTS, Span.under(name), limit=100)
-        shop_budget.load(stored, robots, clock.now(), clock.monotonic_s())
-        if stored.leased:
-            shop_budget.wait_for_predecessor(self._started_s + LEASE_S)
+    def _review(self, shop_budget: ShopBudget, save: Save, now: int, now_s: float) -> None:
+        name, idle_s = shop_budget.shop.name, now_s - shop_budget.active_s
+        shop_budget.state = shop_budget.state.as_of(now)
+        # A shop that waits for its domain keeps its lease, or it would miss its turn.
+        waits = shop_budget.has_work and not shop_budget.shop.paused
+        resting = idle_s > _RELEASE_AFTER_S and not waits and shop_budget.at_rest(now_s)
+        if name in self._wants_lease:
+            shop_budget.state = replace(shop_budget.state, leased=True)
+        elif resting:
+            shop_budget.lease_held = False
+            shop_budget.state = replace(shop_budget.state, leased=False)
+        save.robots.extend(shop_budget.permission.unsaved.values())
+        state = shop_budget.state
+        if state != shop_budget.saved:
+            save.states.append(state)
+        elif idle_s > _FORGET_AFTER_S and resting and shop_budget.unused:
+            self._domains.leave(shop_budget.shop)
+            del self._shops[name]
+            return
+        if state != shop_budget.saved or shop_budget.permission.unsaved:
+            self._reviews.add(name, 0)
+        else:
+            active = state.leased or state.backoff.until > now
+            self._reviews.add(name, now_s + (_REVIEW_ACTIVE_S if active else _REVIEW_IDLE_S))
+
+    async def _load(self, unloaded: list[ShopBudget]) -> None:
+        if not unloaded:
+            return
+        names, db, clock = [e.shop.name for e in unloaded], self.context.db, self.context.clock
+        shops = await read_shops(db, self.context.settings, names)
+        files = await scan_each(db, ROBOTS, [Span.under(name) for name in names], limit=100)
+        for name, shop_budget, robots in zip(names, unloaded, files, strict=True):
+            shop, stored = shops[name]
+            shop_budget.configure(shop)
+            shop_budget.load(stored, robots, clock.now(), clock.monotonic_s())
+            if stored.leased:
+                shop_budget.wait_for_predecessor(self._started_s + LEASE_S)
 
     def _recall_jobs_of_silent_fetchers(self, now_s: float) -> None:
         for fetcher, fetcher_state in list(self._fetchers.items()):
@@ -270,6 +302,7 @@ class Budget(Owner[Input]):
         for message in messages:
             match message:
                 case Control():
+                    self._unsure_controls.add(message.controls.shop)
                     turn.put(CONTROLS, message.controls)
                     turn.send(ShopChanged(message.subject))
                     turn.then(partial(self._apply_controls, message.controls))
@@ -285,6 +318,7 @@ class Budget(Owner[Input]):
                     turn.send(message)
 
     def _apply_controls(self, controls: Controls) -> None:
+        self._unsure_controls.discard(controls.shop)
         shop = controls.resolve(self.context.settings)
         if shop.name != controls.shop:  # set for a host that has since been listed under a shop
             return
@@ -297,7 +331,7 @@ class Budget(Owner[Input]):
             self._schedule(name)
 
     def _saved(self, save: Save, began_s: float) -> None:
-        self._lease_until_s = began_s + LEASE_S
+        self._lease_until_s, self._unsure_states = began_s + LEASE_S, []
         for state in save.states:
             self._shops[state.name].saved = state
         for file in save.robots:

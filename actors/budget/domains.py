@@ -7,7 +7,7 @@ nothing stored: its limit follows from the settings, and its lease is those of i
 from collections.abc import Iterable
 
 from lowtide.scheduling.shop_state import Controls
-from lowtide.scheduling.tokens import Limit, TokenPool
+from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Settings, Shop
 
 _DEFAULT_RATE = Shop().requests_per_second
@@ -19,6 +19,14 @@ class Domain:
         self.shops: set[str] = set()  # those that the budget holds now
         self.rates: dict[str, float] = {}  # by shop: the limits that the operator has set
         self.limit = Limit.of(_DEFAULT_RATE).with_slack()
+        self.out_of_turn = 0  # how many of its latest tokens went to shops with priority orders
+
+    @property
+    def interval_s(self) -> float:
+        return self.limit.window_s / self.limit.sends
+
+    def is_spent(self, now_s: float) -> bool:
+        return self.pool.next_send_s(self.limit, now_s) > now_s + LOOK_AHEAD_S
 
     def set_rate(self, shop: str, rate: float | None) -> None:
         if rate is None:

@@ -13,8 +13,10 @@ from lowtide.observations import Failure
 from lowtide.scheduling.conditional import Finding, Terms, believed, weighed
 from lowtide.scheduling.lanes import Lane, Spender
 from lowtide.scheduling.shop_state import RobotsFile, ShopState
-from lowtide.scheduling.tokens import Limit, TokenPool
+from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
+
+_OUT_OF_TURN_MAX = 2  # enough for a robots.txt and a page
 
 Queue = tuple[Lane, str]  # a lane and a shard, whose orders are kept by `since`
 
@@ -59,6 +61,26 @@ class ShopBudget:
         return bool(self._queues or self.asks or self._next)
 
     @property
+    def _has_priority(self) -> bool:
+        return any(lane is Lane.PRIORITY for lane, _ in self._queues) or (
+            self._next is not None and self._next.queue[0] is Lane.PRIORITY
+        )
+
+    @property
+    def goes_first(self) -> bool:
+        """A job under way or a person waits on it. It cannot starve the others of its domain."""
+        return bool(self.asks) or (
+            self._has_priority
+            and all(
+                len(domain.shops) == 1 or domain.out_of_turn < _OUT_OF_TURN_MAX
+                for domain in self.domains
+            )
+        )
+
+    def is_only_held_by_domains(self, now_s: float) -> bool:
+        return self._pool.next_send_s(self.limit, now_s) <= now_s + LOOK_AHEAD_S
+
+    @property
     def unused(self) -> bool:
         return not (self.has_work or self.under_way or self.state.leased or self.permission.unsaved)
 
@@ -71,6 +93,7 @@ class ShopBudget:
         """Returns the token's expiry."""
         for domain in self.domains:
             domain.pool.grant(token, domain.limit, time_s)
+            domain.out_of_turn = domain.out_of_turn + 1 if self._has_priority else 0
         self.expiry_s = self._pool.grant(token, self.limit, time_s)
         return self.expiry_s
 

@@ -79,6 +79,9 @@ class Owner(Actor, Generic[M]):
     async def apply(self, turn: Turn, messages: list[M]) -> None:
         """Stage the effects. It may be run again, so memory changes only through `turn.then`."""
 
+    def will_commit(self, commit: Commit) -> None:
+        """Sees every commit first, so also one that it will never know to have happened."""
+
     async def after_turn(self) -> float:
         """Returns the longest that the loop may now sleep, in seconds."""
         return _IDLE_TICK_S
@@ -277,6 +280,7 @@ class Owner(Actor, Generic[M]):
         epoch_record = OwnerEpoch(
             self.name, self.epoch_record.epoch, version, intake.position, latest
         )
+        self.will_commit(commit)
         await self.context.db.commit(
             commit.swap(OWNERS, self.name, self.epoch_record.version, epoch_record)
         )

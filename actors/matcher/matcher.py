@@ -9,7 +9,8 @@ from actors.matcher.backlog import Backlog, Resume
 from actors.matcher.batch import AlertBatch
 from actors.matcher.subjects import Subjects
 from lowtide.changes import Watch
-from storage.ports import Span
+from storage.ports import Commit
+from storage.queries import DueKeys
 from storage.tables.alerts import ALERTS, ALERTS_BY_WAKE, INTERESTS
 
 _WAKES_PER_TURN = 1000
@@ -32,6 +33,7 @@ class Matcher(Owner[Work]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._keys = context.roster.keys(name)
+        self._wakes = DueKeys(ALERTS_BY_WAKE, self._keys)
         self._backlog = Backlog()
         self._watches: dict[str, Watch] = {}
         self._woken_at = 0
@@ -43,14 +45,17 @@ class Matcher(Owner[Work]):
     async def chores(self, now: int) -> list[Work]:
         chores: list[Work] = [*self._backlog.chores(self.context.clock.monotonic_s())]
         if abs(now - self._woken_at) >= _WAKE_TICK:
-            due = Span.until(now)
-            alerts = await self.context.db.scan(
-                ALERTS_BY_WAKE, due, keys=self._keys, limit=_WAKES_PER_TURN
-            )
+            db = self.context.db
+            ids = await self._wakes.read(db, now, _WAKES_PER_TURN)
+            found = await db.get(ALERTS, ids) if ids else {}
+            alerts = [found[id] for id in ids if id in found]
             chores += [Wake(alert.subject, alert.id) for alert in alerts]
             if len(alerts) < _WAKES_PER_TURN:
                 self._woken_at = now
         return chores
+
+    def will_commit(self, commit: Commit) -> None:
+        self._wakes.will_commit(commit)
 
     async def update_replayed(self, turn: Turn, message: Work) -> Work | None:
         """A change that a later one has overtaken would fire alerts on a price that has gone."""

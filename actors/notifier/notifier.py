@@ -21,7 +21,7 @@ from lowtide.delivery.delivery_state import Refusal, failed
 from lowtide.times import DAY, MINUTE, SECOND
 from storage.ports import Span
 from storage.queries import keys_by_time
-from storage.tables.accounts import channels_of
+from storage.tables.accounts import channels_by_user
 from storage.tables.alerts import PARKED
 from storage.tables.deliveries import CHANNEL_HEALTH, DELIVERIES, ENDED_DELIVERIES
 
@@ -88,13 +88,14 @@ class Notifier(Owner[Work]):
         return chores
 
     async def apply(self, turn: Turn, messages: list[Work]) -> None:
-        own: dict[str, list[Channel]] = {}  # by user
+        users = dict.fromkeys(
+            m.subject for m in messages if isinstance(m, Deliver | Reconsider | Tested)
+        )
+        own = await channels_by_user(turn.db, users)
         looks: dict[tuple[str, bool], None] = {}  # a channel, and whether it has something fresh
         recorder = ResultRecorder(turn, self.context.settings.channels)
         unsent: list[Result] = []
         for message in messages:
-            if isinstance(message, Deliver | Reconsider | Tested) and message.subject not in own:
-                own[message.subject] = await channels_of(turn.db, message.subject)
             match message:
                 case Deliver():
                     queue = Queue.BULK if message.bulk else Queue.FRESH

@@ -26,8 +26,8 @@ from storage.tables.deliveries import (
     CHANNEL_HEALTH,
     DELIVERIES,
     Due,
-    due_in_digest,
-    due_now,
+    DueQuery,
+    due_deliveries,
     successor,
     waiting_channels,
 )
@@ -109,7 +109,7 @@ class DeliveryScheduler:
         healths = await self._db.get(CHANNEL_HEALTH, ids)
         preferences = await self._db.get(PREFERENCES, {c.user for c in channels.values()})
         share = _LOADED_IN_ALL // len(self._busy.union(ids))
-        keys: list[str] = []
+        queries: list[DueQuery] = []
         unusable_because: dict[str, str] = {}  # why these channels' deliveries fail untried
         for id in ids:
             queue = self._queues.setdefault(id, ChannelQueue())
@@ -129,10 +129,10 @@ class DeliveryScheduler:
             ):
                 unusable_because[id] = reason
             if channel is None or id in unusable_because:
-                keys += await self._all_waiting(id, queue, share)
-            else:
-                keys += await self._due(channel, queue, preferences.get(channel.user), share, now)
-        if keys:
+                queries.append(self._all_waiting(id, queue, share))
+            elif query := self._wanted(channel, queue, preferences.get(channel.user), share, now):
+                queries.append(query)
+        if keys := await self._due(queries, now):
             await self._load(keys, unusable_because, now)
         for id in ids:
             self._forget_if_idle(id)
@@ -154,52 +154,58 @@ class DeliveryScheduler:
             return health.problem
         return None
 
-    async def _all_waiting(self, channel: str, queue: ChannelQueue, share: int) -> list[str]:
+    def _all_waiting(self, channel: str, queue: ChannelQueue, share: int) -> DueQuery:
         """Due or not, since they will not be sent."""
         self._senders.empty(queue)
-        limit = len(queue.held) + max(share, _LOADED_MIN)
-        due = await due_now(self._db, channel, limit, None)
-        queue.more = due.more
-        return [key for key in due.keys if key not in queue.held]
+        return DueQuery(channel, len(queue.held) + max(share, _LOADED_MIN), everything=True)
 
-    async def _due(
+    def _wanted(
         self,
         channel: Channel,
         queue: ChannelQueue,
         preferences: Preferences | None,
         share: int,
         now: int,
-    ) -> list[str]:
+    ) -> DueQuery | None:
         start = queue.free_at(now)
         if preferences and not channel.ignore_quiet_hours:
             start = quiet_until(preferences, start)
         if start > now:
             self._other.add(channel.id, start)
-            return []
+            return None
         if (channel.digest or isinstance(channel.target, Ntfy)) and queue.held:
             queue.more = True
-            return []
+            return None
         if channel.digest:
-            preferences = preferences or Preferences(channel.user)
-            size = digest_size(channel.target)
-            due = await due_in_digest(self._db, channel.id, size, now, preferences)
-        elif isinstance(channel.target, Ntfy):
-            due = await due_now(self._db, channel.id, digest_size(channel.target), now)
-            if 1 < len(due.keys) < _FOLDED_MIN:
-                due = Due(due.keys[:1], True)
-        else:
-            wanted = max(min(4 * queue.sent_lately, share, _LOADED_MAX), _LOADED_MIN)
-            queue.sent_lately = 0
-            limit = max(len(queue.held) + max(wanted - len(queue.messages), 0), 1)
-            due = await due_now(self._db, channel.id, limit, now)
+            chosen = preferences or Preferences(channel.user)
+            return DueQuery(channel.id, digest_size(channel.target), digest=chosen)
+        if isinstance(channel.target, Ntfy):
+            return DueQuery(channel.id, digest_size(channel.target))
+        wanted = max(min(4 * queue.sent_lately, share, _LOADED_MAX), _LOADED_MIN)
+        queue.sent_lately = 0
+        return DueQuery(channel.id, max(len(queue.held) + max(wanted - len(queue.messages), 0), 1))
+
+    async def _due(self, queries: list[DueQuery], now: int) -> list[str]:
+        keys = []
+        for query, due in zip(queries, await due_deliveries(self._db, queries, now), strict=True):
+            queue = self._queues[query.channel]
+            if queue.channel and not query.everything:
+                due = self._rationed(queue.channel, due, now)
+            queue.more = due.more
+            if due.next_at is not None:
+                self._other.add(query.channel, due.next_at)
+            elif not due.keys:
+                queue.failures = 0  # nothing waits, so there is nothing to pause
+            keys += [key for key in due.keys if key not in queue.held]
+        return keys
+
+    def _rationed(self, channel: Channel, due: Due, now: int) -> Due:
+        folds = isinstance(channel.target, Ntfy) and not channel.digest
+        if folds and 1 < len(due.keys) < _FOLDED_MIN:
+            due = Due(due.keys[:1], True)
         if due.keys and not self._has_turn(channel.target, now):
-            due = Due([], False, now + _NTFY_EVERY)
-        queue.more = due.more
-        if due.next_at is not None:
-            self._other.add(channel.id, due.next_at)
-        elif not due.keys:
-            queue.failures = 0  # nothing waits, so there is nothing to pause
-        return [key for key in due.keys if key not in queue.held]
+            return Due([], False, now + _NTFY_EVERY)
+        return due
 
     def _has_turn(self, target: Target, now: int) -> bool:
         """An ntfy server counts all of this server's requests together, whatever their topic."""

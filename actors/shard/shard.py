@@ -22,7 +22,7 @@ from actors.shard.products.importing import Imported
 from actors.shard.products.messages import ListingMessage
 from actors.shard.symbols.handler import Symbols
 from lowtide.ids import kind_of
-from storage.ports import Position
+from storage.ports import Commit, Position
 from storage.tables.alerts import INTERESTS
 
 _TRIM_EVERY_S = 5
@@ -45,7 +45,7 @@ class Shard(Owner[m.ToShard]):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
         self._dispatcher = Dispatcher(name, context)
-        catalogs = Catalogs(name, context)
+        catalogs = self._catalogs = Catalogs(name, context)
         self._products = Products(name, context, self._dispatcher)
         # By the kind's letter in an id, in the order in which a turn calls them.
         self._by_kind: dict[str, Handler] = {
@@ -70,6 +70,10 @@ class Shard(Owner[m.ToShard]):
 
     async def chores(self, now: int) -> list[m.ToShard]:
         return [chore for handler in self._handlers for chore in await handler.chores(now)]
+
+    def will_commit(self, commit: Commit) -> None:
+        self._products.wakes.will_commit(commit)
+        self._catalogs.wakes.will_commit(commit)
 
     async def update_replayed(self, turn: Turn, message: m.ToShard) -> m.ToShard | None:
         """A replayed `Watched` is out of date, so the matcher's current record is used."""

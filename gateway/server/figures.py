@@ -1,6 +1,8 @@
 """Gathers the figures that `lowtide status` and /metrics both show."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
@@ -13,14 +15,14 @@ from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.times import SECOND, in_words, to_datetime
 from storage.ports import Span
-from storage.queries import pages
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
-from storage.tables.products import SHOP_COUNTS, in_lane
+from storage.tables.products import LaneRange, counted_hosts, counts_by_host, in_lanes
 from storage.tables.shops import BREAKERS, LiveShop, poll_notes, read_shops
 
 STAGES = ("fetch", "render", "read", "validation")
 
 _COUNTED_MAX = 10_000
+_SHOPS_PER_READ = 1000
 
 
 class ShopStatus(Struct):
@@ -66,6 +68,7 @@ class Status(Struct):
     set_aside: int
     shops: list[ShopStatus]
     dashboard_url: str | None
+    next: str | None = None  # the `cursor` for further shops
 
 
 def total_counts(actors: list[actor.Health]) -> Counts:
@@ -81,17 +84,20 @@ def _shown(health: actor.Health) -> Health:
     return Health(name, problem, quiet_s, counts, health.lag_s, health.failing_chores)
 
 
-async def gather_status(service: Service, actors: list[actor.Health] | None = None) -> Status:
-    actors = actors or await service.health()
+async def gather_status(
+    service: Service, actors: list[actor.Health], after: str = "", limit: int | None = None
+) -> Status:
     counts = total_counts(actors)
+    shops, next = await _shops(service, counts, after, limit)
     return Status(
         not any(health.problem for health in actors),
         [_shown(health) for health in actors],
         await _lags(service, actors),
         {"p50": _delay_s(counts, 0.5), "p99": _delay_s(counts, 0.99)},
         len(await service.db.entries(SET_ASIDE, Span(), limit=_COUNTED_MAX)),
-        await _shops(service, counts),
+        shops,
         service.peers.dashboard_url,
+        next,
     )
 
 
@@ -116,26 +122,46 @@ def _delay_s(counts: Counts, share: float) -> float | None:
     return None
 
 
-async def _shops(service: Service, counts: Counts) -> list[ShopStatus]:
-    hosts: dict[str, set[str]] = {}
-    census: dict[str, Counter[str]] = {}
-    async for page in pages(service.db, SHOP_COUNTS, Span()):
-        for each in page:
-            name = service.settings.shop_at(each.host).name
-            hosts.setdefault(name, set()).add(each.host)
-            census.setdefault(name, Counter()).update(each.counts)
+async def shop_counts(service: Service, names: Iterable[str]) -> dict[str, Counter[str]]:
+    hosts = {host: name for name in names for host in service.settings.hosts_of(name)}
+    census = {name: Counter[str]() for name in hosts.values()}
+    for host, counts in (await counts_by_host(service.db, hosts)).items():
+        census[hosts[host]].update(counts)
+    return census
+
+
+async def _shops(
+    service: Service, counts: Counts, after: str, limit: int | None
+) -> tuple[list[ShopStatus], str | None]:
+    """In order of name, and the last name if more follow."""
     poll_problems = await poll_notes(service.db)
-    for name in poll_problems:
-        hosts.setdefault(name, set())
-        census.setdefault(name, Counter())
+    known = {*map(service.settings.shop_name_at, await counted_hosts(service.db)), *poll_problems}
+    following = sorted(name for name in known if name > after)
+    names = following[:limit]
     failures = Counts()
     for (name, stage, _), count in by_labels(counts, "failures").items():
         failures[name, stage] += count
-
-    now = service.clock.now()
-    tripped = {name: each.reason for name, each in (await service.db.get(BREAKERS, hosts)).items()}
     statuses = []
-    for name, live in sorted((await read_shops(service.db, service.settings, hosts)).items()):
+    for start in range(0, len(names), _SHOPS_PER_READ):
+        part = names[start : start + _SHOPS_PER_READ]
+        statuses += await _statuses(service, part, counts, failures, poll_problems)
+        await asyncio.sleep(0)  # SQLite's reads never yield to other requests
+    return statuses, names[-1] if len(names) < len(following) else None
+
+
+async def _statuses(
+    service: Service,
+    names: list[str],
+    counts: Counts,
+    failures: Counts,
+    poll_problems: dict[str, list[str]],
+) -> list[ShopStatus]:
+    census = await shop_counts(service, names)
+    now = service.clock.now()
+    tripped = {name: each.reason for name, each in (await service.db.get(BREAKERS, names)).items()}
+    oldest = await _oldest_prices_s(service, census, now)
+    statuses = []
+    for name, live in (await read_shops(service.db, service.settings, names)).items():
         shop, state = live
         rate = state.rate(shop)
         needed = demand_per_second(census[name][Lane.HOT], census[name][Lane.TRACKED], shop)
@@ -147,7 +173,7 @@ async def _shops(service: Service, counts: Counts) -> list[ShopStatus]:
             census[name]["failing"],
             census[name]["quarantined"],
             tripped.get(name),
-            await _oldest_prices_s(service, hosts[name], now),
+            oldest[name],
             rate,
             needed,
             stretch,
@@ -162,12 +188,17 @@ async def _shops(service: Service, counts: Counts) -> list[ShopStatus]:
     return statuses
 
 
-async def _oldest_prices_s(service: Service, hosts: set[str], now: int) -> dict[Lane, float]:
-    oldest: dict[Lane, float] = {}
-    for tier in TIERS:
-        for host in hosts:
-            for _, since in await in_lane(service.db, host, tier, limit=1):
-                oldest[tier] = max(oldest.get(tier, 0), (now - since) / SECOND)
+async def _oldest_prices_s(
+    service: Service, census: dict[str, Counter[str]], now: int
+) -> dict[str, dict[Lane, float]]:
+    hosts = {host: name for name in census for host in service.settings.hosts_of(name)}
+    heads = {(host, tier): LaneRange(1) for host in hosts for tier in TIERS}
+    oldest: dict[str, dict[Lane, float]] = {name: {} for name in census}
+    in_use = {key: head for key, head in heads.items() if census[hosts[key[0]]][key[1]]}
+    for (host, tier), places in (await in_lanes(service.db, in_use)).items():
+        for _, since in places:
+            ages = oldest[hosts[host]]
+            ages[tier] = max(ages.get(tier, 0), (now - since) / SECOND)
     return oldest
 
 

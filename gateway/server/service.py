@@ -8,12 +8,15 @@ from actors.core.actor import Health
 from actors.core.context import Clock, Peers, Unreachable
 from actors.core.metrics import Counts
 from actors.core.roster import Roster
+from gateway.server.batching import Batcher
 from gateway.server.commands import CommandSender
 from lowtide.settings import Settings
 from storage.stores import Stores
+from storage.tables.alerts import newest_notifications
 
 _HEALTH_TIMEOUT_S = 2
 _HEALTH_KEPT_S = 0.2
+_GLANCE_S = 0.5
 
 
 class Service:
@@ -25,6 +28,8 @@ class Service:
         self.clock = Clock()
         self.roster = Roster(settings.actors)
         self.command_sender = CommandSender(self.db, peers, self.roster, self.clock)
+        # All open inboxes share one read.
+        self.newest_notifications = Batcher(partial(newest_notifications, self.db), _GLANCE_S)
         self.local_key = secrets.token_urlsafe(32)  # for client commands; never stored
         self._health: asyncio.Future[list[Health]] | None = None
 

@@ -114,6 +114,15 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     def _defaults(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self.defaults)
 
+    def shop_name_at(self, host: str) -> str:
+        listed = self._shop_by_site.get(site := _site(host))
+        return listed.name if listed else site
+
+    def hosts_of(self, name: str) -> list[str]:
+        """Every host that belongs to the shop of this name."""
+        sites = [site for site, shop in self._shop_by_site.items() if shop.name == name]
+        return [host for site in sites or [name] for host in (site, f"www.{site}")]
+
     def shop_named(self, name: str) -> Shop:
         """A shop with no entry is named after its host."""
         listed = self.shops.get(name)

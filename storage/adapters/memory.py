@@ -16,7 +16,18 @@ from sortedcontainers import SortedDict, SortedList
 
 from storage.adapters.logs import LocalCounters, place, to_entries
 from storage.adapters.records import decoder, encode
-from storage.ports import Commit, Entry, Order, Position, R, Scan, Span, Table, table_and_index
+from storage.ports import (
+    Commit,
+    Entry,
+    Order,
+    Position,
+    R,
+    Range,
+    Scan,
+    Span,
+    Table,
+    table_and_index,
+)
 
 
 class _Versioned(msgspec.Struct):
@@ -80,6 +91,21 @@ class MemoryReader:
     async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
         return [entry for entry, _ in self._tables[table.name].walk(index, span, how)]
+
+    async def entries_each(
+        self,
+        order: Order[R],
+        ranges: Sequence[Range],
+        *,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[list[str]]:
+        table, index = table_and_index(order)
+        walk = self._tables[table.name].walk
+        return [
+            [entry for entry, _ in walk(index, span, Scan(limit=limit, reverse=reverse, keys=keys))]
+            for span, limit in ranges
+        ]
 
 
 class MemoryDatabase(MemoryReader):

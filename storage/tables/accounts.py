@@ -1,11 +1,14 @@
 """Written by gateways, by compare-and-set."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from lowtide.accounts import ApiKey, User
 from lowtide.delivery import Channel
 from lowtide.delivery.hours import Preferences
 from storage.ports import Reader, Span, Table
+from storage.queries import scan_each
 
 CHANNELS_PER_USER = 1000
 
@@ -30,6 +33,11 @@ ALIASES = Table("aliases", Alias, lambda a: a.name)
 
 async def channels_of(db: Reader, user: str) -> list[Channel]:
     return await db.scan(CHANNELS, Span.prefix(f"{user}-"), limit=CHANNELS_PER_USER)
+
+
+async def channels_by_user(db: Reader, users: Collection[str]) -> dict[str, list[Channel]]:
+    spans = [Span.prefix(f"{user}-") for user in users]
+    return dict(zip(users, await scan_each(db, CHANNELS, spans, CHANNELS_PER_USER), strict=True))
 
 
 async def key_with_id(db: Reader, user: str, id: str) -> ApiKey | None:

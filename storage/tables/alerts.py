@@ -10,7 +10,7 @@ from lowtide.alerts.alert import Alert, State, alert_id
 from lowtide.alerts.notification import Notification, Sighting, Since
 from lowtide.alerts.rules import Follow
 from lowtide.changes import PRICE, STOCK, Change, Side, Trigger, Watch
-from storage.ports import Index, Reader, Span, Table, from_sortable, sortable
+from storage.ports import Index, Range, Reader, Span, Table, from_sortable, sortable
 from storage.tables.products import PRODUCTS
 
 _ALERTS_PER_PAGE = 500
@@ -76,6 +76,7 @@ NOTIFICATIONS = Table("notifications", Notification, lambda n: n.id)
 NOTIFICATIONS_BY_USER = NOTIFICATIONS.index(
     "user", lambda n: f"{n.user}|{sortable(n.created_at)}|{n.id}"
 )
+NEWEST_NOTIFICATIONS = 3
 
 
 class Recheck(NamedTuple):
@@ -119,6 +120,16 @@ async def notification_times(db: Reader, user: str, limit: int) -> dict[str, int
     """When a user's latest notifications were made, by id, newest first."""
     entries = await db.entries(NOTIFICATIONS_BY_USER, Span.under(user), reverse=True, limit=limit)
     return {id: from_sortable(at) for _, at, id in (entry.split("|", 2) for entry in entries)}
+
+
+async def newest_notifications(db: Reader, users: Iterable[str]) -> dict[str, list[str]]:
+    """The ids of each user's last few notifications, newest first, in one read."""
+    ranges = {user: Range(Span.under(user), NEWEST_NOTIFICATIONS) for user in users}
+    found = await db.entries_each(NOTIFICATIONS_BY_USER, list(ranges.values()), reverse=True)
+    return {
+        user: [entry.split("|", 2)[2] for entry in entries]
+        for user, entries in zip(ranges, found, strict=True)
+    }
 
 
 async def current_alerts(db: Reader, ids: Iterable[str]) -> dict[str, Alert]:

@@ -1,6 +1,7 @@
 """Written by the notifier that owns the user's slot."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from lowtide.delivery import Delivery, Progress
@@ -8,7 +9,7 @@ from lowtide.delivery.channel_health import ChannelHealth, unusable
 from lowtide.delivery.channels import Channel, fallbacks
 from lowtide.delivery.delivery_state import Queue, is_due
 from lowtide.delivery.hours import CLOCK_SLACK, Preferences, digest_due
-from storage.ports import Reader, Span, Table, from_sortable, sortable
+from storage.ports import Range, Reader, Span, Table, from_sortable, sortable
 from storage.tables.accounts import channels_of
 
 _PAGE = 500
@@ -37,9 +38,9 @@ async def successor(db: Reader, channel: Channel) -> Channel | None:
     """The first of a channel's fallbacks that can be sent to."""
     if channel.fallback is None:
         return None
-    chain = list(fallbacks(channel, {c.id: c for c in await channels_of(db, channel.user)}))
-    health = await db.get(CHANNEL_HEALTH, [each.id for each in chain])
-    return next((each for each in chain if not unusable(each, health.get(each.id))), None)
+    line = list(fallbacks(channel, {c.id: c for c in await channels_of(db, channel.user)}))
+    health = await db.get(CHANNEL_HEALTH, [each.id for each in line])
+    return next((each for each in line if not unusable(each, health.get(each.id))), None)
 
 
 class Due(NamedTuple):
@@ -58,41 +59,64 @@ async def waiting_channels(db: Reader, keys: Span | None) -> AsyncIterator[tuple
         span = Span(Span.under(page[-1].partition("|")[0]).stop)
 
 
-async def due_now(db: Reader, channel: str, limit: int, now: int | None) -> Due:
-    """With no time given, all that wait are due."""
-    entries = await db.entries(WAITING_DELIVERIES, Span.under(channel), limit=limit)
+class DueQuery(NamedTuple):
+    channel: str
+    limit: int
+    everything: bool = False  # due or not
+    digest: Preferences | None = None  # its owner's, if the channel sends digests
+
+
+async def due_deliveries(db: Reader, queries: Sequence[DueQuery], now: int) -> list[Due]:
+    """What is due at each channel, in one read."""
+    ranges = [[Range(span, query.limit) for span in _spans(query, now)] for query in queries]
+    found = iter(await db.entries_each(WAITING_DELIVERIES, [*chain.from_iterable(ranges)]))
+    answers = []
+    for query, own in zip(queries, ranges, strict=True):
+        pages = list(islice(found, len(own)))
+        answers.append(
+            _due_in_digest(query, query.digest, pages, now)
+            if query.digest
+            else _due_now(query, pages[0], now)
+        )
+    return answers
+
+
+def _spans(query: DueQuery, now: int) -> list[Span]:
+    if query.digest is None:
+        return [Span.under(query.channel)]
+    ahead = sortable(now + CLOCK_SLACK + 1)
+    spans = [Span.under(query.channel, _LATER)]
+    for queue in (Queue.FRESH, Queue.BULK):
+        start, stop = Span.under(query.channel, f"{queue:d}")
+        spans += [Span(start, start + ahead), Span(start + ahead, stop)]
+    return spans
+
+
+def _due_now(query: DueQuery, entries: list[str], now: int) -> Due:
     keys: list[str] = []
     for entry in entries:
         _, queue, at, notification = entry.split("|")
-        if queue == _LATER and now is not None and not is_due(from_sortable(at), now):
+        if queue == _LATER and not query.everything and not is_due(from_sortable(at), now):
             return Due(keys, False, from_sortable(at))
-        keys.append(delivery_key(channel, notification))
-    return Due(keys, len(entries) == limit)
+        keys.append(delivery_key(query.channel, notification))
+    return Due(keys, len(entries) == query.limit)
 
 
-async def due_in_digest(
-    db: Reader, channel: str, limit: int, now: int, preferences: Preferences
-) -> Due:
+def _due_in_digest(query: DueQuery, chosen: Preferences, pages: list[list[str]], now: int) -> Due:
     """Those that are to be tried again come first, so that a digest keeps its members and id."""
-    ahead = sortable(now + CLOCK_SLACK + 1)
-    spans = [(Queue.LATER, Span.under(channel, _LATER))]
-    for queue in (Queue.FRESH, Queue.BULK):
-        start, stop = Span.under(channel, f"{queue:d}")
-        spans += [(queue, Span(start, start + ahead)), (queue, Span(start + ahead, stop))]
     keys: list[str] = []
     later: list[int] = []
-    for queue, span in spans:
-        for entry in await db.entries(WAITING_DELIVERIES, span, limit=limit):
-            _, _, text, notification = entry.split("|")
+    retries, *others = pages
+    for page in [retries] if retries else others:
+        for entry in page:
+            _, queue, text, notification = entry.split("|")
             at = from_sortable(text)
-            if queue is not Queue.LATER:
-                at = digest_due(preferences, at, now)
+            if queue != _LATER:
+                at = digest_due(chosen, at, now)
             elif is_due(at, now):
                 at = now
             if at > now:
                 later.append(at)
                 break
-            keys.append(delivery_key(channel, notification))
-        if queue is Queue.LATER and (keys or later):
-            break
-    return Due(keys[:limit], bool(keys), min(later, default=None))
+            keys.append(delivery_key(query.channel, notification))
+    return Due(keys[: query.limit], bool(keys), min(later, default=None))

@@ -1,23 +1,26 @@
 """Written by the shard that owns the subject's slot."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from lowtide.crowd.trust import Trust
-from lowtide.ids import product_id
+from lowtide.ids import SLOTS, product_id
 from lowtide.importing.entries import PastPrice
 from lowtide.products import Product, format1
 from lowtide.products.identity import Family, url_name
 from lowtide.reading import Candidate
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.shop_counts import ShopCounts
-from storage.ports import Reader, Scan, Span, Table, from_sortable, sortable
+from storage.ports import Range, Reader, Span, Table, from_sortable, sortable
+from storage.queries import scan_each
 from storage.tables.accounts import ALIASES
 from storage.tables.history import segment_key
+
+_HOSTS_PER_READ = 20_000
 
 
 class Evidence(Struct, frozen=True):
@@ -53,6 +56,7 @@ def shop_counts_key(host: str, shard: str) -> str:
 PRODUCTS = Table("products", Product, lambda p: p.id, format1.upgrade)
 PRODUCTS_BY_DUE = PRODUCTS.index("due", _due)
 _BY_EXTRA = PRODUCTS.index("extra", _extra)
+LANE_INDEXES = (PRODUCTS_BY_DUE, _BY_EXTRA)
 PRODUCTS_BY_WAKE = PRODUCTS.time_index("wake", lambda p: p.schedule.wake_at)
 PRODUCTS_BY_OWNER = PRODUCTS.index("owner", lambda p: p.owner and f"{p.owner}|{p.id}")
 HELD_PRODUCTS = PRODUCTS.time_index("held", lambda p: p.hold.at if p.hold else None)
@@ -65,19 +69,70 @@ WAITING_IMPORTS = Table(
 SHOP_COUNTS = Table("census", ShopCounts, lambda c: shop_counts_key(c.host, c.shard))
 
 
-async def in_lane(db: Reader, host: str, lane: Lane, **how: Unpack[Scan]) -> list[tuple[str, int]]:
-    """The id of each product in a lane, and since when it has waited, longest first."""
-    index = _BY_EXTRA if lane is Lane.EXTRA else PRODUCTS_BY_DUE
-    entries = await db.entries(index, Span.under(host, lane), **how)
-    return [(id, from_sortable(since)) for _, since, id in (e.rsplit("|", 2) for e in entries)]
+class Place(NamedTuple):
+    product: str
+    since: int
+
+
+class LaneRange(NamedTuple):
+    limit: int
+    earliest: int = -(2**63)
+    latest: int = 2**63 - 1
+
+
+def lane_and_place(entry: str) -> tuple[tuple[str, Lane], Place]:
+    host, lane, _ = entry.split("|", 2)
+    return (host, Lane(lane)), _place(entry)
+
+
+def _place(entry: str) -> Place:
+    _, since, id = entry.rsplit("|", 2)
+    return Place(id, from_sortable(since))
+
+
+async def in_lanes(
+    db: Reader,
+    ranges: Mapping[tuple[str, Lane], LaneRange],
+    *,
+    reverse: bool = False,
+    keys: Span | None = None,
+) -> dict[tuple[str, Lane], list[Place]]:
+    """The products in each of these hosts' lanes, longest waiting first."""
+    found: dict[tuple[str, Lane], list[Place]] = {}
+    for index in LANE_INDEXES:
+        wanted = {}
+        for (host, lane), (limit, earliest, latest) in ranges.items():
+            if (lane is Lane.EXTRA) == (index is _BY_EXTRA):
+                start = Span.under(host, lane).start
+                span = Span.through(start + sortable(earliest), start + sortable(latest))
+                wanted[host, lane] = Range(span, limit)
+        if wanted:
+            each = await db.entries_each(index, list(wanted.values()), reverse=reverse, keys=keys)
+            found |= {key: list(map(_place, e)) for key, e in zip(wanted, each, strict=True)}
+    return {key: found[key] for key in ranges}
+
+
+async def counts_by_host(db: Reader, hosts: Iterable[str]) -> dict[str, Counter[str]]:
+    """How many products each host has in each tier, over all shards."""
+    totals = {host: Counter[str]() for host in hosts}
+    for stored in await scan_each(db, SHOP_COUNTS, [Span.under(host) for host in totals], SLOTS):
+        for each in stored:
+            totals[each.host].update(each.counts)
+    return totals
 
 
 async def read_shop_counts(db: Reader, host: str) -> Counter[str]:
-    """How many products a host has in each tier, over all shards."""
-    total: Counter[str] = Counter()
-    for each in await db.scan(SHOP_COUNTS, Span.under(host), limit=1024):
-        total.update(each.counts)
-    return total
+    return (await counts_by_host(db, [host]))[host]
+
+
+async def counted_hosts(db: Reader) -> set[str]:
+    """Every host that has had a product."""
+    hosts: set[str] = set()
+    span = Span()
+    while keys := await db.entries(SHOP_COUNTS, span, limit=_HOSTS_PER_READ):
+        hosts.update(key.partition("|")[0] for key in keys)
+        span = span.after(keys[-1])
+    return hosts
 
 
 async def current_products(db: Reader, ids: Iterable[str]) -> dict[str, Product]:

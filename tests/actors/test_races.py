@@ -47,7 +47,7 @@ async def test_a_product_that_changes_lane_while_it_is_being_ordered_is_ordered_
     await db.commit(Commit().put(PRODUCTS, product))
 
     class OvertakenReads:
-        entries = db.entries
+        scan, entries, entries_each = db.scan, db.entries, db.entries_each
 
         async def get(self, table, keys):
             found = await db.get(table, keys)

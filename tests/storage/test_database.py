@@ -6,7 +6,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from storage.ports import Commit, Conflict, Span, entry_of
+from storage.ports import Commit, Conflict, Range, Span, entry_of
 from storage.queries import find, first_parts
 from tests.storage.samples import AWKWARD, NOTES, NOTES_BY_TAG, ODD, SAMPLES, Note, everything, put
 
@@ -61,6 +61,18 @@ async def test_scans_agree_with_a_sorted_list(db):
             options = {"limit": limit, "reverse": reverse, "keys": keys}
             assert await db.scan(order, within, **options) == [note for _, note in expected]
             assert await db.entries(order, within, **options) == [entry for entry, _ in expected]
+
+
+async def test_many_ranges_at_once_give_what_each_gives_alone(db):
+    await put(db, NOTES, [Note(f"{n:02}", tag=f"{n % 7}") for n in range(40)])
+    ranges = [Range(Span.under(f"{n % 9}"), n % 5) for n in range(140)]
+    ranges += [Range(Span("5", "2"), 3), Range(Span(), 99)]
+    for how in ({}, {"reverse": True, "keys": Span("10", "30")}):
+        alone = {r: await db.entries(NOTES_BY_TAG, r.span, limit=r.limit, **how) for r in {*ranges}}
+        assert await db.entries_each(NOTES_BY_TAG, ranges, **how) == [alone[r] for r in ranges]
+    async with db.snapshot() as snapshot:
+        assert await snapshot.entries_each(NOTES, [Range(Span("38"), 5)]) == [["38", "39"]]
+        assert await snapshot.entries_each(NOTES, []) == []
 
 
 async def test_first_parts(db):

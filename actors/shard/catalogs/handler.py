@@ -9,7 +9,7 @@ from actors.shard.products.messages import Offered
 from lowtide.catalog.model import Catalog
 from lowtide.catalog.runs import next_deadline
 from lowtide.times import HOUR, SECOND
-from storage.ports import Span
+from storage.queries import DueKeys
 from storage.tables import catalogs as tables
 from storage.tables.catalogs import CatalogState, catalog_spans, plan_run
 
@@ -20,16 +20,17 @@ _IMPORT_PAUSE = 2 * SECOND  # an import revises again and again, and one sweep a
 
 class Catalogs:
     def __init__(self, shard: str, context: Context) -> None:
-        self._context, self._keys = context, context.roster.keys(shard)
+        self._context = context
+        self.wakes = DueKeys(tables.CATALOG_STATES_BY_WAKE, context.roster.keys(shard))
         self._looked_at, self._spacing = 0, SECOND
 
     async def chores(self, now: int) -> list[Tend]:
         if abs(now - self._looked_at) < self._spacing:
             return []
-        due = Span.until(now + SECOND)
-        found = await self._context.db.scan(
-            tables.CATALOG_STATES_BY_WAKE, due, keys=self._keys, limit=_CATALOGS_PER_TURN
-        )
+        db = self._context.db
+        keys = await self.wakes.read(db, now + SECOND, _CATALOGS_PER_TURN)
+        states = await db.get(tables.CATALOG_STATES, keys) if keys else {}
+        found = [states[key] for key in keys if key in states]
         self._looked_at, self._spacing = now, 0 if found else SECOND
         return [Tend(state.catalog) for state in found if (state.wake_at or 0) <= now]
 

@@ -64,6 +64,7 @@ class ProductBatch:
         self.turn.delete(PRODUCTS, product.id)
 
     async def close(self) -> None:
+        await self.memory.load_plans((each.host for each in self.written.values()), self.turn.now)
         for product in self.written.values():
             schedule.retier(product, await self.memory.plan(product.host, self.turn.now))
             self.turn.put(PRODUCTS, product)

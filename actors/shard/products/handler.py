@@ -14,6 +14,7 @@ from actors.shard.products.batch import ProductBatch
 from actors.shard.products.effects import carry_out
 from actors.shard.products.memory import Memory
 from actors.shard.products.messages import Enlist, Unlist
+from actors.shard.products.reading_ahead import read_ahead
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
 from lowtide.ids import copy_id
@@ -26,7 +27,7 @@ from lowtide.products.product import Conditions, Product
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
 from lowtide.times import SECOND
 from storage.ports import Span
-from storage.queries import keys_by_time
+from storage.queries import DueKeys
 from storage.tables.accounts import ALIASES
 from storage.tables.products import PRODUCTS_BY_WAKE, TRUST
 
@@ -41,23 +42,21 @@ _FOLLOW_A_MERGE = (m.Fed, m.Reported, m.Choose, m.Copy, Enlist, Unlist, importin
 
 class Products:
     def __init__(self, shard: str, context: Context, dispatcher: Dispatcher) -> None:
-        self._db, self._keys = context.db, context.roster.keys(shard)
+        self._db, self.wakes = context.db, DueKeys(PRODUCTS_BY_WAKE, context.roster.keys(shard))
         self._memory, self._dispatcher = Memory(shard, context), dispatcher
         self._woken_at = 0
 
     async def chores(self, now: int) -> list[Wake]:
         if abs(now - self._woken_at) < SECOND:
             return []
-        ids = await keys_by_time(
-            self._db, PRODUCTS_BY_WAKE, Span.until(now), keys=self._keys, limit=_WAKES_PER_TURN
-        )
+        ids = await self.wakes.read(self._db, now, _WAKES_PER_TURN)
         if len(ids) < _WAKES_PER_TURN:
             self._woken_at = now
         return [Wake(id) for id in ids]
 
     async def apply(self, turn: Turn, messages: list[m.ToShard]) -> None:
         batch = ProductBatch(turn, self._memory, self._dispatcher.next_order)
-        await batch.load(each.subject for each in messages)
+        await read_ahead(batch, messages)
         await turn.load(TRUST, (each.install for each in messages if isinstance(each, m.Reported)))
         for message in messages:
             await _apply(batch, message)

@@ -1,14 +1,15 @@
 """What a shard remembers of shops between turns. Losing it costs a few extra fetches at most."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from actors.core.context import Context
 from lowtide.scheduling.allowance import Allowance
 from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.times import SECOND
-from storage.tables.products import read_shop_counts
-from storage.tables.shops import read_shop
+from storage.tables.products import counts_by_host
+from storage.tables.shops import read_shops
 
 _WAIT_WEIGHT = 0.1
 _REPLAN_AFTER = 5 * SECOND
@@ -26,15 +27,20 @@ class Memory:
     _plans: dict[str, SchedulePlan] = field(default_factory=dict)  # by host
     _planned_at: int = 0
 
-    async def plan(self, host: str, now: int) -> SchedulePlan:
+    async def load_plans(self, hosts: Iterable[str], now: int) -> None:
+        """Reads in one go what `plan` will be asked for."""
         if abs(now - self._planned_at) > _REPLAN_AFTER:
             self._planned_at, self._plans = now, {}
-        if host not in self._plans:
-            db, settings = self.context.db, self.context.settings
-            shop, state = await read_shop(db, settings, settings.shop_at(host).name)
-            self._plans[host] = SchedulePlan.of(
-                await read_shop_counts(db, host), shop, state.usual_rate(shop)
-            )
+        db, settings = self.context.db, self.context.settings
+        names = {host: settings.shop_name_at(host) for host in hosts if host not in self._plans}
+        if names:
+            shops = await read_shops(db, settings, dict.fromkeys(names.values()))
+            for host, counts in (await counts_by_host(db, names)).items():
+                shop, state = shops[names[host]]
+                self._plans[host] = SchedulePlan.of(counts, shop, state.usual_rate(shop))
+
+    async def plan(self, host: str, now: int) -> SchedulePlan:
+        await self.load_plans((host,), now)
         return self._plans[host]
 
     def allows(self, shop: str, use: str, per_second: float, burst: int, now: int) -> bool:

@@ -5,7 +5,7 @@ from lowtide.products import Product, commands, schedule
 from lowtide.products.events import Want
 from lowtide.scheduling.lanes import Lane, promised_interval
 from lowtide.times import SECOND
-from storage.tables.products import in_lane
+from storage.tables.products import LaneRange, in_lanes
 
 # Together they stay within the margin by which promised checks are made early.
 _BUDGET_SHARES = {Want.VOUCHED: 0.02, Want.ALERTING: 0.01, Want.RUMOUR: 0.01, Want.AUDIT: 0.01}
@@ -38,13 +38,11 @@ async def call_witnesses(batch: ProductBatch, doubted: Product) -> None:
     if not batch.memory.allows(shop, "witnesses", _WITNESS_ROUNDS_PER_SECOND, 1, now):
         return
     keys = batch.context.roster.keys(batch.memory.shard)
-    ids: list[str] = []
-    for lane in (Lane.TRACKED, Lane.HOT, Lane.UNTRACKED):
-        # The most recently checked are the likeliest still to have their price.
-        found = await in_lane(
-            batch.turn.db, doubted.host, lane, keys=keys, reverse=True, limit=_WITNESSES + 1
-        )
-        ids += [id for id, _ in found if id != doubted.id]
+    tiers = (Lane.TRACKED, Lane.HOT, Lane.UNTRACKED)
+    ranges = {(doubted.host, tier): LaneRange(_WITNESSES + 1) for tier in tiers}
+    # The most recently checked are the likeliest still to have their price.
+    found = await in_lanes(batch.turn.db, ranges, reverse=True, keys=keys)
+    ids = [id for places in found.values() for id, _ in places if id != doubted.id]
     for id in ids[:_WITNESSES]:
         if witness := await batch.get(id):
             commands.witness(witness, await batch.conditions(witness))

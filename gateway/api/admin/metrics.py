@@ -1,5 +1,6 @@
 """The status figures and the actors' counters, for Prometheus."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -36,7 +37,7 @@ async def get_metrics(call: Call) -> web.Response:
 
     actors = await call.service.health()
     status = await gather_status(call.service, actors)
-    text = generate_latest(_Collector(status, total_counts(actors)))
+    text = await asyncio.to_thread(generate_latest, _Collector(status, total_counts(actors)))
     return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 

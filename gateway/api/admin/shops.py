@@ -1,6 +1,5 @@
 """An admin's controls over a shop, which take effect while Lowtide runs."""
 
-from collections import Counter
 from datetime import datetime
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from actors.core.messages import Control
 from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, view_from
+from gateway.server.figures import shop_counts
 from lowtide.scheduling.lanes import TIERS, Lane
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.scheduling.shop_state import Controls
@@ -17,9 +17,7 @@ from lowtide.settings.shop import override_fields
 from lowtide.sources.polls import Polled
 from lowtide.times import to_datetime
 from lowtide.urls import host_of
-from storage.ports import Span
-from storage.queries import find, pages
-from storage.tables.products import SHOP_COUNTS
+from storage.queries import find
 from storage.tables.shops import CONTROLS, polls_at, read_shop
 
 _Overrides = defstruct("_Overrides", override_fields(UNSET, UnsetType), bases=(Input,))
@@ -93,11 +91,7 @@ async def get_limit(call: Call, shop: str) -> Allowance:
     """What a shop allows, and how much of that is promised already."""
     db, settings = call.service.db, call.service.settings
     live = await read_shop(db, settings, shop_name(settings, shop))
-    counts: Counter[str] = Counter()
-    async for page in pages(db, SHOP_COUNTS, Span()):
-        for each in page:
-            if settings.shop_at(each.host).name == live.shop.name:
-                counts.update(each.counts)
+    (counts,) = (await shop_counts(call.service, [live.shop.name])).values()
     promised = demand_per_second(counts[Lane.HOT], counts[Lane.TRACKED], live.shop)
     return Allowance(live.state.rate(live.shop), promised, sum(counts[tier] for tier in TIERS))
 

@@ -1,14 +1,21 @@
 """Whether Lowtide can do its job, and how well it is keeping its promises."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from gateway.api.operation import Access, Call, Problem, operation
+from msgspec import Meta, Struct
+
+from gateway.api.operation import Access, Call, Input, Problem, operation
 from gateway.server.figures import Status, gather_status
 from gateway.server.service import Service
 
 
 class Healthy(Struct):
     status: str = "ok"
+
+
+class ShopPaging(Input):
+    limit: Annotated[int, Meta(ge=1, le=10_000)] = 500
+    cursor: Annotated[str, Meta(max_length=1000)] = ""
 
 
 @operation("GET", "/healthz", access=Access.ANYONE)
@@ -20,6 +27,6 @@ async def healthz(service: Service) -> Healthy:
 
 
 @operation("GET", "/status", access=Access.ADMIN)
-async def get_status(call: Call) -> Status:
-    """Actors, lag, and each shop's freshness, budget and failures."""
-    return await gather_status(call.service)
+async def get_status(call: Call, query: ShopPaging) -> Status:
+    """Actors, lag, and each shop's freshness, budget and failures, a page of shops at a time."""
+    return await gather_status(call.service, await call.service.health(), query.cursor, query.limit)

@@ -1,16 +1,12 @@
 """Keeps an open inbox live by a long poll, which needs nothing special of a proxy."""
 
-import asyncio
-from contextlib import suppress
-
 from msgspec import Struct
 
 from gateway.api.operation import STOPPING, Call, Input, Label, operation
 from lowtide.ids import digest
-from storage.tables.alerts import notification_times
+from storage.tables.alerts import NEWEST_NOTIFICATIONS, notification_times
 
-_LOOKS = 40
-_PAUSE_S = 0.5
+_GLANCES = 40
 _LATEST = 100
 
 
@@ -26,13 +22,19 @@ class News(Struct):
 @operation("GET", "/notifications/news")
 async def wait_for_news(call: Call, query: Known) -> News:
     """Answers once your inbox differs from what `mark` stood for, or after 20 seconds."""
-    stopping = call.request.app[STOPPING]
-    for _ in range(_LOOKS):
-        # Not only the newest: matchers' clocks differ, so one may arrive behind another.
-        latest = await notification_times(call.service.db, call.user.id, _LATEST)
-        mark = digest(" ".join(latest))
-        if mark != query.mark or stopping.is_set() or call.request.transport is None:
-            break
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stopping.wait(), _PAUSE_S)
-    return News(mark, list(latest.values()))
+    service, user, stopping = call.service, call.user.id, call.request.app[STOPPING]
+    # Not only the newest: matchers' clocks differ, so one may arrive behind another.
+    latest = await notification_times(service.db, user, _LATEST)
+    if _mark(latest) == query.mark:
+        for _ in range(_GLANCES):
+            if stopping.is_set() or call.request.transport is None:
+                break
+            newest = (await service.newest_notifications.join([user]))[user]
+            if newest != list(latest)[:NEWEST_NOTIFICATIONS]:
+                break
+        latest = await notification_times(service.db, user, _LATEST)
+    return News(_mark(latest), list(latest.values()))
+
+
+def _mark(latest: dict[str, int]) -> str:
+    return digest(" ".join(latest))

@@ -9,13 +9,17 @@ from lowtide.terminal import plain, print_table
 from lowtide.times import SECOND, in_words
 
 _CHORES_SHOWN = 5
+_SHOPS_PER_CALL = 5000
 _HEADER = ("SHOP", "HOT", "TRACKED", "UNTRACKED", "LIMIT/S", "NEEDED/S", "USED", "FAILURES")
 
 
 @click.command(cls=JsonCommand)
 def status(client: Client) -> None:
     """Show whether Lowtide is keeping its promises, shop by shop."""
-    found = client.call("GET", "status")
+    found = client.call("GET", "status", limit=_SHOPS_PER_CALL)
+    while found.get("next"):
+        more = client.call("GET", "status", limit=_SHOPS_PER_CALL, cursor=found["next"])
+        found = more | {"shops": found["shops"] + more["shops"]}
     exit_if_json(found)
     ailing = [f"{each['name']}: {each['problem']}" for each in found["actors"] if each["problem"]]
     click.echo("\n".join(map(plain, ailing)) or f"All {len(found['actors'])} actors are at work.")

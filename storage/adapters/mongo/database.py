@@ -27,11 +27,24 @@ from storage.adapters.mongo.failures import DEADLINE_S, code_of, deadline, unles
 from storage.adapters.mongo.sharing import SharedGets
 from storage.adapters.outliving import outliving
 from storage.formats import STAMPS
-from storage.ports import Commit, Conflict, Order, R, Reader, Scan, Span, Table, table_and_index
+from storage.ports import (
+    Commit,
+    Conflict,
+    Order,
+    R,
+    Range,
+    Reader,
+    Scan,
+    Span,
+    Table,
+    table_and_index,
+)
 
 T = TypeVar("T")
 
 _RETRY_S = 0.02
+_RANGES_PER_READ = 100  # a pipeline may have 1,000 stages, and a range takes five
+_ENTRIES_PER_REPLY = 100_000
 _ABANDONED_S = 1.5
 _WIRE_VERSION_8_0 = 25
 
@@ -76,6 +89,31 @@ class MongoReader:
         field = field_of(index)
         found = await self._find(table, field, range_query(span, index=index, **how))
         return [document[field] for document in found]
+
+    async def entries_each(
+        self,
+        order: Order[R],
+        ranges: Sequence[Range],
+        *,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[list[str]]:
+        table, index = table_and_index(order)
+        queries = [
+            (n, range_query(span, limit, index, reverse, keys))
+            for n, (span, limit) in enumerate(ranges)
+            if limit
+        ]
+        found: list[list[str]] = [[] for _ in ranges]
+        for start in range(0, len(queries), _RANGES_PER_READ):
+            pipeline = documents.union_of(table, queries[start : start + _RANGES_PER_READ])
+            with deadline(1000):
+                cursor = self._reads[table.name].aggregate(
+                    pipeline, session=self._session, batchSize=_ENTRIES_PER_REPLY
+                )
+                for document in await cursor.to_list(None):
+                    found[document["range"]].append(document["entry"])
+        return [sorted(entries, reverse=reverse) for entries in found]  # a union promises no order
 
 
 class MongoDatabase(MongoReader):

@@ -62,6 +62,20 @@ def range_query(
     }
 
 
+def union_of(table: Table[Any], queries: list[tuple[int, Document]]) -> list[Document]:
+    """A pipeline that gives the entries of numbered range queries, each with its number."""
+    first, *others = (
+        [
+            {"$match": query["filter"]},
+            {"$sort": dict(query["sort"])},
+            {"$limit": query["limit"]},
+            {"$project": {"_id": 0, "range": {"$literal": n}, "entry": f"${query['sort'][0][0]}"}},
+        ]
+        for n, query in queries
+    )
+    return [*first, *({"$unionWith": {"coll": table.name, "pipeline": each}} for each in others)]
+
+
 def to_writes(commit: Commit, database: str) -> tuple[list[Write], int]:
     """A commit's writes, and how many will match or add a document if no version is stale.
 

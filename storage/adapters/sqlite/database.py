@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from storage.adapters.records import decoder, encode
-from storage.adapters.sqlite.file import SqliteFile, connect, query
-from storage.ports import Commit, Order, R, Reader, Scan, Span, Swap, Table, table_and_index
+from storage.adapters.sqlite.file import SqliteFile, connect, query, query_each
+from storage.ports import Commit, Order, R, Range, Reader, Scan, Span, Swap, Table, table_and_index
 
 
 class SqliteReader:
@@ -34,6 +34,19 @@ class SqliteReader:
     async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
         return [row[0] for row in self._rows(_column(index), table, index, span, how)]
+
+    async def entries_each(
+        self,
+        order: Order[R],
+        ranges: Sequence[Range],
+        *,
+        reverse: bool = False,
+        keys: Span | None = None,
+    ) -> list[list[str]]:
+        table, index = table_and_index(order)
+        sql, within = _select(_column(index), table, index, reverse, keys is not None), keys or ()
+        values = ((*span, *within, limit) for span, limit in ranges)
+        return [[row[0] for row in rows] for rows in query_each(self._connection, sql, values)]
 
     def _rows(self, what: str, table: Table[R], by: str | None, span: Span, how: Scan) -> list[Any]:
         keys = how.get("keys")

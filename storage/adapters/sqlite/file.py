@@ -7,7 +7,7 @@ after every row while it held the write lock. Only the wait for the disk is give
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,18 @@ def connect(path: Path) -> sqlite3.Connection:
 def query(connection: sqlite3.Connection, sql: str, values: Sequence[object] = ()) -> list[Any]:
     with _failures():
         return connection.execute(sql, values).fetchall()
+
+
+def query_each(
+    connection: sqlite3.Connection, sql: str, values: Iterable[Sequence[object]]
+) -> list[list[Any]]:
+    """In one transaction, since taking the read lock costs more than a seek."""
+    with _failures():
+        connection.execute("SAVEPOINT reading")
+        try:
+            return [connection.execute(sql, each).fetchall() for each in values]
+        finally:
+            connection.execute("RELEASE reading")
 
 
 class SqliteFile:

@@ -6,6 +6,8 @@ import { count, duration, number, sentence } from "../../lib/format.js";
 import { field, formDialog, input } from "../../parts/forms.js";
 import { badge, button, emptyCard, link, notice, outside, tile } from "../../parts/ui.js";
 
+const SHOPS_PER_CALL = 5000;
+
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rate = (perSecond) =>
   perSecond >= 1 ? `${number(perSecond, 1)} a second` : `${number(perSecond * 60, 1)} a minute`;
@@ -132,8 +134,18 @@ function card(shop, refresh) {
   );
 }
 
+async function wholeStatus() {
+  const status = await get("/status", { limit: SHOPS_PER_CALL });
+  while (status.next) {
+    const more = await get("/status", { limit: SHOPS_PER_CALL, cursor: status.next });
+    status.shops.push(...more.shops);
+    status.next = more.next;
+  }
+  return status;
+}
+
 export async function shops(refresh) {
-  const status = await get("/status");
+  const status = await wholeStatus();
   const troubledFirst = status.shops.toSorted((a, b) => b.notes.length - a.notes.length);
   const none = () =>
     emptyCard("No shops yet", "A shop appears here once one of its links is added.");
