@@ -112,7 +112,7 @@ class Window(Struct, frozen=True, array_like=True):
 
     anchor: str
     offset: int
-    # The extent on each side, not counting tokens and comments, whose lengths may vary.
+    # The extent on each side, in tags.
     before: int
     after: int
 
@@ -123,3 +123,7 @@ class Fingerprint(Struct, frozen=True, array_like=True):
     version: int
     digest: str
     windows: tuple[Window, ...]
+    declared: tuple[Landmark, ...] = ()  # metadata of a kind that not every page is searched for
+    values: str = ""  # a digest of the clipping's reading, if that agreed with the whole page's
+    layout: str = ""
+    encoding: str = "utf-8"

@@ -1,147 +1,101 @@
-"""Tells, without parsing, that a page still says what it said.
+"""Tells from a clipping that a page still says what it said.
 
-A fingerprint is a digest of a few windows of the page's bytes: the metadata that the reading used,
-and the markup from the title to the price and the buy button, with a margin. Tags are part of the
-digest, so a change of class alone is noticed; only tokens and comments are left out. Each window
-is found again by a short anchor, so the rest of the page may grow and shrink.
+The clipping's outline is compared first, which needs no parsing. If that has changed, the clipping
+goes to the same reader as a whole page would, and the values that it finds are compared.
 """
 
 import hashlib
-import re
-from itertools import chain, pairwise
 
-from lowtide.reading.model import READER_VERSION, Fingerprint, Reading, Window
-from lowtide.reading.shortcut.landmarks import Span, declared_spans, shown_spans
-
-_WINDOWS_MAX = 8
-_COVERED_BYTES_MAX = 400_000  # digesting this much takes a quarter of a full reading
-_MARGIN = 2_048  # enough to see sale markup that is added beside the price
-_GAP_MAX = 32_000  # windows nearer than this become one
-_METADATA_GAP_MAX = 200
-_ANCHOR_LENGTH = 20
-_ANCHOR_TRIES = 200
-_DRIFT = 4_096  # an anchor is first sought this far before its old offset
-_SLACK = 512
-
-# An attribute that is one long run of letters and digits: a CSRF token, a nonce, a request's id.
-_TOKEN = re.compile(rb'="(?=[\w+/=-]{16})(?<!class=")(?<! id=")(?=[\w+/=-]*?\d)[\w+/=-]++"')
-_COMMENT = re.compile(rb"<!--[^<>]*+>")
-_ANCHOR = re.compile(rb"[\t\n\r -~]{%d}" % _ANCHOR_LENGTH)
-_ANCHOR_START = re.compile(rb'[< ":]')
+from lowtide.reading.amounts import tidy
+from lowtide.reading.hints import Hints
+from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
+from lowtide.reading.reader import extract
+from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
+from lowtide.reading.shortcut.outline import gist, stock_words
+from lowtide.reading.shortcut.windows import windows_for
 
 
-def fingerprint(body: bytes, reading: Reading) -> Fingerprint | None:
+def fingerprint(
+    body: bytes, reading: Reading, url: str, hints: Hints | None = None
+) -> Fingerprint | None:
     """None if the page must always be read in full."""
     if reading.price is None or reading.conflict or not reading.landmarks:
         return None
+    encoding = reading.encoding
     texts = [each for each in reading.landmarks if each.kind in ("text", "label")]
-    shown = [
-        [(max(start - _MARGIN, 0), min(end + _MARGIN, len(body))) for start, end in places]
-        for places in shown_spans(body, texts, reading.encoding)
-    ]
-    declared = [
-        declared_spans(body, each, reading.encoding)
-        for each in reading.landmarks
-        if each not in texts
-    ]
-    if not all(shown + declared):
+    if "<".encode(encoding, "replace") != b"<" or _loses_the_price(reading, texts):
         return None
-    spans = sorted(chain(*shown, *declared))
-    # What lies between the title, the price and the button matters too; between metadata, not.
-    merged = _merged(_merged(list(chain(*shown)), _GAP_MAX) + spans, _METADATA_GAP_MAX)
-    if len(merged) > _WINDOWS_MAX:
-        gaps = sorted(later[0] - earlier[1] for earlier, later in pairwise(merged))
-        merged = _merged(merged, gaps[-_WINDOWS_MAX])
-    if sum(end - start for start, end in merged) > _COVERED_BYTES_MAX:
+    others = (each for each in reading.landmarks if each not in texts and not is_usual(each))
+    declared = tuple(dict.fromkeys(Landmark(each.kind, each.needle) for each in others))
+    windows = windows_for(body, texts, encoding)
+    clipping = None if windows is None else clip(body, windows, declared, encoding)
+    if windows is None or clipping is None or not _holds_the_metadata(clipping, reading):
         return None
-    windows = []
-    for start, end in merged:
-        first = next(span for span in spans if start <= span[0])
-        window = _window(body, (start, end), sum(first) // 2) or _window(body, (start, end), start)
-        if window is None:
-            return None
-        windows.append(window)
-    digest = _digest(body, tuple(windows))
-    return Fingerprint(READER_VERSION, digest, tuple(windows)) if digest else None
+    partial = _read(clipping, body, url, hints)
+    is_faithful = offers_of(partial) == offers_of(reading) and _signals(partial) >= _signals(reading)
+    values = _values(clipping, partial) if is_faithful else ""
+    digest = _digest(clipping.outline())
+    return Fingerprint(READER_VERSION, digest, windows, declared, values, reading.layout, encoding)
 
 
-def unchanged(body: bytes, fingerprint: Fingerprint) -> bool:
-    """True if all the evidence stands as it stood. False means only "read it in full"."""
-    if fingerprint.version != READER_VERSION:
+def unchanged(body: bytes, known: Fingerprint, url: str, hints: Hints | None = None) -> bool:
+    """True if the evidence still gives the same values. False means only "read it in full"."""
+    if known.version != READER_VERSION:
         return False
-    return _digest(body, fingerprint.windows) == fingerprint.digest
+    clipping = clip(body, known.windows, known.declared, known.encoding)
+    if clipping is None:
+        return False
+    if _digest(clipping.outline()) == known.digest:
+        return True
+    return bool(known.values) and known.values == _values(
+        clipping, _read(clipping, body, url, hints)
+    )
 
 
-def _digest(body: bytes, windows: tuple[Window, ...]) -> str | None:
-    digest = hashlib.sha256()
-    drift = 0
-    for window in windows:
-        anchor = window.anchor.encode()
-        expected = window.offset + drift
-        at = body.find(anchor, max(expected - _DRIFT, 0))
-        if at < 0 and (at := body.rfind(anchor, 0, max(expected, 0))) < 0:
-            return None
-        drift = at - window.offset
-        digest.update(_steady_before(body, at, window.before))
-        digest.update(_steady_after(body, at, window.after))
-    return digest.hexdigest()[:20]
+def offers_of(reading: Reading) -> list[object]:
+    """What the shortcut must never hide a change of."""
+    variants = [(each.price, each.availability) for each in reading.variants]
+    return [reading.price, reading.currency, reading.availability, *variants]
 
 
-def _steady(markup: bytes) -> bytes:
-    return _TOKEN.sub(b"", _COMMENT.sub(b"", markup))
+def _read(clipping: Clipping, body: bytes, url: str, hints: Hints | None) -> Reading:
+    content_type = f"text/html; charset={clipping.encoding}"
+    return extract(clipping.as_page(body), url, content_type=content_type, hints=hints)
 
 
-def _steady_after(body: bytes, at: int, length: int) -> bytes:
-    reach = length + _SLACK
-    while True:
-        steady = _steady(body[at : at + reach])
-        if len(steady) >= length + _SLACK // 2 or at + reach >= len(body):
-            return steady[:length]
-        reach = _further(reach, len(steady), length)
+def _values(clipping: Clipping, reading: Reading) -> str:
+    """Losing amounts and all words on stock count too, since the whole page may weigh them anew."""
+    amounts = sorted(
+        f"{each.evidence.signal} {each.label} {each.amount} {each.evidence.place}"
+        for each in reading.candidates
+        if each.label != "related"
+    )
+    words = [stock_words(each, clipping.encoding) for each in clipping.shown]
+    said = (offers_of(reading), reading.conflict, reading.title, reading.sku, amounts, words)
+    return _digest(repr(said).encode() + clipping.tags_outline())
 
 
-def _steady_before(body: bytes, at: int, length: int) -> bytes:
-    reach = length + _SLACK
-    while length:
-        steady = _steady(body[max(at - reach, 0) : at])
-        if len(steady) >= length + _SLACK // 2 or reach >= at:
-            return steady[-length:]
-        reach = _further(reach, len(steady), length)
-    return b""
+def _signals(reading: Reading) -> set[str]:
+    # A clipping cuts microdata off from its scope, so those tags are compared as they stand.
+    own = (each for each in reading.candidates if each.amount == reading.price)
+    return {each.evidence.signal for each in own} - {"microdata"}
 
 
-def _further(reach: int, kept: int, length: int) -> int:
-    """How far to look for `length` steady bytes, when `reach` bytes held only `kept`."""
-    return min(reach * (length + _SLACK) // max(kept, 1) + reach // 8, 4 * reach)
+def _holds_the_metadata(clipping: Clipping, reading: Reading) -> bool:
+    kinds = {each.kind for each in reading.landmarks}
+    return bool(clipping.scripts or "script" not in kinds) and bool(
+        clipping.tags or "tag" not in kinds
+    )
 
 
-def _window(body: bytes, span: Span, near: int) -> Window | None:
-    """Anchors a span at a tag near a position, best in a landmark, where bytes are steady."""
-    start, end = span
-    at = max(body.rfind(b"<", start, near + 1), start)
-    for _ in range(_ANCHOR_TRIES):
-        anchor = _ANCHOR.match(body, at, end)
-        # It must be the first of its kind for some way back, and no part of a token.
-        if (
-            anchor
-            and body.find(anchor[0], max(at - 4 * _DRIFT, 0)) == at
-            and _steady(body[at : at + 200]).startswith(anchor[0])
-        ):
-            before, after = _steady(body[start:at]), _steady(body[at:end])
-            # Past the end of the page, a longer window also sees what is appended.
-            return Window(anchor[0].decode(), at, len(before), len(after) + (end >= len(body)))
-        step = _ANCHOR_START.search(body, at + 1, end)
-        if step is None:
-            return None
-        at = step.start()
-    return None
+def _loses_the_price(reading: Reading, texts: list[Landmark]) -> bool:
+    """A selector may find the price as a bare number in a sentence, which an outline leaves out."""
+    raw = reading.evidence["price"].raw
+    if reading.evidence["price"].signal not in ("visible", "selector"):
+        return False
+    holders = [text for each in texts if raw in (text := tidy(each.text))]
+    return any(gist(text) != text for text in holders)
 
 
-def _merged(spans: list[Span], gap_max: int) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start - merged[-1][1] <= gap_max:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

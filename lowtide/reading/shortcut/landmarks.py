@@ -14,21 +14,22 @@ Span = tuple[int, int]
 
 _OCCURRENCES_MAX = 3_000
 _SCRIPTS_MAX = 100
-_VALUE_MARGIN = 512
 _TAG = re.compile(rb"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+>?""")
+# An element may hold its value as text, perhaps in parts: up to the third closing tag.
+_HELD_TEXT = re.compile(rb"(?:[^<]{0,200}+(?:<[^/<>][^<>]*+>[^<]{0,200}+){0,4}+</\w+>){0,3}")
 _INPUT = re.compile(rb"(?i)<input")
 _ABOUT_PRODUCTS = re.compile(rb"rice|ffer|Product")
 
 
 def declared_spans(body: bytes, landmark: Landmark, encoding: str) -> list[Span]:
-    """The scripts or tags that hold a landmark."""
-    found = _occurrences(body, landmark, encoding)
+    """All the scripts or tags that hold a landmark's needle."""
+    found = occurrences(body, landmark.needle.encode(encoding, "replace"))
     if landmark.kind == "value":
         return [(at, at + len(landmark.needle)) for at in found[:1]]
     if landmark.kind == "script":
         scripts = {_script_at(body, at) for at in found} if len(found) <= _SCRIPTS_MAX else set()
         return [span for span in scripts if span and _ABOUT_PRODUCTS.search(body, *span)]
-    return [_tag_at(body, at) for at in _possible(found, landmark)]
+    return [tag_at(body, at) for at in found]
 
 
 def shown_spans(body: bytes, landmarks: list[Landmark], encoding: str) -> list[list[Span]]:
@@ -46,9 +47,9 @@ def shown_spans(body: bytes, landmarks: list[Landmark], encoding: str) -> list[l
 
 def _texts(body: bytes, landmark: Landmark, encoding: str) -> list[Span]:
     """Where the very words of a piece fill a text node, or the label of an input."""
-    found = _occurrences(body, landmark, encoding)
+    found = occurrences(body, landmark.needle.encode(encoding, "replace"))
     if landmark.kind == "label":
-        tags = [_tag_at(body, at) for at in found]
+        tags = [tag_at(body, at, with_text=False) for at in found]
         return [span for span in tags if _INPUT.match(body, *span)]
     words, ends = landmark.text.split(), {}
     for at in found:
@@ -71,9 +72,9 @@ def _possible(found: list[int], landmark: Landmark) -> list[int]:
     return found[landmark.index : landmark.index + surplus + 1] if surplus >= 0 else []
 
 
-def _occurrences(body: bytes, landmark: Landmark, encoding: str) -> list[int]:
+def occurrences(body: bytes, needle: bytes) -> list[int]:
     """These searches cross the whole page, which takes `bytes.find` five times as long."""
-    needle, found = landmark.needle.encode(encoding, "replace"), list[int]()
+    found: list[int] = []
     at = find(body, needle) if needle else -1
     while at >= 0 and len(found) < _OCCURRENCES_MAX:
         found.append(at)
@@ -81,13 +82,14 @@ def _occurrences(body: bytes, landmark: Landmark, encoding: str) -> list[int]:
     return found if at < 0 else []
 
 
-def _tag_at(body: bytes, at: int) -> Span:
-    start = max(body.rfind(b"<", 0, at), 0)
+def tag_at(body: bytes, at: int, *, with_text: bool = True) -> Span:
+    start = max(body.rfind(b"<", 0, at + 1), 0)
     tag = _TAG.match(body, start)
     end = max(tag.end() if tag else at, at)
-    # Any other element may hold its value as text.
-    holds_text = not body.startswith((b"<meta", b"<link"), start)
-    return start, min(end + _VALUE_MARGIN * holds_text, len(body))
+    if with_text and not body.startswith((b"<meta", b"<link"), start):
+        held = _HELD_TEXT.match(body, end)
+        end = held.end() if held else end
+    return start, end
 
 
 def _script_at(body: bytes, at: int) -> Span | None:

@@ -1,0 +1,127 @@
+"""Marks the stretches of a page around what it shows, and finds them again in a later copy.
+
+A window is found by a short anchor and measured in tags, so texts in it may grow and shrink.
+"""
+
+import re
+from itertools import chain, islice
+
+from lowtide.reading.model import Landmark, Window
+from lowtide.reading.shortcut.landmarks import Span, shown_spans
+from lowtide.reading.shortcut.outline import without_tokens
+from lowtide.reading.words import BUY, fold
+
+_WINDOWS_MAX = 8
+_COVERED_BYTES_MAX = 300_000  # beyond this a full reading is about as quick
+_GAP_MAX = 32_000  # windows nearer than this become one
+# Margins are counted in texts, and reach further than the reader looks for a notice about stock.
+_TEXTS_BEFORE = 10
+_TEXTS_AFTER_BUTTON = 13
+_TEXTS_AFTER_PRICE = 50
+_BYTES_BEFORE_MAX = 8_000
+_BYTES_AFTER_MAX = 64_000
+_ANCHOR_LENGTH = 20
+_ANCHOR_TRIES = 200
+_DRIFT = 4_096  # an anchor is first sought this far before its old offset
+_TAG_BYTES = 200  # a first guess
+
+_ANCHOR = re.compile(rb"[\t\n\r -~]{%d}" % _ANCHOR_LENGTH)
+_ANCHOR_START = re.compile(rb'[< ":]')
+_TEXT_OR_UNSEEN = re.compile(
+    rb"<(script|style|svg|select|noscript|textarea|nav)\b.*?(?:</\1|\Z)|<!--.*?(?:--(?=>)|\Z)"
+    rb"|>(?:\s|&nbsp;|\xc2\xa0)*+(?P<text>[^<>]++)(?=<)",
+    re.DOTALL,
+)
+
+
+def windows_for(body: bytes, texts: list[Landmark], encoding: str) -> tuple[Window, ...] | None:
+    places = shown_spans(body, texts, encoding)
+    if not all(places):
+        return None
+    spans = sorted(chain(*places))
+    has_button = any(BUY.search(fold(each.text or each.needle)) for each in texts)
+    reach = _TEXTS_AFTER_BUTTON if has_button else _TEXTS_AFTER_PRICE
+    cores = _merged(spans)
+    stretches = [(_start(body, start), _end(body, end, reach)) for start, end in cores]
+    if len(cores) > _WINDOWS_MAX or sum(b - a for a, b in stretches) > _COVERED_BYTES_MAX:
+        return None
+    found = [_window(body, span, core[0]) for span, core in zip(stretches, cores, strict=True)]
+    return tuple(filter(None, found)) if all(found) else None
+
+
+def cut(body: bytes, windows: tuple[Window, ...]) -> list[bytes] | None:
+    """The markup in each window, or None if one is not found."""
+    clips, drift = [], 0
+    for window in windows:
+        anchor, expected = window.anchor.encode(), max(window.offset + drift, 0)
+        at = body.find(anchor, max(expected - _DRIFT, 0))
+        if at < 0 and (at := body.rfind(anchor, 0, expected + len(anchor))) < 0:
+            return None
+        drift = at - window.offset
+        clips.append(_tags_before(body, at, window.before) + _tags_after(body, at, window.after))
+    return clips
+
+
+def _tags_after(body: bytes, at: int, count: int) -> bytes:
+    reach = (count + 1) * _TAG_BYTES
+    while len(parts := body[at : at + reach].split(b"<", count)) <= count:
+        if at + reach >= len(body):
+            return body[at:] + b"<"
+        reach *= 4
+    return body[at : min(at + reach, len(body)) - len(parts[-1])]
+
+
+def _tags_before(body: bytes, at: int, count: int) -> bytes:
+    reach = (count + 1) * _TAG_BYTES
+    while len(parts := body[max(at - reach, 0) : at].rsplit(b"<", count)) <= count:
+        if reach >= at:
+            return body[:at]
+        reach *= 4
+    return body[max(at - reach, 0) + len(parts[0]) : at]
+
+
+def _start(body: bytes, at: int) -> int:
+    limit = max(at - _BYTES_BEFORE_MAX, 0)
+    starts = [each.start() for each in _TEXT_OR_UNSEEN.finditer(body, limit, at) if each["text"]]
+    start = starts[-_TEXTS_BEFORE] if len(starts) >= _TEXTS_BEFORE else limit
+    # Half a script would be taken for text.
+    closing = body.find(b"</script", start, at)
+    return closing if closing >= 0 and body.find(b"<script", start, closing) < 0 else start
+
+
+def _end(body: bytes, at: int, texts: int) -> int:
+    limit = min(at + _BYTES_AFTER_MAX, len(body))
+    ends = (each.end() for each in _TEXT_OR_UNSEEN.finditer(body, at, limit) if each["text"])
+    return next(islice(ends, texts, None), limit)
+
+
+def _window(body: bytes, span: Span, near: int) -> Window | None:
+    """Anchors a span at the tag before a landmark or soon after, where bytes are steady."""
+    start, end = span
+    at = max(body.rfind(b"<", start, near + 1), start)
+    for _ in range(_ANCHOR_TRIES):
+        anchor = _ANCHOR.match(body, at, end)
+        # It must be the first of its kind for some way back, and no part of a token.
+        if (
+            anchor
+            and body.find(anchor[0], max(at - 4 * _DRIFT, 0)) == at
+            and without_tokens(body[at : at + 200]).startswith(anchor[0])
+        ):
+            # At the end of the page, a longer window also sees what is appended.
+            after = body.count(b"<", at, end) + 1 + (end >= len(body))
+            return Window(anchor[0].decode(), at, body.count(b"<", start, at), after)
+        step = _ANCHOR_START.search(body, at + 1, end)
+        if step is None:
+            return None
+        at = step.start()
+    return None
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start - merged[-1][1] <= _GAP_MAX:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged

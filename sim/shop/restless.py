@@ -1,0 +1,59 @@
+"""The ways in which a live page differs at every visit while its offer stays the same."""
+
+import re
+from collections.abc import Callable, Iterable
+from random import Random
+
+_NAMES = ("Ada", "Bruno", "Chiara", "Dmitri", "Eleanor", "Femi")
+_TOWNS = ("Leeds", "Porto", "San Antonio", "Graz", "Wellington")
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
+_GOODS = ("Linen Apron", "Oak Tray", "Wool Throw", "Glass Jug", "Travel Mug")
+
+
+def _recommendations(random: Random) -> str:
+    cards = "".join(
+        f'<li><a href="/goods/{random.randrange(10**6)}">{name}</a>'
+        f"<span>${random.randrange(5, 200)}.99</span></li>"
+        for name in random.sample(_GOODS, 3)
+    )
+    return f'<ul class="recommendations">{cards}</ul>'
+
+
+KINDS: dict[str, Callable[[Random], str]] = {
+    "viewers": lambda r: f"<p>{r.randrange(2, 400)} people are looking at this right now</p>",
+    "countdown": lambda r: (
+        f"<p>Order within {r.randrange(1, 12)} h {r.randrange(1, 60)} min "
+        f"to have it by {r.choice(_DAYS)}</p>"
+    ),
+    "last buyer": lambda r: (
+        f"<p>{r.choice(_NAMES)} from {r.choice(_TOWNS)} chose this {r.randrange(2, 59)} "
+        "minutes ago</p>"
+    ),
+    "token": lambda r: f'<input type="hidden" name="t" value="7{r.getrandbits(160):x}">',
+    "reviews": lambda r: f'<a href="#reviews">{r.randrange(2, 3000)} customer reviews</a>',
+    "stamp": lambda r: f'<span data-made="{r.randrange(10**9)}"></span>',
+    "badge": lambda r: r.choice(("", '<span class="flag">Popular</span>', "<em>Trending</em>")),
+    "recommendations": _recommendations,
+}
+"""Each gives markup to put under a page's title."""
+
+EVERY_VISIT = ("viewers", "countdown", "last buyer", "token", "reviews")
+"""The others change less often on a live page."""
+
+_TITLE_END = re.compile(rb"</h1>|<body[^>]*>")
+
+
+def notices(kinds: Iterable[str], random: Random) -> str:
+    return "".join([KINDS[kind](random) for kind in kinds])
+
+
+def under_title(page: bytes) -> int:
+    """Where the first heading ends."""
+    at = page.find(b"</h1>")
+    found = _TITLE_END.search(page, max(at, 0))
+    return found.end() if found else len(page)
+
+
+def stirred(page: bytes, kinds: Iterable[str], random: Random) -> bytes:
+    at = under_title(page)
+    return page[:at] + notices(kinds, random).encode() + page[at:]
