@@ -132,7 +132,7 @@ def check(pages: Iterable[tuple[str, str, bytes]], edits: int, seed: int) -> Tal
             tally.edits += 1
             tally.changes += moved
             if moved and unchanged(edited, known, url):
-                tally.hidden.append(f"{name}: {kind}")
+                tally.hidden.append(f"{name}: {kind}"); open(f"/tmp/lt/sc_h{len(tally.hidden)}.html","wb").write(edited); print(len(tally.hidden),url,offers_of(reading)[:3],offers_of(x:=extract(edited,url))[:3],x.evidence.get("availability"),known.windows, [edited.find(n) for n in _NOTICES],[len(c) for c in __import__("lowtide.reading.shortcut.windows",fromlist=["x"]).cut(edited,known.windows)], bool(unchanged(edited,__import__("msgspec").structs.replace(known,values=""),url)))  #DEBUG
     return tally
 
 

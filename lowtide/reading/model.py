@@ -123,6 +123,7 @@ class Fingerprint(Struct, frozen=True, array_like=True):
     version: int
     digest: str
     windows: tuple[Window, ...]
+    slices: tuple[tuple[int, int], ...] = ()  # checksums of each one's bytes, and of its outline
     declared: tuple[Landmark, ...] = ()  # metadata of a kind that not every page is searched for
     values: str = ""  # a digest of the clipping's reading, if that agreed with the whole page's
     layout: str = ""

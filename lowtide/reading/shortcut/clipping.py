@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, declared_spans, occurrences, tag_at
-from lowtide.reading.shortcut.outline import outline, script_outline, without_scripts, without_tokens
+from lowtide.reading.shortcut.outline import script_outline, without_scripts, without_tokens
 from lowtide.reading.shortcut.windows import cut
 
 # Sought in every page, since metadata may appear where there was none.
@@ -14,6 +14,8 @@ _USUAL = (
     Landmark("tag", "price:amount"),
     Landmark("tag", 'rop="price'),
 )
+_SLICES = 10
+_SLICE_TAGS_MIN = 40
 _STOCK_ENDING = "vailability"
 _STOCK_PROPERTY = re.compile(rb"""(?i)(?:(?:prop|property|name)=["']?|\w:)a\Z""")
 _NAMING = re.compile(rb"""(?:property|name)=["']?(?:og|product):""")
@@ -31,11 +33,16 @@ class Clipping:
     title: bytes
     encoding: str
 
-    def outline(self) -> bytes:
+    def metadata_outline(self) -> bytes:
         headings = (_TAG.sub(b"", h) for each in self.shown for h in _HEADING.findall(each))
-        shown = (outline(each, self.encoding) for each in self.shown)
         scripts = map(script_outline, self.scripts)
-        return b"\0".join([self.title, *headings, *scripts, self.tags_outline(), *shown])
+        return b"\0".join([self.title, *headings, *scripts, self.tags_outline()])
+
+    def slices(self) -> list[bytes]:
+        """The shown markup in parts of equally many tags, so that a new text changes only one."""
+        tags = b"".join(self.shown).split(b"<")
+        size = max(-(-len(tags) // _SLICES), _SLICE_TAGS_MIN)
+        return [b"<".join(tags[at : at + size]) for at in range(0, len(tags), size)]
 
     def tags_outline(self) -> bytes:
         return without_tokens(b"".join(self.tags))
@@ -46,7 +53,7 @@ class Clipping:
         head = [_first_tag(body, b"<html"), self.title, _first_tag(body, b'rel="canonical"')]
         head += [*filter(_NAMING.search, metas), *self.scripts, b"<body>"]
         apart = [tag for tag in self.tags if not any(tag in each for each in self.shown)]
-        shown = [without_scripts(each) + _CLOSING for each in self.shown]
+        shown = [each + _CLOSING for each in self.shown]
         return b"".join([*head, *shown, b"<div hidden>", *apart])
 
 
@@ -74,6 +81,7 @@ def clip(
         (scripts if landmark.kind == "script" else tags).update(spans)
     if shown is None:
         return None
+    shown = [without_scripts(each) for each in shown]
     start = body.find(b"<title")
     title = body[start : body.find(b"<", start + 1)] + b"</title>" if start >= 0 else b""
     return Clipping(_parts(body, scripts), _parts(body, tags), shown, title, encoding)

@@ -5,20 +5,24 @@ goes to the same reader as a whole page would, and the values that it finds are 
 """
 
 import hashlib
+from zlib import crc32
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
-from lowtide.reading.shortcut.outline import gist, stock_words
+from lowtide.reading.shortcut.outline import gist, outline, stock_words
 from lowtide.reading.shortcut.windows import windows_for
 
 
 def fingerprint(
-    body: bytes, reading: Reading, url: str, hints: Hints | None = None
+    body: bytes, reading: Reading, url: str, hints: Hints | None = None, *, by_values: bool = True
 ) -> Fingerprint | None:
-    """None if the page must always be read in full."""
+    """None if the page must always be read in full.
+
+    Without `by_values` it takes half as long, and only outlines can be compared with it.
+    """
     if reading.price is None or reading.conflict or not reading.landmarks:
         return None
     encoding = reading.encoding
@@ -31,11 +35,15 @@ def fingerprint(
     clipping = None if windows is None else clip(body, windows, declared, encoding)
     if windows is None or clipping is None or not _holds_the_metadata(clipping, reading):
         return None
-    partial = _read(clipping, body, url, hints)
-    is_faithful = offers_of(partial) == offers_of(reading) and _signals(partial) >= _signals(reading)
-    values = _values(clipping, partial) if is_faithful else ""
-    digest = _digest(clipping.outline())
-    return Fingerprint(READER_VERSION, digest, windows, declared, values, reading.layout, encoding)
+    values = ""
+    if by_values:
+        partial = _read(clipping, body, url, hints)
+        if offers_of(partial) == offers_of(reading) and _signals(partial) >= _signals(reading):
+            values = _values(clipping, partial)
+    digest = _digest(clipping.metadata_outline())
+    slices = tuple((crc32(each), crc32(outline(each, encoding))) for each in clipping.slices())
+    layout = reading.layout
+    return Fingerprint(READER_VERSION, digest, windows, slices, declared, values, layout, encoding)
 
 
 def unchanged(body: bytes, known: Fingerprint, url: str, hints: Hints | None = None) -> bool:
@@ -45,7 +53,7 @@ def unchanged(body: bytes, known: Fingerprint, url: str, hints: Hints | None = N
     clipping = clip(body, known.windows, known.declared, known.encoding)
     if clipping is None:
         return False
-    if _digest(clipping.outline()) == known.digest:
+    if _has_same_outline(clipping, known):
         return True
     return bool(known.values) and known.values == _values(
         clipping, _read(clipping, body, url, hints)
@@ -56,6 +64,18 @@ def offers_of(reading: Reading) -> list[object]:
     """What the shortcut must never hide a change of."""
     variants = [(each.price, each.availability) for each in reading.variants]
     return [reading.price, reading.currency, reading.availability, *variants]
+
+
+def _has_same_outline(clipping: Clipping, known: Fingerprint) -> bool:
+    slices = clipping.slices()
+    return (
+        len(slices) == len(known.slices)
+        and _digest(clipping.metadata_outline()) == known.digest
+        and all(
+            crc32(each) == plain or crc32(outline(each, known.encoding)) == outlined
+            for each, (plain, outlined) in zip(slices, known.slices, strict=True)
+        )
+    )
 
 
 def _read(clipping: Clipping, body: bytes, url: str, hints: Hints | None) -> Reading:
