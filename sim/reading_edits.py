@@ -80,9 +80,7 @@ def _variant(body: bytes, _: Reading, random: Random) -> bytes:
 EDITS: dict[str, Edit] = {
     "price": _price,
     "sale markup": _sale,
-    "price in data": _swapping(
-        rb'((?:rice|mount)(?:"|&quot;): ?"?)(?=\d)', rb"\g<1>1", rb"\g<1>2"
-    ),
+    "price in data": _swapping(rb'((?:rice|mount)(?:"|&quot;): ?"?)(?=\d)', rb"\g<1>1", rb"\g<1>2"),
     "stock in data": _swapping(rb'InStock|(?<=vailable":)true', b"OutOfStock", b"false"),
     "back in stock": _swapping(rb"(?i)out ?of ?stock|sold out", b"In stock", b"InStock"),
     "stock in words": _swapping(_BUY + rb"|in stock", b"Sold out", b"Currently unavailable"),
@@ -103,7 +101,7 @@ class Tally:
     changes: int = 0  # edits after which a full reading gives another price or stock
     hidden: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by kind of restlessness
-    cpu_s: Counter[str] = field(default_factory=Counter)
+    cpu_s: dict[str, float] = field(default_factory=lambda: dict.fromkeys(KINDS, 0.0))
 
 
 def check(pages: Iterable[tuple[str, str, bytes]], edits: int, seed: int) -> Tally:
@@ -132,7 +130,7 @@ def check(pages: Iterable[tuple[str, str, bytes]], edits: int, seed: int) -> Tal
             tally.edits += 1
             tally.changes += moved
             if moved and unchanged(edited, known, url):
-                tally.hidden.append(f"{name}: {kind}"); open(f"/tmp/lt/sc_h{len(tally.hidden)}.html","wb").write(edited); print(len(tally.hidden),url,offers_of(reading)[:3],offers_of(x:=extract(edited,url))[:3],x.evidence.get("availability"),known.windows, [edited.find(n) for n in _NOTICES],[len(c) for c in __import__("lowtide.reading.shortcut.windows",fromlist=["x"]).cut(edited,known.windows)], bool(unchanged(edited,__import__("msgspec").structs.replace(known,values=""),url)))  #DEBUG
+                tally.hidden.append(f"{name}: {kind}")
     return tally
 
 

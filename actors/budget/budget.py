@@ -169,9 +169,9 @@ class Budget(Owner[Input]):
         for shop in report.answered & self._shops.keys():
             self._shops[shop].answered(now)
             self._reviews.add(shop, 0)
-        for shop in sorted(report.shortcut_failed):
+        for shop, layout in sorted(report.shortcut_failed):
             shop_budget = self.budget_for(settings.shop_named(shop))
-            shop_budget.state = replace(shop_budget.state, shortcut=False)
+            shop_budget.state = shop_budget.state.after_miss(layout, now)
         for shop, finding in report.findings:
             self.budget_for(settings.shop_named(shop)).weigh(finding)
         self._checks.receive(report.checked)

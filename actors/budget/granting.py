@@ -143,11 +143,12 @@ class Round:
             waiting.order if waiting else None,
             answer,
             shop_budget.hints,
-            shop_budget.state.shortcut,
+            shop_budget.shop.shortcut,
             endpoint,
             shop_budget.shop.render,
             self.fetch_generation,
             shop_budget.terms,
+            suspended_layouts=shop_budget.state.suspended_layouts(self.now),
         )
         self.jobs.append(job)
         self.fetcher_state.jobs[job.id] = held

@@ -82,6 +82,7 @@ class Job(Struct, frozen=True):
     render: bool = False
     fetch_generation: int = 0  # two fetches of a product in one generation never overlap
     terms: Terms = Terms()  # for a conditional request
+    suspended_layouts: tuple[str, ...] = ()  # where the shortcut is checked, but not believed
 
 
 class Ask(Struct, frozen=True):
@@ -105,7 +106,7 @@ class Report(Struct):
     checked: dict[str, Reading | Failure] = field(default_factory=dict)  # by id
     answered: set[str] = field(default_factory=set)  # shops that served a page
     pushed_back: dict[str, int] = field(default_factory=dict)  # shop: Retry-After
-    shortcut_failed: set[str] = field(default_factory=set)
+    shortcut_failed: set[tuple[str, str]] = field(default_factory=set)  # shop, layout
     findings: list[tuple[str, Finding]] = field(default_factory=list)  # of a shop's validators
 
 

@@ -124,7 +124,7 @@ class ShopBudget:
             backoff=max(stored.backoff, self.state.backoff, key=lambda backoff: backoff.until),
             retry_at=max(stored.retry_at, self.state.retry_at),
             crawl_delay=self.permission.crawl_delay,
-            shortcut=stored.shortcut and self.state.shortcut,
+            misses=stored.misses | self.state.misses,
         )
         while self._early_misses:
             self.weigh(self._early_misses.pop())

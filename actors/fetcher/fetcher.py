@@ -4,7 +4,6 @@ import asyncio
 import logging
 
 import msgspec
-from msgspec.structs import replace
 
 from actors.budget.protocol import Grants, Job, Order
 from actors.core.actor import Actor
@@ -15,7 +14,7 @@ from actors.core.roster import BUDGET
 from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
 from actors.fetcher.polling import PollReader
-from actors.fetcher.reading import hints_of, read, usable_validators
+from actors.fetcher.reading import Shortcut, hints_of, read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
 from actors.fetcher.revalidation import Revalidation
 from actors.fetcher.tokens import Permit, TokenClient
@@ -28,6 +27,10 @@ logger = logging.getLogger(__name__)
 
 _JOBS_MAX = 1000  # counted until the outcome is logged, so fetching pauses when the log does
 _BATCH_S = 0.1
+# The loop that asks for jobs also reads their pages. So while reading lags, rounds grow longer, and
+# with a fixed number of jobs a round, unread pages and their connections cannot pile up.
+_ROUND_JOBS_MAX = 64
+_FULL_ROUND_S = 0.05
 _IDLE_WAIT_S = 2.0
 _AUDIT_SHARE = 0.02
 _PICTURES = {"Accept": "image/webp,image/jpeg,image/png,image/avif,image/gif"}
@@ -50,7 +53,8 @@ class Fetcher(Actor):
             alias = self._new_alias()
             while not self.stopping:
                 report = self._tokens.report()
-                report.fetcher, report.room = alias, _JOBS_MAX - self._jobs
+                report.fetcher, report.room = alias, min(_JOBS_MAX - self._jobs, _ROUND_JOBS_MAX)
+                pause_s = _BATCH_S
                 report.wait_s = 0 if self._jobs or self.problem else _IDLE_WAIT_S
                 try:
                     grants: Grants = await self.context.peers.call(BUDGET, "exchange", report)
@@ -62,11 +66,13 @@ class Fetcher(Actor):
                     self.beat(self._log_problem)
                     self._tokens.receive(grants)
                     self._jobs += len(grants.jobs)
+                    if len(grants.jobs) >= _ROUND_JOBS_MAX:
+                        pause_s = _FULL_ROUND_S
                     for job in grants.jobs:
                         task = group.create_task(self._work(job, self._tokens.permit(job.token)))
                         tasks.add(task)
                         task.add_done_callback(tasks.discard)
-                await asyncio.sleep(_BATCH_S)
+                await asyncio.sleep(pause_s)
             for task in tasks:
                 task.cancel()
 
@@ -123,11 +129,10 @@ class Fetcher(Actor):
             self._tokens.next_report.answered.add(job.shop)
         if not isinstance(page, Page):
             return page
-        result, shortcut_failed = await read(
-            page, order, known, hints, audit=audit or not job.shortcut
-        )
-        if shortcut_failed and job.shortcut:
-            self._tokens.next_report.shortcut_failed.add(job.shop)
+        shortcut = Shortcut.of(job, known, audit=audit)
+        result, missed_layout = await read(page, order, known, hints, shortcut)
+        if missed_layout is not None:
+            self._tokens.next_report.shortcut_failed.add((job.shop, missed_layout))
         if isinstance(result, Failure) and result.cause is Cause.BLOCKED:
             visit.pushed_back(page)
         else:
@@ -142,10 +147,8 @@ class Fetcher(Actor):
         drawn = await self.renderer.render(visit, page, hints)
         if isinstance(drawn, Failure):
             return drawn
-        result, _ = await read(drawn, order, None, hints, audit=True)
-        if isinstance(result, Observation) and result.validators:
-            # The plain page can stay the same while the price that it loads moves.
-            return replace(result, validators=replace(result.validators, fingerprint=None))
+        # The plain page can stay the same while the price that it loads moves.
+        result, _ = await read(drawn, order, None, hints, Shortcut.OFF)
         return result
 
     def _finish(self, jobs: list[int]) -> None:

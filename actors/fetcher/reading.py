@@ -1,11 +1,12 @@
 """Turns a fetched page into a result, skipping the parse when the page has not changed."""
 
 import asyncio
+from enum import Enum, auto
 from functools import lru_cache, partial
 
 import msgspec
 
-from actors.budget.protocol import Order
+from actors.budget.protocol import Job, Order
 from actors.fetcher.visit import Page
 from lowtide.ids import digest
 from lowtide.observations import Failure, Observation, Unchanged, Validators, observe
@@ -25,6 +26,20 @@ def _with_places(hints: Hints, won: tuple[str, ...], corrected: tuple[str, ...])
     return msgspec.structs.replace(hints, won_places=won, corrected_places=corrected)
 
 
+class Shortcut(Enum):
+    BELIEVED = auto()
+    AUDITED = auto()  # the page is read in full whatever it says
+    OFF = auto()
+
+    @classmethod
+    def of(cls, job: Job, known: Validators | None, *, audit: bool) -> "Shortcut":
+        if not job.shortcut:
+            return cls.OFF
+        before = known and known.fingerprint
+        is_suspended = before and before.layout in job.suspended_layouts
+        return cls.AUDITED if audit or is_suspended else cls.BELIEVED
+
+
 @lru_cache(maxsize=1024)
 def reader_key(hints: Hints) -> str:
     """What is learned at a shop is left out, or each lesson would have every page read again."""
@@ -39,21 +54,28 @@ def usable_validators(order: Order, hints: Hints) -> Validators | None:
 
 
 async def read(
-    page: Page, order: Order, known: Validators | None, hints: Hints, *, audit: bool
-) -> tuple[Observation | Unchanged | Failure, bool]:
-    """With `audit`, read in full whatever the shortcut says, and tell if it was wrong."""
+    page: Page, order: Order, known: Validators | None, hints: Hints, shortcut: Shortcut
+) -> tuple[Observation | Unchanged | Failure, str | None]:
+    """Also gives the layout in which the shortcut proved wrong, if it did."""
     response = page.response
     body = response.body
-    same = bool(known and known.fingerprint and unchanged(body, known.fingerprint))
-    if known and same and not audit:
-        return Unchanged(known.order), False
+    before = known.fingerprint if known and shortcut is not Shortcut.OFF else None
+    same = before is not None and unchanged(body, before, page.url, hints)
+    if known and same and shortcut is Shortcut.BELIEVED:
+        return Unchanged(known.order), None
 
     redirected = page.url.partition("#")[0] != order.url.partition("#")[0]
     reading = await read_in_full(page, hints)
     says = _says(reading)
-    validators = Validators(order.number, reader_key(hints), says, fingerprint(body, reading))
+    moved = known is not None and known.says != says
+    # Reading a clipping pays only on a page whose markup has been seen to change for nothing.
+    by_values = before is not None and bool(before.values or not (same or moved))
+    taken = None
+    if shortcut is not Shortcut.OFF:
+        taken = fingerprint(body, reading, page.url, hints, by_values=by_values)
+    validators = Validators(order.number, reader_key(hints), says, taken)
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
-    return result, bool(known and same and known.says != says)
+    return result, before.layout if before and same and moved else None
 
 
 async def read_in_full(page: Page, hints: Hints) -> Reading:

@@ -228,6 +228,9 @@ def _notes(
             f"{census['shells']:,} products' pages are drawn by scripts and hold no price:"
             " set `render = true` or an `endpoint` for this shop"
         )
-    if not state.shortcut:
-        notes.append("every page is read in full, since the shortcut once disagreed")
+    if layouts := len(state.suspended_layouts(now)):
+        notes.append(
+            f"pages in {layouts} of its layouts are read in full,"
+            " since the shortcut missed a change there within the last week"
+        )
     return notes

@@ -12,6 +12,9 @@ from lowtide.settings import Settings, Shop
 from lowtide.settings.shop import INTERVALS, override_fields
 from lowtide.times import DAY, HOUR, SECOND, Duration
 
+_SUSPENSION = 7 * DAY
+_LAYOUTS_MAX = 64
+
 _Overrides = defstruct("_Overrides", [("shop", str), *override_fields(None)], frozen=True)
 
 
@@ -37,7 +40,7 @@ class ShopState(Struct, frozen=True, omit_defaults=True):
     retry_at: int = 0  # the end of a Retry-After, which binds the shop's whole domain
     crawl_delay: int = 0
     leased: bool = False  # tokens may be out, so a successor must wait for them
-    shortcut: bool = True  # off for good once it has disagreed with a full reading
+    misses: dict[str, int] = {}  # by layout, when the shortcut last disagreed with a full reading
     validators: dict[Kind, Record] = {}
 
     def as_of(self, now: int) -> "ShopState":
@@ -47,6 +50,14 @@ class ShopState(Struct, frozen=True, omit_defaults=True):
             return self
         step = self.backoff.until - backoff.until
         return replace(self, backoff=backoff, retry_at=max(self.retry_at - step, 0))
+
+    def after_miss(self, layout: str, now: int) -> "ShopState":
+        misses = sorted((self.misses | {layout: now}).items(), key=lambda each: each[1])
+        return replace(self, misses=dict(misses[-_LAYOUTS_MAX:]))
+
+    def suspended_layouts(self, now: int) -> tuple[str, ...]:
+        """Their pages are all read in full, so a week without a miss proves the shortcut again."""
+        return tuple(layout for layout, at in self.misses.items() if now - at < _SUSPENSION)
 
     def usual_rate(self, shop: Shop) -> float:
         if self.crawl_delay:

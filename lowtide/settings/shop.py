@@ -68,6 +68,7 @@ class Adjustable(Pace, frozen=True, kw_only=True):
 class Shop(Adjustable, frozen=True):
     name: str = ""
     hosts: tuple[str, ...] = ()
+    shortcut: bool = True  # whether a page that seems unchanged may go without a full reading
 
     def __post_init__(self) -> None:
         super().__post_init__()

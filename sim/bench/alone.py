@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from random import Random
 
 from lowtide.reading import extract, fingerprint, unchanged
 from sim.bench.plan import Plan
@@ -15,6 +16,7 @@ from sim.scenarios import fanout
 from sim.scenarios.quotes import load
 from sim.shop import Catalog, Shop, splice
 from sim.shop.pages import Pages
+from sim.shop.restless import EVERY_VISIT, stirred
 
 _URL = "https://shop.example/p/0"
 _IDLE_PRODUCTS = 50
@@ -31,22 +33,23 @@ async def reading(plan: Plan, progress: Progress) -> list[Figure]:
         made = (pages.render(each, _URL, catalog.related(each, 6)) for each in catalog.products)
         bodies = list(map(splice.plain, made))
     extract(bodies[0], _URL)  # the first reading compiles the vocabulary
-    full_s, skipped_s, priced = [], [], 0
+    full_s, skipped_s, priced, random = [], [], 0, Random(0)
     for body in bodies:
         began = time.process_time()
         found = extract(body, _URL)
         full_s.append(time.process_time() - began)
         priced += found.price is not None
-        if known := fingerprint(body, found):
+        first, later = (stirred(body, EVERY_VISIT, random) for _ in range(2))
+        if known := fingerprint(first, extract(first, _URL), _URL):
             began = time.process_time()
-            require(unchanged(body, known), "a page differs from its own fingerprint")
-            skipped_s.append(time.process_time() - began)
+            if unchanged(later, known, _URL):
+                skipped_s.append(time.process_time() - began)
     require(priced, "no price was read")
     return [
         Figure("pages", len(bodies)),
         Figure("mean size", sum(map(len, bodies)) / len(bodies) / 1000, "KB"),
         Figure("with a price", priced),
-        Figure("with a fingerprint", len(skipped_s)),
+        Figure("skipped at a second, restless visit", len(skipped_s)),
         Figure("lowtide.extract, mean", 1000 * sum(full_s) / len(full_s), "ms"),
         *latencies("lowtide.extract", full_s),
         *(latencies("seeing that a page is unchanged", skipped_s) if skipped_s else ()),

@@ -11,11 +11,12 @@ import psutil
 
 from sim.bench.results import Figure, require
 from sim.bench.saved_pages import SavedShop
-from sim.bench.stage import Stage
+from sim.bench.stage import Stage, settings_for
 from sim.harness.figures import cores_by_role, total_mb
 from sim.scenarios.load.plan import CHANGE_CHANCE
 
 WARM_UP_S = 3
+ALWAYS_DUE = "1s"  # as `min_interval`
 
 _SPIDERS = 2
 _FAILED_SHARE_MAX = 0.02
@@ -48,11 +49,11 @@ async def measure(stage: Stage) -> Pace:
     webhooks, shop_cpu_s = len(heard) - webhooks, time.process_time() - shop_cpu_s
     after = await asyncio.to_thread(server.processes.usage)
 
-    (status,) = (await server.admin.get("/status"))["shops"][:1]
+    tripped = [each for each in (await server.admin.get("/status"))["shops"] if each["breaker"]]
     pages = outcomes["observation"] + outcomes["unchanged"]
     require(pages, "no page was fetched and stored")
     require(outcomes["failure"] <= pages * _FAILED_SHARE_MAX, f"fetches failed: {dict(outcomes)}")
-    require(not status["breaker"], f"the shop's breaker tripped: {status['breaker']}")
+    require(not tripped, f"a shop's breaker tripped: {tripped[:1]}")
     require(heard and not stage.receiver.refusals, "no alert arrived, or one was badly signed")
     rate = pages / seconds
     return Pace(
@@ -81,6 +82,12 @@ async def fetching(stage: Stage) -> list[Figure]:
     if isinstance(stage.shop, SavedShop):
         figures.append(Figure("saved pages served", len(stage.shop.versions)))
         figures.append(Figure("saved pages whose price changes", stage.shop.repriced))
+    full = await _without_skipping(stage)
+    figures += [
+        Figure("with no skipping at all", full.pages_a_second, "pages/s"),
+        Figure("CPU a page with no skipping", sum(full.cpu_ms.values()), "ms"),
+        Figure("memory with no skipping", full.memory_mb, "MB"),
+    ]
     if find_spec("scrapy") is None:
         stage.progress("No comparison with Scrapy: install Lowtide with its `bench` extra")
         return figures
@@ -90,15 +97,26 @@ async def fetching(stage: Stage) -> list[Figure]:
         *figures,
         Figure("Scrapy reads", rate, "pages/s"),
         Figure("Scrapy's CPU a page", cpu_ms, "ms"),
-        Figure("Lowtide against Scrapy", pace.pages_a_second / rate, "times", at_least=2),
+        Figure("Lowtide against Scrapy", pace.pages_a_second / rate, "times", at_least=2.5),
+        Figure("with no skipping, against Scrapy", full.pages_a_second / rate, "times"),
     ]
+
+
+async def _without_skipping(stage: Stage) -> Pace:
+    server, usual = stage.server, stage.server.settings
+    server.settings = settings_for(stage.shop, ALWAYS_DUE, shortcut=False)
+    try:
+        await server.restart()
+        return await measure(stage)
+    finally:
+        server.settings = usual
 
 
 async def _scrapy(stage: Stage) -> tuple[float, float]:
     """Pages a second, and CPU a page, while all of its processes are under way."""
     stage.progress("Reading with Scrapy")
     shop, seconds = stage.shop, stage.plan.size.seconds
-    arguments = map(str, (shop.host, len(shop.catalog.products), seconds + WARM_UP_S))
+    arguments = map(str, (len(shop.catalog.products), seconds + WARM_UP_S, *shop.origins))
     command = [sys.executable, "-m", "sim.bench.spider", *arguments]
     async with AsyncExitStack() as stack:
         spiders = []

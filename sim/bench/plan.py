@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,6 @@ class Plan:
     size: Size
     in_process: bool = False
     pages: Path | None = None  # saved pages, to read and serve in place of the simulated ones
+    shops: int = 1  # that the fetched products are spread over
+    https: bool = True
+    restless: Literal["words", "markup"] = "words"

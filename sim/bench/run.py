@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from lowtide.errors import UserError
 from sim.bench import alone, everyday
-from sim.bench.fetching import fetching
+from sim.bench.fetching import ALWAYS_DUE, fetching
 from sim.bench.plan import Plan
 from sim.bench.reports import reports
 from sim.bench.results import Figure, NotDone, Report, Result
@@ -16,6 +16,8 @@ from sim.bench.scale import scale
 from sim.bench.stage import Stage, open_stage
 from sim.harness.server import Progress
 from sim.shop import Catalog, Shop
+from sim.shop.hosting import Hosting
+from sim.shop.restless import EVERY_VISIT, KINDS
 
 Staged = Callable[[Stage], Awaitable[list[Figure]]]
 
@@ -78,11 +80,17 @@ async def run(names: Collection[str], plan: Plan, progress: Progress = lambda _:
 
     if chosen & _FETCHING.keys():
         catalog = Catalog(plan.size.products)
-        await share(
-            _FETCHING, SavedShop(catalog, plan.pages) if plan.pages else Shop(catalog), "1s"
+        hosting = Hosting(plan.shops, plan.https)
+        shop = (
+            SavedShop(catalog, plan.pages, hosting)
+            if plan.pages
+            else Shop(catalog, hosting=hosting)
         )
+        shop.set_restless(EVERY_VISIT if plan.restless == "words" else tuple(KINDS))
+        await share(_FETCHING, shop, ALWAYS_DUE)
     if chosen & _AT_REST.keys():
-        await share(_AT_REST, Shop(Catalog(plan.size.products)), "12h")
+        shop = Shop(Catalog(plan.size.products), hosting=Hosting(https=plan.https))
+        await share(_AT_REST, shop, "12h")
     for name, part in _ALONE.items():
         if name in chosen:
             await note(name, part(plan, progress))

@@ -5,14 +5,17 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from actors.core.web import Response
 from lowtide.errors import UserError
 from lowtide.observations import Failure, Observation, observe
-from lowtide.reading import Hints, extract
-from sim.shop import Catalog, Product, Served, Shop
+from lowtide.reading import Hints, Reading, extract
+from sim.shop import Catalog, Product, Served, Shop, splice
+from sim.shop.hosting import PLAIN, Hosting
+from sim.shop.restless import KINDS, notices, stirred, under_title
 
 _BYTES_MIN = 20_000  # anything smaller is a fragment, and would flatter the figures
 _CONTENT_TYPE = "text/html; charset=utf-8"
@@ -35,14 +38,15 @@ def saved_pages(folder: Path) -> list[bytes]:
 
 class Version(NamedTuple):
     cents: int
-    answer: Response
+    to_title: splice.Fixed
+    rest: splice.Fixed
 
 
 class SavedShop(Shop):
-    """Its products share the pages in turn. A page is the same bytes until its price changes."""
+    """Its products share the pages in turn. New notices stand under the title at every visit."""
 
-    def __init__(self, catalog: Catalog, folder: Path) -> None:
-        super().__init__(catalog)
+    def __init__(self, catalog: Catalog, folder: Path, hosting: Hosting = PLAIN) -> None:
+        super().__init__(catalog, hosting=hosting)
         self.versions = list(filter(None, map(_versions, map(_homeless, saved_pages(folder)))))
         self.repriced = sum(len(versions) > 1 for versions in self.versions)
         if not self.repriced:
@@ -57,9 +61,10 @@ class SavedShop(Shop):
 
     def serve(self, product: Product, headers: Mapping[str, str]) -> Response:
         number = product.number
-        cents, answer = self.versions[number % len(self.versions)][self._shown[number]]
+        cents, to_title, rest = self.versions[number % len(self.versions)][self._shown[number]]
         self.observer.served(Served(self.clock(), number, cents))
-        return answer
+        parts = to_title, notices(self._pages.restless, self.random), rest
+        return Response(200, _HEADERS, splice.gzipped(parts))
 
 
 def _homeless(body: bytes) -> bytes:
@@ -74,13 +79,13 @@ def _homeless(body: bytes) -> bytes:
 
 def _versions(body: bytes) -> list[Version]:
     """The page if it has a price, and a cheaper copy if rewriting its digits gives one."""
-    reading = extract(body, _URL, content_type=_CONTENT_TYPE)
+    reading = _read_as_served(body)
     seen = observe(reading, _URL, Hints())
     if isinstance(seen, Failure) or not (reading.price and seen.cents):
         return []
     pages = {seen.cents: body}
     lower, changed = repriced(body, reading.price, Decimal("0.88"))
-    reading = extract(changed, _URL, content_type=_CONTENT_TYPE)
+    reading = _read_as_served(changed)
     cheaper = observe(reading, _URL, Hints())
     if (
         isinstance(cheaper, Observation)
@@ -90,9 +95,14 @@ def _versions(body: bytes) -> list[Version]:
     ):
         pages[cheaper.cents] = changed
     return [
-        Version(cents, Response(200, _HEADERS, gzip.compress(page, 6)))
+        Version(cents, splice.Fixed(page[:at]), splice.Fixed(page[at:]))
         for cents, page in pages.items()
+        for at in [under_title(page)]
     ]
+
+
+def _read_as_served(body: bytes) -> Reading:
+    return extract(stirred(body, KINDS, Random(0)), _URL, content_type=_CONTENT_TYPE)
 
 
 def repriced(body: bytes, price: Decimal, factor: Decimal) -> tuple[Decimal, bytes]:

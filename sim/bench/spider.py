@@ -1,4 +1,4 @@
-"""The baseline: `python -m sim.bench.spider SHOP PRODUCTS SECONDS` reads a shop with Scrapy.
+"""The baseline: `python -m sim.bench.spider PRODUCTS SECONDS ORIGIN...` reads shops with Scrapy.
 
 It takes the JSON-LD with one selector and stores nothing. It prints a line once it is reading,
 and at the end how many pages it read and how many of those had JSON-LD.
@@ -38,7 +38,7 @@ _SETTINGS = {
 
 class Prices(scrapy.Spider):  # type: ignore[misc,unused-ignore]
     name = "prices"
-    shop: str
+    origins: list[str]
     products: int
     seconds: float
     read = with_data = 0
@@ -65,12 +65,13 @@ class Prices(scrapy.Spider):  # type: ignore[misc,unused-ignore]
         print(self.read, self.with_data, flush=True)
 
     def _request(self) -> Any:
-        url = f"http://{self.shop}/p/{random.randrange(self.products)}"
+        number = random.randrange(self.products)
+        url = f"{self.origins[number % len(self.origins)]}/p/{number}"
         return scrapy.Request(url, dont_filter=True)
 
 
 if __name__ == "__main__":
-    shop, products, seconds = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
+    products, seconds, origins = int(sys.argv[1]), float(sys.argv[2]), sys.argv[3:]
     process = AsyncCrawlerProcess(_SETTINGS | {"CLOSESPIDER_TIMEOUT": seconds + _GRACE_S})
-    process.crawl(Prices, shop=shop, products=products, seconds=seconds)
+    process.crawl(Prices, origins=origins, products=products, seconds=seconds)
     process.start()

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sim.bench.plan import Plan
 from sim.bench.results import NotDone, require
 from sim.harness.receiver import Receiver
-from sim.harness.server import LOOPBACK, Progress, Server
+from sim.harness.server import LOOPBACK, Progress, Server, simulated_shops
 from sim.shop import Shop
 
 _LIMIT = 10_000  # requests a second: far more than one machine can make
@@ -77,23 +77,28 @@ class Stage:
         return time.perf_counter() - began, output
 
 
+def settings_for(shop: Shop, min_interval: str, *, shortcut: bool = True) -> str:
+    each = (
+        # With equal promises, fetches go round all the products instead of the hot few.
+        f'hot_interval = "24h"\nshortcut = {str(shortcut).lower()}\n'
+        # Products that share a saved page differ only in their links.
+        "hints.id_pattern = '^/p/([0-9]+)'\n"
+    )
+    return (
+        # A saved page links to the shop that it came from, which must never be fetched.
+        f"only_listed_shops = true\n{LOOPBACK}[crowd]\nreports_per_minute = 1000000\n"
+        + simulated_shops(shop.origins, _LIMIT, min_interval, each)
+    )
+
+
 @asynccontextmanager
 async def open_stage(
     plan: Plan, shop: Shop, progress: Progress, *, min_interval: str
 ) -> AsyncIterator[Stage]:
     async with shop, Receiver() as receiver:
-        settings = (
-            # A saved page links to the shop that it came from, which must never be fetched.
-            f"only_listed_shops = true\n{LOOPBACK}"
-            "[crowd]\nreports_per_minute = 1000000\n"
-            f'[shops.simulated]\nhosts = ["{shop.host}"]\nrequests_per_second = {_LIMIT}\n'
-            # With equal promises, fetches go round all the products instead of the hot few.
-            f'min_interval = "{min_interval}"\nhot_interval = "24h"\n'
-            # Products that share a saved page differ only in their links.
-            "hints.id_pattern = '^/p/([0-9]+)'\n"
-        )
+        settings = settings_for(shop, min_interval)
         progress("Starting the server")
-        async with Server(settings, in_process=plan.in_process) as server:
+        async with Server(settings, in_process=plan.in_process, environment=shop.trust) as server:
             await receiver.subscribe(server.admin, "admin")
             stage = Stage(plan, server, shop, receiver, progress)
             await stage.track_everything()

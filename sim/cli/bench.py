@@ -1,11 +1,13 @@
 """`lowtide bench`: how fast every feature is on this machine."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 from lowtide.terminal import json_option
-from sim.cli.running import finish, play, progress
+from sim.cli.running import finish, hosting_options, play, progress
 
 
 @click.command(context_settings={"show_default": True})
@@ -16,10 +18,18 @@ from sim.cli.running import finish, play, progress
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of saved .html or .html.gz pages, for fetching, scale and reading.",
 )
+@click.option("--seconds", type=click.IntRange(1, 3600), help="Of each steady measurement.")
+@click.option(
+    "--restless",
+    type=click.Choice(["words", "markup"]),
+    default="words",
+    help="What differs at every visit: sentences and tokens, or elements and recommendations too.",
+)
+@hosting_options
 @click.option("--in-process", is_flag=True, help="Run the servers without Ray.")
 @json_option
 def bench(
-    names: tuple[str, ...], size: str, pages: Path | None, in_process: bool, as_json: bool
+    names: tuple[str, ...], size: str, seconds: int | None, as_json: bool, **given: Any
 ) -> None:
     """Time every feature, on scratch servers and a simulated shop.
 
@@ -32,5 +42,5 @@ def bench(
     from sim.bench.plan import SIZES, Plan
     from sim.bench.run import run
 
-    plan = Plan(SIZES[size], in_process, pages)
+    plan = Plan(replace(SIZES[size], seconds=seconds or SIZES[size].seconds), **given)
     finish(play(run(names, plan, progress())), as_json, size=size)

@@ -7,12 +7,12 @@ import click
 
 from lowtide.errors import UserError
 from lowtide.terminal import json_option
-from sim.cli.running import finish, in_process_option, play, progress
+from sim.cli.running import finish, hosting_options, in_process_option, play, progress
 
 
 @click.command(context_settings={"show_default": True})
 @click.option(
-    "--limit", type=click.IntRange(1, 10_000), default=500, help="The shop's requests a second."
+    "--limit", type=click.IntRange(1, 10_000), default=500, help="Requests a second, in all."
 )
 @click.option(
     "--seconds", type=click.IntRange(1, 86_400), default=300, help="How long to hold the load."
@@ -44,6 +44,7 @@ from sim.cli.running import finish, in_process_option, play, progress
     default=1.0,
     help="Multiplies the chance of each misbehaviour of the shop. With 0 it is tidy.",
 )
+@hosting_options
 @in_process_option
 @click.option(
     "--stack",
@@ -83,6 +84,8 @@ def load(
         raise UserError("--kills needs --chaos")
     settings.load(config)  # Checked alone first, so that an error in it names this file.
     products = products or 10 * limit
+    if given["shops"] > products:
+        raise UserError("--shops may not be more than --products")
     plan = Plan(
         limit=limit,
         products=products,

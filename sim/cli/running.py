@@ -72,3 +72,14 @@ def progress() -> Callable[[str], None]:
         lines.show(line, at_once=stage != previous)
 
     return show
+
+
+def hosting_options(command: Callable[..., None]) -> Callable[..., None]:
+    shops = click.option(
+        "--shops",
+        type=click.IntRange(1, 10_000),
+        default=1,
+        help="Spread the products over this many shops, each on a loopback address of its own.",
+    )
+    https = click.option("--https/--http", default=True, help="What the shops speak.")
+    return shops(https(command))

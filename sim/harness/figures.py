@@ -11,10 +11,10 @@ from sim.harness.processes import Usage
 MB = 10**6
 
 
-def fullest_second(arrivals_ns: Iterable[int]) -> int:
-    """The most arrivals in any one second, wherever it starts."""
-    times = sorted(arrivals_ns)
-    return max((bisect_left(times, at + 10**9) - i for i, at in enumerate(times)), default=0)
+def fullest_second(arrivals_ns: Iterable[int], window_s: float = 1) -> int:
+    """The most arrivals in any one second or other window, wherever it starts."""
+    times, window_ns = sorted(arrivals_ns), round(window_s * 10**9)
+    return max((bisect_left(times, at + window_ns) - i for i, at in enumerate(times)), default=0)
 
 
 def percentile(values: Sequence[float], percent: int) -> float | None:

@@ -31,11 +31,18 @@ LOOPBACK = '[network]\nallow_private = ["127.0.0.0/8"]\n'
 Progress = Callable[[str], None]
 
 
-def shop_settings(name: str, host: str, rate: int, min_interval: str) -> str:
+def shop_settings(name: str, host: str, rate: float, min_interval: str) -> str:
     return (
         f'[shops."{name}"]\nhosts = ["{host}"]\n'
         f'requests_per_second = {rate}\nmin_interval = "{min_interval}"\n'
     )
+
+
+def simulated_shops(origins: list[str], rate: float, min_interval: str, more: str = "") -> str:
+    """Settings for a shop at each origin, with `more` added to each."""
+    names = ["simulated", *(f"simulated-{n}" for n in range(1, len(origins)))]
+    shops = zip(names, origins, strict=True)
+    return "".join(shop_settings(name, origin, rate, min_interval) + more for name, origin in shops)
 
 
 class ServerFault(Exception):
@@ -46,8 +53,14 @@ class Server:
     """Ready on entry and stopped on exit. Restarts keep the port, the data and the admin key."""
 
     def __init__(
-        self, settings: str = "", *, in_process: bool = False, folder: Path | None = None
+        self,
+        settings: str = "",
+        *,
+        in_process: bool = False,
+        folder: Path | None = None,
+        environment: dict[str, str] | None = None,
     ) -> None:
+        self._environment = environment or {}
         self.settings = settings
         self.in_process = in_process
         self.port = free_port()
@@ -103,7 +116,9 @@ class Server:
         with (self.folder / "serve.log").open("ab") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "gateway", "serve", *options],
-                env=os.environ | {"LOWTIDE_ADMIN_KEY": self.admin_key, "PYTHONUNBUFFERED": "1"},
+                env=os.environ
+                | self._environment
+                | {"LOWTIDE_ADMIN_KEY": self.admin_key, "PYTHONUNBUFFERED": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

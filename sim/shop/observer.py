@@ -41,11 +41,13 @@ class Record:
     arrivals_ns: list[int] = field(default_factory=list)
     """Of every request, whatever it asked for."""
 
+    arrival_shops: list[int] = field(default_factory=list)  # the one that each of them came to
     served: list[Served] = field(default_factory=list)
     misbehaviours: list[tuple[Misbehaviour, int]] = field(default_factory=list)
 
     def extend(self, later: "Record") -> None:
         self.arrivals_ns += later.arrivals_ns
+        self.arrival_shops += later.arrival_shops
         self.served += later.served
         self.misbehaviours += later.misbehaviours
 

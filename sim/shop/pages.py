@@ -11,6 +11,7 @@ import msgspec
 from lowtide.money import format_money
 from sim.shop.catalog import Product
 from sim.shop.filler import Filler
+from sim.shop.restless import EVERY_VISIT, notices
 from sim.shop.splice import Fixed, Part
 
 KB = 1000
@@ -33,6 +34,7 @@ class Pages:
         full_size: bool = True,
     ) -> None:
         self._random, self._clock = random or Random(0), clock
+        self.restless: Sequence[str] = EVERY_VISIT if full_size else ()
         self._bulk = _bulk() if full_size else ("</head><body>", "", "</main>")
 
     def render(
@@ -89,7 +91,8 @@ class Pages:
         image = product.image or f"/images/{product.sku}.jpg"
         return (
             f'<section class="product"><img src="{image}" alt="">'
-            f'<h1>{escape(product.title)}</h1><p class="sku">Item {product.sku}</p>{box}'
+            f"<h1>{escape(product.title)}</h1>{notices(self.restless, self._random)}"
+            f'<p class="sku">Item {product.sku}</p>{box}'
             f'<p class="stock">{stock}</p><form method="post" action="/cart/add">'
             f'<input type="hidden" name="token" value="{self._token()}">{button}</form></section>'
         )

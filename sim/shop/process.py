@@ -14,7 +14,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 import psutil
 import uvloop
 
+from lowtide.errors import UserError
 from sim.shop.catalog import Catalog
+from sim.shop.hosting import PLAIN, Hosting
 from sim.shop.site import Shop
 from sim.shop.storefront import Chances, Validator
 
@@ -26,10 +28,14 @@ class ShopProcess:
     """`catalog` keeps the opening prices."""
 
     def __init__(
-        self, catalog: Catalog, chances: Chances | None = None, validator: Validator | None = None
+        self,
+        catalog: Catalog,
+        chances: Chances | None = None,
+        validator: Validator | None = None,
+        hosting: Hosting = PLAIN,
     ) -> None:
-        self.catalog, self._chances = catalog, chances
-        self._open = partial(Shop, catalog, chances=chances, validator=validator)
+        self.catalog, self._chances, self._hosting = catalog, chances, hosting
+        self._open = partial(Shop, catalog, chances=chances, validator=validator, hosting=hosting)
         self._turn = threading.Lock()
 
     async def __aenter__(self) -> Self:
@@ -38,7 +44,13 @@ class ShopProcess:
         self._process = context.Process(target=_main, args=(self._open, far_end), daemon=True)
         self._process.start()
         far_end.close()
-        self.host: str = await asyncio.to_thread(self._pipe.recv)
+        opened = await asyncio.to_thread(self._pipe.recv)
+        if isinstance(opened, str):
+            await self.__aexit__()
+            raise UserError(opened)
+        self.host: str = opened[0]
+        self.origins: list[str] = opened[1]
+        self.trust: dict[str, str] = opened[2]
         if self._chances:  # it may have added branches and variants
             self.catalog = await asyncio.to_thread(self._pipe.recv)
         return self
@@ -50,7 +62,8 @@ class ShopProcess:
         await asyncio.to_thread(self._process.join)
 
     def url(self, product: int) -> str:
-        return f"http://{self.host}{self.catalog.products[product].path}"
+        path = self.catalog.products[product].path
+        return self.origins[self._hosting.shop_of(path)] + path
 
     def cpu_s(self) -> float:
         times = psutil.Process(self._process.pid).cpu_times()
@@ -72,7 +85,10 @@ class ShopProcess:
 def _main(open_shop: Callable[[], Shop], pipe: Connection) -> None:
     # Ctrl-C is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    uvloop.run(_serve(open_shop(), pipe))
+    try:
+        uvloop.run(_serve(open_shop(), pipe))
+    except UserError as error:
+        pipe.send(str(error))
 
 
 async def _serve(shop: Shop, pipe: Connection) -> None:
@@ -80,7 +96,7 @@ async def _serve(shop: Shop, pipe: Connection) -> None:
         # A full collection would walk the whole catalog while requests wait.
         gc.freeze()
         with suppress(EOFError, ConnectionError):
-            pipe.send(shop.host)
+            pipe.send((shop.host, shop.origins, shop.trust))
             if shop.chances:
                 pipe.send(shop.catalog)
             while True:

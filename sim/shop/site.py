@@ -1,12 +1,17 @@
 """The shop on a loopback socket, in real time, with a record that checks are made against."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from random import Random
 from typing import Self
 
 from actors.core.web import Response
-from sim.shop.catalog import Catalog, Look
+from actors.runtime.process import allow_many_sockets
+from lowtide.errors import UserError, explain
+from sim.shop.catalog import Catalog, Look, Product
+from sim.shop.hosting import PLAIN, Authority, Hosting
 from sim.shop.misbehaviour import Misbehaviour, refusal
 from sim.shop.observer import Record, Recorder
 from sim.shop.storefront import Chances, Storefront, Validator
@@ -25,8 +30,11 @@ class Shop(Storefront):
         full_size: bool = True,
         chances: Chances | None = None,
         validator: Validator | None = None,
+        hosting: Hosting = PLAIN,
     ) -> None:
-        self.port = 0
+        self.port, self.hosting = 0, hosting
+        self.origins: list[str] = []
+        self.trust: dict[str, str] = {}  # variables by which a client accepts its certificates
         self._recorder = Recorder()
         self._refusals: list[Misbehaviour] = []
         super().__init__(
@@ -41,20 +49,43 @@ class Shop(Storefront):
         )
 
     async def __aenter__(self) -> Self:
-        self._listener = Listener(self._arrive, self.port)
-        self.port = self._listener.port
-        self.origin = f"http://{self.host}"
+        if self.hosting.shops > 1:
+            allow_many_sockets()
+        with ExitStack() as stack:
+            authority = Authority() if self.hosting.https else None
+            if authority:
+                stack.callback(authority.close)
+                self.trust = {"SSL_CERT_FILE": str(authority.file)}
+            self.origins = []
+            for number, address in enumerate(self.hosting.addresses):
+                tls = authority.context_for(address) if authority else None
+                try:
+                    listener = Listener(partial(self._arrive, number), self.port, address, tls)
+                except OSError as error:
+                    raise UserError(f"no shop can listen on {address}: {explain(error)}") from None
+                stack.callback(listener.close)
+                self.port = listener.port
+                self.origins.append(f"{'https' if tls else 'http'}://{address}:{self.port}")
+            self._opened = stack.pop_all()
+        self.origin = self.origins[0]
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._listener.close()
+        self._opened.close()
 
     @property
     def host(self) -> str:
         return f"127.0.0.1:{self.port}"
 
     def url(self, product: int) -> str:
-        return self.origin + self.catalog.products[product].path
+        return self.url_of(self.catalog.products[product])
+
+    def url_of(self, product: Product) -> str:
+        shop = self.hosting.shop_of(product.path)
+        return (self.origins[shop] if shop else self.origin) + product.path
+
+    def set_restless(self, kinds: Sequence[str]) -> None:
+        self._pages.restless = kinds
 
     def set_change_chance(self, chance: float) -> None:
         """Sets the share of fetches that show a new price."""
@@ -93,8 +124,9 @@ class Shop(Storefront):
     def take_record(self) -> Record:
         return self._recorder.take()
 
-    def _arrive(self, target: str, headers: Mapping[str, str], at_ns: int) -> Response:
+    def _arrive(self, shop: int, target: str, headers: Mapping[str, str], at_ns: int) -> Response:
         self._recorder.record.arrivals_ns.append(at_ns)
+        self._recorder.record.arrival_shops.append(shop)
         if self._refusals and (product := self.by_path.get(target)):
             self.observer.misbehaved(kind := self._refusals.pop(), product)
             return refusal(kind, self.random)

@@ -23,8 +23,8 @@ _LAST_BLOCK = b"\x03\0"
 class Fixed:
     """Text that is the same on every page."""
 
-    def __init__(self, text: str) -> None:
-        self.plain = text.encode()
+    def __init__(self, text: str | bytes) -> None:
+        self.plain = text.encode() if isinstance(text, str) else text
         self.crc = zlib.crc32(self.plain)
         # A flush ends the blocks on a whole byte without ending the stream.
         deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS)

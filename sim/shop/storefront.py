@@ -71,6 +71,9 @@ class Storefront:
         self._draw_traits(product)
         return self.catalog.products[product.number :]
 
+    def url_of(self, product: Product) -> str:
+        return self.origin + product.path
+
     def redirect(self, path: str, target: str) -> None:
         self.files[path] = Response(301, {"location": target}, b"")
 
@@ -143,7 +146,7 @@ class Storefront:
             self.observer.served(told._replace(via="304", flaw=flaw))
             product.true_pages += not stale
             return Response(304, validators, b"")
-        url, accepted = self.origin + product.path, headers.get("accept-encoding", "")
+        url, accepted = self.url_of(product), headers.get("accept-encoding", "")
         if not typo and "gzip" in accepted and self.strikes(Misbehaviour.CUT_BODY, product):
             self.observer.served(told._replace(flaw=Misbehaviour.CUT_BODY))
             encoding = self.random.choice([e for e in ("gzip", "br", "zstd") if e in accepted])
@@ -180,7 +183,7 @@ class Storefront:
         for each in product.variants if product.signals > 1 and product.look.metadata else ():
             (old, until), now = each.lagging, self.clock()
             cents = old if now < until else each.cents
-            rows.append((each, self.origin + each.path, cents))
+            rows.append((each, self.url_of(each), cents))
             if each is not product:
                 told = Served(now, each.number, each.cents, each.version, "sibling")
                 lagging = told._replace(flaw=Misbehaviour.VARIANTS, false_cents=cents)

@@ -6,10 +6,12 @@ in a burst. So arrival times are the kernel's, which asyncio's transports cannot
 
 import asyncio
 import socket
+import ssl
 import struct
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from http.client import responses
 
 from actors.core.web import Response
@@ -44,11 +46,17 @@ def _encode(response: Response) -> bytes:
 class Listener:
     """Listens on loopback in the running loop until closed."""
 
-    def __init__(self, answer: Answerer, port: int = 0) -> None:
-        self.answer = answer
+    def __init__(
+        self,
+        answer: Answerer,
+        port: int = 0,
+        address: str = "127.0.0.1",
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        self.answer, self.tls = answer, tls
         self.loop = asyncio.get_running_loop()
         self.connections: set[_Connection] = set()
-        self._socket = socket.create_server(("127.0.0.1", port), backlog=4096)
+        self._socket = socket.create_server((address, port), backlog=4096)
         self._socket.setblocking(False)
         # Connections inherit both options.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -71,11 +79,36 @@ class Listener:
         self.connections.add(_Connection(self, peer))
 
 
+class _Tls:
+    """TLS over bytes that the caller moves, so that it still sees when they arrived."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._session = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
+
+    def opened(self, data: bytes) -> bytes:
+        """Reading also takes the handshake forward."""
+        self._incoming.write(data)
+        plain = b""
+        with suppress(ssl.SSLWantReadError):
+            while part := self._session.read(REQUEST_BYTES_MAX):
+                plain += part
+            raise ssl.SSLZeroReturnError
+        return plain
+
+    def sealed(self, plain: bytes) -> bytes:
+        """With whatever the handshake has to send."""
+        if plain:
+            self._session.write(plain)
+        return self._outgoing.read()
+
+
 class _Connection:
     def __init__(self, listener: Listener, peer: socket.socket) -> None:
         self._listener = listener
         self._loop = listener.loop
         self._socket = peer
+        self._tls = _Tls(listener.tls) if listener.tls else None
         self._received = b""
         self._unsent = b""
         self._waiting_to_write = False
@@ -99,11 +132,16 @@ class _Connection:
             self.close()
             return
         seconds, nanoseconds = _TIMESPEC.unpack(notes[0][2]) if notes else (0, time.time_ns())
+        try:
+            data = self._tls.opened(data) if self._tls else data
+        except ssl.SSLError:
+            self.close()
+            return
         *heads, self._received = (self._received + data).split(b"\r\n\r\n")
-        for head in heads:
-            answer = self._listener.answer(*_parse(head), seconds * 10**9 + nanoseconds)
-            self._unsent += _encode(answer)
-        if heads:
+        at_ns = seconds * 10**9 + nanoseconds
+        answers = b"".join([_encode(self._listener.answer(*_parse(h), at_ns)) for h in heads])
+        self._unsent += self._tls.sealed(answers) if self._tls else answers
+        if self._unsent:
             self._write()
 
     def _write(self) -> None:

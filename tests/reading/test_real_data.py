@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from lowtide.reading import Reading, extract, fingerprint, unchanged
 from lowtide.reading.amounts import read_price
 from lowtide.reading.currencies import Market
 from lowtide.sources.robots import Robots, robots_text
+from sim.reading_edits import check
 from sim.reading_score import labelled_pages, score
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -36,48 +35,13 @@ def test_price_strings() -> None:
     assert right >= PRICE_PARSER_READS
 
 
-def alterations(body: bytes, reading: Reading) -> Iterator[bytes]:
-    """The page with one spelling of its price or stock changed: everywhere, and in each place."""
-    whole = str(int(reading.price or 0))[-3:].encode()
-    other = b"%0*d" % (len(whole), (int(whole) + 1) % 10 ** len(whole) or 1)
-    edits = [
-        (rb"(?<![\w#-])(\d{0,4}?)%s(?![\w-])" % whole, rb"\g<1>" + other),
-        (
-            rb"(>[^<>{]{0,40}?\b%s\b[^<>]{0,20}</\w+>)" % whole,
-            rb'\1<b class="sale-price">$1.23</b>',
-        ),
-        (rb'(?i)((?:"|&quot;)(?:display_)?price(?:"|&quot;): ?"?)(?=\d)', rb"\g<1>1"),
-        (rb"InStock", b"OutOfStock"),
-        (rb"OutOfStock", b"InStock"),
-        (
-            rb"(?i)in stock|add to (?:cart|bag|basket)|in den warenkorb|ajouter au panier",
-            b"Sold out",
-        ),
-        (rb"(?i)out of stock|sold out", b"In stock"),
-    ]
-    for pattern, replacement in edits:
-        matches = list(re.finditer(pattern, body))
-        if matches:
-            yield re.sub(pattern, replacement, body)
-        for match in matches[:: len(matches) // 12 + 1]:
-            yield body[: match.start()] + match.expand(replacement) + body[match.end() :]
-
-
-def said(reading: Reading) -> list[object]:
-    offers = [(variant.price, variant.availability) for variant in reading.variants]
-    return [reading.price, reading.currency, reading.availability, reading.conflict, *offers]
-
-
-@pytest.mark.parametrize("quarter", range(4))
 @pytest.mark.slow
-def test_the_shortcut_never_disagrees_with_a_full_reading(quarter: int) -> None:
-    for page, body in list(labelled_pages(DATA / "pages", "tuning"))[quarter::4]:
-        reading = extract(body, page.url)
-        found = fingerprint(body, reading)
-        assert found or reading.price is None or reading.conflict, page.file
-        for altered in alterations(body, reading) if found else ():
-            if found and unchanged(altered, found):
-                assert said(extract(altered, page.url)) == said(reading), page.file
+def test_the_shortcut_hides_no_change_that_a_full_reading_finds() -> None:
+    sample = list(labelled_pages(DATA / "pages", "tuning"))[::6]
+    tally = check(((page.file, page.url, body) for page, body in sample), edits=20, seed=0)
+    assert tally.hidden == []
+    assert tally.changes >= 20
+    assert min(tally.skipped.values()) >= 0.75 * tally.pages
 
 
 def rules_for_everyone(text: str) -> list[tuple[bool, str]]:

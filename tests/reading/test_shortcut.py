@@ -1,7 +1,12 @@
+from random import Random
+
 import msgspec
 import pytest
 
 from lowtide.reading import Fingerprint, extract, fingerprint, unchanged
+from lowtide.scheduling.shop_state import ShopState
+from lowtide.times import DAY
+from sim.shop.restless import EVERY_VISIT, KINDS, stirred
 
 URL = "https://shop.example/kettle"
 
@@ -19,15 +24,19 @@ def page(seed: int) -> bytes:
     <button>Add to cart</button></form>{filler}<aside>Seen by {seed} people</aside>""".encode()
 
 
+def same(body: bytes, known: Fingerprint) -> bool:
+    return unchanged(body, known, URL)
+
+
 def taken(body: bytes) -> Fingerprint:
-    found = fingerprint(body, extract(body, URL))
+    found = fingerprint(body, extract(body, URL), URL)
     assert found is not None
     return found
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_survives_bytes_that_differ_on_every_request(seed: int) -> None:
-    assert unchanged(page(seed), taken(page(3)))
+    assert same(page(seed), taken(page(3)))
 
 
 @pytest.mark.parametrize(
@@ -40,23 +49,26 @@ def test_survives_bytes_that_differ_on_every_request(seed: int) -> None:
         (b"InStock", b"OutOfStock"),
         (b"USD", b"CAD"),
         (b"<button>", b"<button disabled>"),
+        (b"</form>", b'</form><p class="stock">Out of stock</p>'),
+        (b"</head>", b'<meta property="og:availability" content="oos"></head>'),
+        (b"<aside>", b'<link itemprop="availability" href="https://schema.org/SoldOut"><aside>'),
         (b"<h1>Copper", b"<h1>Steel"),
     ],
 )
 def test_notices_a_change(old: bytes, new: bytes) -> None:
-    assert not unchanged(page(1).replace(old, new), taken(page(1)))
+    assert not same(page(1).replace(old, new), taken(page(1)))
 
 
 def test_is_small_and_belongs_to_one_version_of_the_reader() -> None:
     stored = msgspec.json.encode(found := taken(page(1)))
-    assert len(stored) < 300
+    assert len(stored) < 400
     assert msgspec.json.decode(stored, type=Fingerprint) == found
-    assert not unchanged(page(1), msgspec.structs.replace(found, version=0))
+    assert not same(page(1), msgspec.structs.replace(found, version=0))
 
 
 def test_a_page_without_a_price_has_none() -> None:
-    assert fingerprint(b"<h1>Hello</h1>", extract(b"<h1>Hello</h1>", URL)) is None
-    assert not unchanged(b"", taken(page(1)))
+    assert fingerprint(b"<h1>Hello</h1>", extract(b"<h1>Hello</h1>", URL), URL) is None
+    assert not same(b"", taken(page(1)))
 
 
 def test_text_that_the_page_repeats_elsewhere_is_still_found() -> None:
@@ -64,12 +76,39 @@ def test_text_that_the_page_repeats_elsewhere_is_still_found() -> None:
     box = "<h1>Théière</h1><p class=price><b>45</b>&nbsp;€</p><button>J&#39;achète</button>"
     body = f"<title>Théière</title><nav>{noise}</nav>{box}<nav>{noise}</nav>".encode()
     found = taken(body)
-    assert sum(window.before + window.after for window in found.windows) < 5_000
-    assert not unchanged(body.replace(b"<b>45</b>&", b"<b>39</b>&"), found)
+    assert sum(window.before + window.after for window in found.windows) < 500
+    assert not same(body.replace(b"<b>45</b>&", b"<b>39</b>&"), found)
 
 
 def test_a_page_in_another_encoding() -> None:
     html = '<meta charset="windows-1251"><h1>Чайник</h1><p>450 руб.</p><button>В корзину</button>'
     found = taken(html.encode("cp1251"))
-    assert unchanged(html.encode("cp1251"), found)
-    assert not unchanged(html.replace("В корзину", "Распродан").encode("cp1251"), found)
+    assert same(html.encode("cp1251"), found)
+    assert not same(html.replace("В корзину", "Распродан").encode("cp1251"), found)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_survives_a_restless_page_and_still_sees_its_price_move(kind: str) -> None:
+    random = Random(kind)
+    first = stirred(page(1), [kind], random)
+    known = fingerprint(first, extract(first, URL), URL, by_values=kind not in EVERY_VISIT)
+    assert known is not None
+    for seed in range(4):
+        later = stirred(page(seed), [kind], random)
+        assert same(later, known)
+        assert not same(later.replace(b"$79.99", b"$78.99"), known)
+
+
+def test_a_count_may_change_but_not_to_none_in_stock() -> None:
+    def left(count: int) -> bytes:
+        return page(1).replace(b"<form>", b"<p>Only %d left in stock</p><form>" % count)
+
+    assert same(left(3), taken(left(12)))
+    assert not same(left(0), taken(left(12)))
+
+
+def test_a_miss_suspends_one_layout_until_a_week_passes_without_another() -> None:
+    state = ShopState("shop").after_miss("a", 0).after_miss("b", 0).after_miss("b", 3 * DAY)
+    assert set(state.suspended_layouts(6 * DAY)) == {"a", "b"}
+    assert state.suspended_layouts(8 * DAY) == ("b",)
+    assert state.suspended_layouts(10 * DAY) == ()

@@ -46,8 +46,8 @@ def assert_sound(html: str | bytes) -> None:
     assert (reading.price is None) == (reading.problem is not None)
     assert reading.price is None or (reading.price > 0 and reading.kind is PageKind.PRODUCT)
     body = html if isinstance(html, bytes) else html.encode("utf-8", "replace")
-    if found := fingerprint(body, reading):
-        assert unchanged(body, found)
+    if found := fingerprint(body, reading, URL):
+        assert unchanged(body, found, URL)
 
 
 @quick

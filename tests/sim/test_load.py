@@ -14,7 +14,7 @@ from sim.scenarios.load.run import run
 @pytest.mark.slow
 def test_a_short_run_keeps_every_promise():
     options = "--in-process --limit 100 --products 50 --alerts 200 --seconds 3 --json"
-    options += " --reports 20 --charts 5 --untidiness 10"
+    options += " --reports 20 --charts 5 --untidiness 10 --shops 2"
     result = CliRunner().invoke(sim, ["load", *options.split()], catch_exceptions=False)
     report = json.loads(result.stdout)
 
@@ -23,7 +23,7 @@ def test_a_short_run_keeps_every_promise():
     assert report["misbehaviours"]["stuck validators"] == 1
     assert report["crowd"]["accepted_a_second"] > 0
     assert report["charts"]["a_second"] > 0
-    assert 0 < report["fullest_second"] <= 100
+    assert 0 < report["fullest_window"] <= 50
     assert result.exit_code == (0 if report["passed"] else 1)
 
 
@@ -39,4 +39,4 @@ async def test_promises_survive_killing_the_server():
 def test_added_settings_may_not_replace_those_that_the_test_needs():
     plan = Plan(limit=1, seconds=1, products=1, alerts=1, more_settings="[network]")
     with pytest.raises(UserError, match="network"):
-        plan.settings("127.0.0.1:1", {})
+        plan.settings(["127.0.0.1:1"], {})

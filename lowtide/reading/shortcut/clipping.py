@@ -20,6 +20,7 @@ _STOCK_ENDING = "vailability"
 _STOCK_PROPERTY = re.compile(rb"""(?i)(?:(?:prop|property|name)=["']?|\w:)a\Z""")
 _NAMING = re.compile(rb"""(?:property|name)=["']?(?:og|product):""")
 _HEADING = re.compile(rb"<h1\b.{0,2000}?</h1", re.DOTALL)
+_CHOICE = re.compile(rb" (?:disabled|selected|checked)\b[^<]{0,80}")
 _TAG = re.compile(rb"<[^<>]*+>")
 # A window ends at the start of a tag, perhaps inside an element that would swallow the next one.
 _CLOSING = b"i></i></script></style></svg></select></textarea></noscript></nav></a>"
@@ -46,6 +47,10 @@ class Clipping:
 
     def tags_outline(self) -> bytes:
         return without_tokens(b"".join(self.tags))
+
+    def choices(self) -> list[bytes]:
+        """The controls that are selected or disabled."""
+        return _CHOICE.findall(without_tokens(b"".join(self.shown)))
 
     def as_page(self, body: bytes) -> bytes:
         """With the tags by which the whole page gives its name, address and language."""

@@ -92,7 +92,7 @@ def _values(clipping: Clipping, reading: Reading) -> str:
     )
     words = [stock_words(each, clipping.encoding) for each in clipping.shown]
     said = (offers_of(reading), reading.conflict, reading.title, reading.sku, amounts, words)
-    return _digest(repr(said).encode() + clipping.tags_outline())
+    return _digest(repr((said, clipping.choices())).encode() + clipping.tags_outline())
 
 
 def _signals(reading: Reading) -> set[str]:

@@ -20,8 +20,7 @@ _TIDIED_BYTES_MAX = 20_000  # a longer script costs more to tidy than to compare
 
 # An attribute that is one long run of letters and digits: a CSRF token, a nonce, a request's id.
 _TOKEN = re.compile(rb'="(?=[\w+/=-]{16})(?<!class=")(?<! id=")(?=[\w+/=-]*?\d)[\w+/=-]++"')
-_UNSEEN = re.compile(
-    rb"<(?:!--[^<>]*+>|(script|style)\b[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1>)")
+_UNSEEN = re.compile(rb"<(?:!--[^<>]*+>|(script|style)\b[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1>)")
 _TEXT = re.compile(rb">\s*+([^<>]++)(?=<)")
 _LONG_OR_NUMBERED = re.compile(rb">\s*+(?=[^<>]{%d}|[^<>\d]*+\d)([^<>]++)(?=<)" % _LABEL_LENGTH_MAX)
 _AMOUNT_NEXT = re.compile(rb"(?:<[^<>]*+>\s*+){0,4}(?:[^<]{0,8}\d|[^<]{1,6}<|<\Z)")

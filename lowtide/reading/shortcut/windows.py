@@ -19,7 +19,6 @@ _TEXTS_BEFORE = 10
 _TEXTS_AFTER_BUTTON = 13
 _TEXTS_AFTER_PRICE = 50
 _BYTES_BEFORE_MAX = 8_000
-_BYTES_AFTER_MAX = 64_000
 _ANCHOR_LENGTH = 20
 _ANCHOR_TRIES = 200
 _DRIFT = 4_096  # an anchor is first sought this far before its old offset
@@ -45,7 +44,10 @@ def windows_for(body: bytes, texts: list[Landmark], encoding: str) -> tuple[Wind
     stretches = [(_start(body, start), _end(body, end, reach)) for start, end in cores]
     if len(cores) > _WINDOWS_MAX or sum(b - a for a, b in stretches) > _COVERED_BYTES_MAX:
         return None
-    found = [_window(body, span, core[0]) for span, core in zip(stretches, cores, strict=True)]
+    found = [
+        _window(body, span, core[0]) or _window(body, span, span[0])
+        for span, core in zip(stretches, cores, strict=True)
+    ]
     return tuple(filter(None, found)) if all(found) else None
 
 
@@ -90,7 +92,7 @@ def _start(body: bytes, at: int) -> int:
 
 
 def _end(body: bytes, at: int, texts: int) -> int:
-    limit = min(at + _BYTES_AFTER_MAX, len(body))
+    limit = min(at + _COVERED_BYTES_MAX + 1, len(body))
     ends = (each.end() for each in _TEXT_OR_UNSEEN.finditer(body, at, limit) if each["text"])
     return next(islice(ends, texts, None), limit)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lowtide import settings
 from lowtide.errors import UserError
-from sim.harness.server import LOOPBACK, shop_settings
+from sim.harness.server import LOOPBACK, simulated_shops
 
 CHANGE_CHANCE = 0.1
 ALERTS_A_USER = 50
@@ -28,6 +28,17 @@ class Plan:
     untidiness: float = 1
     """Multiplies the chance of each misbehaviour."""
 
+    shops: int = 1
+    """They share the products and the limit evenly."""
+
+    https: bool = True
+
+    @property
+    def shop_window(self) -> tuple[int, float]:
+        """How many requests one shop allows, in how many seconds."""
+        rate = self.limit / self.shops
+        return max(int(rate), 1), max(int(rate), 1) / rate
+
     @property
     def users(self) -> int:
         return -(-self.alerts // ALERTS_A_USER)
@@ -48,11 +59,11 @@ class Plan:
         """Before the second look at a move of over 30%."""
         return min(max(self.min_interval_ms / 1000, 0.25), 60)
 
-    def settings(self, shop_host: str, store_urls: dict[str, str]) -> str:
+    def settings(self, origins: list[str], store_urls: dict[str, str]) -> str:
         stores = "".join(f'{key} = "{url}"\n' for key, url in store_urls.items())
         text = (
             f"{self.more_settings}\n{LOOPBACK}[quotas]\nrequests_per_minute = 1000000\n"
-            + shop_settings("simulated", shop_host, self.limit, f"{self.min_interval_ms}ms")
+            + simulated_shops(origins, self.limit / self.shops, f"{self.min_interval_ms}ms")
         )
         try:
             settings.parse(stores + text)

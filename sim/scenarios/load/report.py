@@ -37,6 +37,7 @@ class Report:
     fetches_a_second: float
     closing_fetches_a_second: float
     fullest_second: int
+    fullest_window: int  # of its limit, at any one shop
     crowd: CrowdFigures | None
     charts: ChartFigures | None
     alerts: int
@@ -60,9 +61,10 @@ class Report:
 
     def promises(self) -> list[Check]:
         """What must hold on any machine, however slow."""
-        limit, fullest = self.plan.limit, self.fullest_second
+        (limit, window_s), fullest = self.plan.shop_window, self.fullest_window
+        window = "second" if self.plan.shops == 1 else f"{window_s:.3g} s at a shop"
         checks = [
-            Check(f"no second over {limit}", fullest <= limit, f"the fullest held {fullest}"),
+            Check(f"no {window} over {limit}", fullest <= limit, f"the fullest held {fullest}"),
             Check(
                 "drops to check",
                 self.expected_notifications > 0,
@@ -116,6 +118,7 @@ class Report:
         rows = {
             "Load": f"{self.plan.products} products and {self.alerts} alerts "
             f"for {self.seconds:.0f} s, {'in one process' if self.plan.in_process else 'on Ray'}",
+            "Shops": f"{self.plan.shops}, over {'HTTPS' if self.plan.https else 'HTTP'}",
             "Fetches": f"{self.fetches_a_second:.1f} a second under a limit of {self.plan.limit}",
             "Fetch to webhook": f"p50 {_figure(self.delay_p50_s, 's')}, "
             f"p99 {_figure(self.delay_p99_s, 's')}",

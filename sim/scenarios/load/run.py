@@ -7,7 +7,7 @@ requests only then, since Lowtide must answer that by fetching at less than the 
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ from sim.scenarios.load.report import Report
 from sim.scenarios.load.spells import WAITS_IN_NEW_MARKUP
 from sim.scenarios.load.users import Users
 from sim.shop import Record, Shop, ShopProcess
+from sim.shop.hosting import Hosting
 from sim.shop.misbehaviour import REFUSALS
 
 SAMPLE_S = 5
@@ -52,8 +53,9 @@ async def run(
     """`folder` may hold data to start from. `beside` runs while the load is held."""
     async with AsyncExitStack() as stack:
         catalog = untidiness.catalog_for(plan.products, plan.untidiness, plan.seed)
+        chances = untidiness.at_opening(plan.untidiness)
         shop = await stack.enter_async_context(
-            ShopProcess(catalog, untidiness.at_opening(plan.untidiness), "etag")
+            ShopProcess(catalog, chances, "etag", Hosting(plan.shops, plan.https))
         )
         receiver = await stack.enter_async_context(Receiver())
         stores: dict[str, StoreServer] = {}
@@ -65,7 +67,12 @@ async def run(
             redis = await stack.enter_async_context(RedisServer(scratch / "redis"))
             stores = {"mongodb": mongo, "redis": redis}
             urls = {"database": mongo.url, "log": redis.url}
-        server = Server(plan.settings(shop.host, urls), in_process=plan.in_process, folder=folder)
+        server = Server(
+            plan.settings(shop.origins, urls),
+            in_process=plan.in_process,
+            folder=folder,
+            environment=shop.trust,
+        )
         progress("Starting the server")
         await stack.enter_async_context(server)
         return await _Test(plan, server, shop, receiver, stores, progress).run(beside)
@@ -236,6 +243,13 @@ class _Test:
         pages = sum(start <= page.at < end and page.is_own for page in self.record.served)
         return pages / (end - start)
 
+    def _fullest_window(self) -> int:
+        _, window_s = self.plan.shop_window
+        by_shop = defaultdict(list)
+        for shop, at_ns in zip(self.record.arrival_shops, self.record.arrivals_ns, strict=True):
+            by_shop[shop].append(at_ns)
+        return max(figures.fullest_second(each, window_s) for each in by_shop.values())
+
     def _report(self, claims: Claims, verdict: Verdict, ready_s: float) -> Report:
         first, last = self.samples[0], self.samples[-1]
         peak = max(self.samples, key=figures.total_mb)
@@ -245,6 +259,7 @@ class _Test:
             fetches_a_second=self._rate(first.at, last.at),
             closing_fetches_a_second=self._rate(last.at - CLOSING_S, last.at),
             fullest_second=figures.fullest_second(self.record.arrivals_ns),
+            fullest_window=self._fullest_window(),
             crowd=self.crowd.figures(last.at - first.at, self._rate(first.at, last.at)),
             charts=self.charts.figures(last.at - first.at),
             alerts=len(self.users.alerts),
