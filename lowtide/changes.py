@@ -33,6 +33,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     rescale: tuple[int, int] | None = None  # a split: prices were multiplied by this fraction
     rescaled_at: int | None = None  # when the new prices began, if that was before this change
     repeated: bool = False  # nothing moved; it only confirms the change before
+    unconfirmed: bool = False  # the crowd's word, which reaches only alerts that ask for it
     misread_since: int | None = None  # a correction: the prices from then on were not the real ones
 
     @property
@@ -60,6 +61,20 @@ class Watch(Struct, omit_defaults=True):
     rises: Values = field(default_factory=dict)  # the lowest ">=" level
     series: dict[str, int] = field(default_factory=dict)  # how many alerts need each derived one
     targets: dict[str, int] = field(default_factory=dict)  # a product's armed alerts, by price step
+    intervals: dict[str, int] = field(default_factory=dict)  # how many alerts ask for each
+    unconfirmed: int = 0  # alerts that take the crowd's word
+
+    def interval(self, least: int) -> int | None:
+        """The shortest that an alert asks for, but no shorter than `least`."""
+        return max(min(map(int, self.intervals)), least) if self.intervals else None
+
+    def wish(self, interval: int | None, unconfirmed: bool, alerts: int) -> None:
+        self.unconfirmed += alerts * unconfirmed
+        if interval is not None:
+            key = str(interval)
+            self.intervals[key] = self.intervals.get(key, 0) + alerts
+            if not self.intervals[key]:
+                del self.intervals[key]
 
     def aim(self, triggers: tuple[Trigger, ...], alerts: int) -> None:
         for trigger in triggers:

@@ -240,11 +240,18 @@ class Unreadable(News, frozen=True):
     since: int
 
 
+class Agreed(News, frozen=True):
+    """While the shop refuses Lowtide, two trusted installs give one price."""
+
+    change: Change  # its number is that of the last confirmed change
+
+
 class Create(ToMatcher, frozen=True):
     alert: Alert
     url: str = ""  # for a product that may not be known yet
     place: int = 0  # in the list that it was added with
     moved: bool = False  # from a product that was merged into this one
+    transferred: bool = False  # moved by its owner, and so it keeps its state
 
 
 class Rearm(ToMatcher, frozen=True):
@@ -261,6 +268,13 @@ class Edit(ToMatcher, frozen=True):
 
 class Delete(ToMatcher, frozen=True):
     alert_id: str
+
+
+class Transfer(ToMatcher, frozen=True):
+    """An alert's owner moves it to another product."""
+
+    alert_id: str
+    to: str
 
 
 class Summarise(ToMatcher, frozen=True):
@@ -313,8 +327,8 @@ SymbolMessage = Ticked | Listed | Backfill | Derive | RecordSplit | CancelSplits
 PriceMessage = Outcome | Fed | Reported | Visited | Decide | Strike | Choose | Copy
 LinkMessage = Add | Discovered | Relink | HandBack
 ShardMessage = SymbolMessage | PriceMessage | LinkMessage | Check | Watched | Judged
-NewsMessage = NotRead | Merged | Separated | Copied | InDoubt | Unreadable
-MatcherMessage = Changed | NewsMessage | Create | Edit | Rearm | Delete | Summarise
+NewsMessage = NotRead | Merged | Separated | Copied | InDoubt | Unreadable | Agreed
+MatcherMessage = Changed | NewsMessage | Create | Edit | Rearm | Delete | Transfer | Summarise
 NotifierMessage = Deliver
 
 

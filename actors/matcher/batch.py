@@ -62,6 +62,9 @@ class AlertBatch:
         if handler.scheduled:
             interest.watch.aim(old.triggers if old else (), -1)
             interest.watch.aim(new.triggers, 1)
+            if old is not None:
+                interest.watch.wish(*old.wishes, -1)
+            interest.watch.wish(*new.wishes, 1)
         for trigger in old.triggers if old else ():
             interest.loose.add((trigger.series, trigger.side))
         for trigger in new.triggers:

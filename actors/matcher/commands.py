@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from actors.core.messages import Check, Create, Delete, Edit, Rearm
+from actors.core.messages import Check, Create, Delete, Edit, Rearm, Transfer
 from actors.matcher.batch import AlertBatch
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
@@ -27,12 +27,11 @@ async def create(batch: AlertBatch, command: Create) -> None:
         return
     await handler.add_subject(command)
     latest = await batch.subjects.latest(alert)
-    await _take(
-        batch, old, transitions.start(alert, latest, turn.now), latest, urgent=not command.place
-    )
+    begin = transitions.arrive if command.transferred else transitions.start
+    await _take(batch, old, begin(alert, latest, turn.now), latest, urgent=not command.place)
 
 
-async def change(batch: AlertBatch, command: Rearm | Edit | Delete) -> None:
+async def change(batch: AlertBatch, command: Rearm | Edit | Delete | Transfer) -> None:
     alert, now = await batch.turn.get(ALERTS, command.alert_id), batch.turn.now
     if alert is None or alert.state is State.DELETED:
         return
@@ -44,6 +43,10 @@ async def change(batch: AlertBatch, command: Rearm | Edit | Delete) -> None:
     match command:
         case Delete():
             await batch.write(alert, transitions.delete(alert, now))
+        case Transfer() if command.to != alert.subject:
+            redirect, moved = transitions.move(alert, command.to)
+            await batch.write(alert, redirect)
+            batch.turn.send(Create(command.to, moved, moved=True, transferred=True))
         case Rearm() if alert.arming == command.arming:
             await _take(batch, alert, transitions.rearm(alert, latest, now), latest)
         case Edit():

@@ -85,7 +85,7 @@ class Matcher(Owner[Work]):
         match message:
             case m.Create():
                 await commands.create(batch, message)
-            case m.Rearm() | m.Edit() | m.Delete():
+            case m.Rearm() | m.Edit() | m.Delete() | m.Transfer():
                 await commands.change(batch, message)
             case m.NotRead():
                 await news.give_up(batch, message)
@@ -99,6 +99,8 @@ class Matcher(Owner[Work]):
                 await news.ask_watchers(batch, message)
             case m.Unreadable():
                 await news.tell_watchers(batch, message)
+            case m.Agreed():
+                await news.tell_unconfirmed(batch, message)
             case Resume():
                 await self._backlog.resume(batch, message)
             case Wake():

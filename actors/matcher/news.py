@@ -1,6 +1,6 @@
 """What a shard tells its matcher about a product, besides changes."""
 
-from actors.core.messages import Copied, InDoubt, Merged, NotRead, Separated, Unreadable
+from actors.core.messages import Agreed, Copied, InDoubt, Merged, NotRead, Separated, Unreadable
 from actors.core.notices import tell
 from actors.matcher.batch import AlertBatch
 from actors.matcher.commands import move, move_to_copy
@@ -71,3 +71,12 @@ async def tell_watchers(batch: AlertBatch, message: Unreadable) -> None:
     notice = Notice(f"{product.name} cannot be read", text)
     for alert in await batch.next_watchers(message):
         await tell(turn, alert.user, f"unreadable {product.id} {message.since}", notice)
+
+
+async def tell_unconfirmed(batch: AlertBatch, message: Agreed) -> None:
+    product = await batch.turn.get(PRODUCTS, message.subject)
+    if product is None or product.price.change != message.change.number:
+        return  # a fetch has got through since
+    for alert in await batch.next_watchers(message):
+        step = transitions.on_report(alert, message.change, batch.turn.now)
+        await batch.step(alert, step, message.change)

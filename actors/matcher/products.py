@@ -48,6 +48,7 @@ class Products(Handler):
             usual,
             observed,
             product.details.image,
+            unconfirmed=change.unconfirmed,
         )
 
     async def moved_to(self, alert: Alert) -> str | None:

@@ -37,6 +37,8 @@ class Subjects:
     async def describe(self, alert: Alert, change: Change) -> About:
         handler = self.handler(change.subject)
         key = change.subject, change.number, alert.rule if handler.words_depend_on_rule else None
+        if change.unconfirmed:  # it has no number of its own to be remembered by
+            return await handler.describe(alert.rule, change)
         if key not in self._described:
             self._described[key] = await handler.describe(alert.rule, change)
         return self._described[key]

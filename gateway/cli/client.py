@@ -84,5 +84,5 @@ class Client:
         cursor = None
         while True:
             yield (page := self.call(method, *path, cursor=cursor, **query))
-            if not (cursor := page["next"]):
+            if not (cursor := page.get("next")):
                 return

@@ -25,6 +25,14 @@ class State(StrEnum):
 
 
 LIVE = frozenset((State.PENDING, State.ARMED, State.FIRED, State.COOLING))
+MOVES_MAX = 20  # how often a user may move one product to another link
+
+
+class Former(Struct, frozen=True, array_like=True):
+    """A product that a user tracked until they moved to another link."""
+
+    product: str
+    until: int
 
 
 class Options(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +43,11 @@ class Options(Struct, frozen=True, omit_defaults=True):
     expires_at: int | None = None
     note: str = ""
     tags: tuple[str, ...] = ()
+    # On a product.
+    interval: int | None = None  # the longest that its owner wants between checks
+    unconfirmed: bool = False  # while the shop refuses Lowtide, the crowd's price may fire it
+    title: str = ""  # its owner's name for the product
+    former: tuple[Former, ...] = ()  # oldest first; only the alert that `follow_id` names has them
 
 
 class Alert(Struct, frozen=True, omit_defaults=True):
@@ -67,6 +80,13 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     @property
     def watching(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def wishes(self) -> tuple[int | None, bool]:
+        """What it asks of its product's shard: an interval, and word of the crowd's prices."""
+        if not self.watching:
+            return None, False
+        return None if self.options.paused else self.options.interval, self.options.unconfirmed
 
     @property
     def quiet(self) -> Tally | None:

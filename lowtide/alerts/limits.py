@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from lowtide.alerts.alert import Options
-from lowtide.alerts.rules import Below, Low, Rise, Rule, Stock
+from lowtide.alerts.rules import Below, Direction, Low, Move, Rise, Rule, SoldOut, Stock
 from lowtide.errors import naming
 from lowtide.times import DAY, Duration, from_datetime, is_likely
 
@@ -23,6 +23,9 @@ def product_rule(
     percent: Decimal | None,
     further: bool,
     days: int | None,
+    direction: Direction | None = None,
+    least: Decimal | None = None,
+    currencies: tuple[str, ...] = (),
 ) -> Rule:
     targets = 3 - [target, amount, percent].count(None)
     if amount == 0:
@@ -31,19 +34,29 @@ def product_rule(
         raise ValueError("`drop_percent` and `further_drops` go only with the rule `below`")
     if name != "low" and days:
         raise ValueError("`days` goes only with the rule `low`")
+    if name != "change" and (direction or least):
+        raise ValueError("`direction` and `percent` go only with the rule `change`")
+    if currencies and target is None and amount is None:
+        raise ValueError("`target_currency` goes only with `target` or `target_cents`")
+    if direction == "down" and least and least >= 100:
+        raise ValueError("`percent` must be under 100 for a drop")
     match name, targets:
         case "below", 1:
-            return Below(target, amount, percent=percent, further=further)
+            return Below(target, amount, currencies, percent=percent, further=further)
         case "below", _:
             raise ValueError("give exactly one of `target_cents`, `target` and `drop_percent`")
         case "above", 1:
-            return Rise(target, amount)
+            return Rise(target, amount, currencies)
         case "in_stock", 0 | 1:
-            return Stock(target, amount)
+            return Stock(target, amount, currencies)
         case "low", 0:
             return Low(days)
-        case "low", _:
-            raise ValueError("the rule `low` takes no `target_cents` or `target`")
+        case "change", 0:
+            return Move(direction or "any", least or None)
+        case "sold_out", 0:
+            return SoldOut()
+        case "low" | "change" | "sold_out", _:
+            raise ValueError(f"the rule `{name}` takes no `target_cents` or `target`")
     raise ValueError("give one of `target_cents` and `target`")
 
 
@@ -53,6 +66,14 @@ def read_cooldown(text: str) -> int:
     if cooldown > _COOLDOWN_MAX:
         raise ValueError("`cooldown` may be a year at most")
     return cooldown
+
+
+def read_interval(text: str) -> int:
+    with naming("`interval`"):
+        interval = int(Duration.parse(text))
+    if not 0 < interval <= _COOLDOWN_MAX:
+        raise ValueError("`interval` must be longer than zero, and a year at most")
+    return interval
 
 
 def read_expiry(moment: datetime) -> int:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lowtide.alerts.alert import Alert
-from lowtide.alerts.rules import Low, Rise, Rule, Stock
+from lowtide.alerts.rules import Low, Move, Rise, Rule, SoldOut, Stock
 from lowtide.changes import Trigger, Values
 from lowtide.money import format_money
 from lowtide.times import DAY, in_words, to_datetime
@@ -21,12 +22,13 @@ class Sighting(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="p
     shop: str
     url: str
     currency: str | None
-    value: int | None  # None only for a product that is back in stock
+    value: int | None  # None only for a firing on stock
     seen_at: int
     previous: int | None = None
     median: int | None = None
     median_observed: int = 0
     image: str | None = None
+    unconfirmed: bool = False  # the crowd's word, while the shop refuses Lowtide
 
 
 class Statement(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="statement"):
@@ -70,6 +72,10 @@ class Since(NamedTuple):
 def notification_of(fired: Alert, about: About, values: Values, now: int) -> Notification:
     id, note = f"{fired.public_id}-{fired.arming}", fired.options.note
     trigger = next(trigger for trigger in fired.triggers if trigger.holds(values))
+    if isinstance(about, Sighting) and fired.options.title:
+        about = replace(about, title=fired.options.title)
+    if isinstance(about, Sighting) and isinstance(fired.rule, Move):
+        about = replace(about, previous=fired.rule.base)
     return Notification(id, fired.user, now, about, fired.public_id, fired.rule, trigger, note)
 
 
@@ -77,8 +83,18 @@ def headline(notification: Notification) -> str:
     about = notification.about
     if not isinstance(about, Sighting):
         return about.title
+    words = _what_happened(notification.rule, about)
+    return f"Unconfirmed: {words}" if about.unconfirmed else words
+
+
+def _what_happened(rule: Rule | None, about: Sighting) -> str:
     price = _money(about.value, about)
-    match notification.rule:
+    match rule:
+        case SoldOut():
+            return f"{about.title} is sold out at {about.shop}"
+        case Move(base=base):
+            moved = "risen" if (about.value or 0) > (base or 0) else "dropped"
+            return f"{about.title} has {moved} to {price} at {about.shop}"
         case Stock():
             return f"{about.title} is in stock at {about.shop} for {price}"
         case Rise():
@@ -95,11 +111,20 @@ def message(notification: Notification, since: Since | None = None) -> str:
     note = [f"Your note: {notification.note}"] if notification.note else []
     if not isinstance(about, Sighting):
         return "\n".join([about.text, *note])
-    was = "" if about.previous in (None, about.value) else f" (was {_money(about.previous, about)})"
+    sold_out = isinstance(notification.rule, SoldOut)
+    unmoved = sold_out or about.previous in (None, about.value)
+    was = "" if unmoved else f" (was {_money(about.previous, about)})"
     lines = [f"{headline(notification)}{was}."]
-    if not isinstance(notification.rule, Rise):
+    if about.unconfirmed:
+        lines.append(
+            "The shop refuses Lowtide, so this price is unconfirmed: two trusted shoppers'"
+            " browsers reported it. Look at the page before you rely on it."
+        )
+    if not isinstance(notification.rule, Rise | SoldOut):
         lines.append(verdict(about.value, about.currency, about.median, about.median_observed))
-    if since and since.gone:
+    if since and since.gone and sold_out:
+        lines.append("This message was delayed, and it is back in stock.")
+    elif since and since.gone:
         now = f"is now {_money(since.buyable, about)}" if since.buyable else "cannot be bought now"
         lines.append(f"This message was delayed and that price has gone: it {now}.")
     seen = f"Seen {to_datetime(about.seen_at):%Y-%m-%d %H:%M} UTC. {about.url}"

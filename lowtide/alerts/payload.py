@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from lowtide.alerts.notification import Notification, Sighting, Since, Statement, headline, message
-from lowtide.alerts.rules import Below
+from lowtide.alerts.rules import Below, Move
 from lowtide.changes import PRICE
 from lowtide.deals import usual_price
 from lowtide.times import to_datetime
@@ -31,6 +31,7 @@ class Payload(Struct):
     usual_cents: int | None = None  # the median, if it rests on a week of history
     seen_at: datetime | None = None
     price_gone: bool = False
+    unconfirmed: bool = False  # the price is the crowd's word
     facts: dict[str, str | int | None] | None = None  # of a firing on a symbol or an item
     image: str | None = None
 
@@ -55,6 +56,7 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
         result.usual_cents = usual_price(about.median, about.median_observed)
         result.target_cents = _target(notification)
         result.seen_at = to_datetime(about.seen_at)
+        result.unconfirmed = about.unconfirmed
         result.price_gone = since is not None and since.gone
     elif isinstance(about, Statement):
         result.title, result.facts = about.title, about.facts
@@ -64,6 +66,8 @@ def payload(notification: Notification, since: Since | None = None) -> Payload:
 
 def _target(notification: Notification) -> int | None:
     rule, trigger = notification.rule, notification.trigger
+    if isinstance(rule, Move):
+        return None
     if isinstance(rule, Below):
         return rule.target  # its trigger is lower while it awaits a further drop, or is quiet
     return trigger.level if trigger and (trigger.series, trigger.side) == (PRICE, "<=") else None

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from lowtide.alerts.alert import Alert, State
-from lowtide.alerts.rules import Below, Priced, Rule
+from lowtide.alerts.rules import Below, Move, Priced, Rule
 from lowtide.changes import Change
 from lowtide.times import MINUTE
 
@@ -35,5 +35,7 @@ def _same_rule(new: Rule, old: Rule, latest: Change | None) -> bool:
 
 def _fixed(rule: Rule, latest: Change) -> Rule:
     """In numbers, however it was asked for."""
+    if isinstance(rule, Move):
+        return rule.without_base()
     fixed = rule.resolve(latest) or rule
     return replace(fixed, percent=None) if isinstance(fixed, Below) and fixed.target else fixed

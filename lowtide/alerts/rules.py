@@ -1,5 +1,6 @@
 """Each kind of rule, compiled to triggers. The matcher knows triggers and nothing of kinds."""
 
+import math
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -13,6 +14,7 @@ from lowtide.money import VALUE_MAX, percent_off, to_cents
 from lowtide.times import HOUR, MINUTE
 
 Triggers = tuple[Trigger, ...]  # at most one on each side
+Direction = Literal["down", "up", "any"]
 
 ANY_CHANGE = (Trigger(TIME, ">=", 0),)
 
@@ -53,6 +55,14 @@ class BaseRule(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag=st
 
     def without_base(self) -> Self:
         """The rule without the numbers that `resolve` took from a price, which was misread."""
+        return self
+
+    def is_news(self, trigger: Trigger) -> bool:
+        """Whether reaching one of the triggers that `fires` gave is told, or only followed."""
+        return True
+
+    def following(self, change: Change) -> Self:
+        """The rule from now on, once one of those triggers has been reached."""
         return self
 
     def rescaled(self, factor: Fraction) -> Self:
@@ -145,6 +155,50 @@ class Low(BaseRule, frozen=True):
         return (_over(self.derived, int(margin * UNIT)),)
 
 
+class SoldOut(BaseRule, frozen=True):
+    def fires(self, values: Values) -> Triggers:
+        return (Trigger(STOCK, "<=", 0),)
+
+    def rearms(self, margin: Decimal) -> Triggers:
+        return (Trigger(STOCK, ">=", 1),)
+
+
+class Move(BaseRule, frozen=True):
+    """A move of at least `percent` from `base`, the price last told. Small steps add up.
+
+    `base` also follows every move the other way, so that a drop is measured from the last peak.
+    """
+
+    direction: Direction = "any"
+    percent: Decimal | None = None
+    base: int | None = None
+
+    def resolve(self, change: Change) -> "Move | None":
+        if self.base is not None:
+            return self
+        return None if change.price is None else self.following(change)
+
+    def without_base(self) -> "Move":
+        return replace(self, base=None)
+
+    def fires(self, values: Values) -> Triggers:
+        base = self.base or 0
+        least = max(math.ceil(base * (self.percent or 0) / Decimal(100)), 1)
+        return (
+            Trigger(PRICE, "<=", base - (1 if self.direction == "up" else least)),
+            Trigger(PRICE, ">=", base + (1 if self.direction == "down" else least)),
+        )
+
+    def is_news(self, trigger: Trigger) -> bool:
+        return self.direction in ("any", "down" if trigger.side == "<=" else "up")
+
+    def following(self, change: Change) -> "Move":
+        return replace(self, base=change.price or self.base)
+
+    def rearms(self, margin: Decimal) -> Triggers:
+        return ANY_CHANGE  # the very change that fired it
+
+
 class Compare(BaseRule, frozen=True):
     """Any series against a level: the rules on quotes and on items."""
 
@@ -191,7 +245,7 @@ class Compare(BaseRule, frozen=True):
         return replace(self, level=min(round(self.level * factor), VALUE_MAX))
 
 
-Rule = Follow | Below | Rise | Stock | Low | Compare
+Rule = Follow | Below | Rise | Stock | SoldOut | Low | Move | Compare
 
 
 @lru_cache(maxsize=4096)

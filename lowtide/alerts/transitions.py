@@ -74,6 +74,25 @@ def on_change(alert: Alert, change: Change, now: int) -> Step:
     return _react(alert, change, now)
 
 
+def on_report(alert: Alert, reported: Change, now: int) -> Step:
+    """A price that the crowd agrees on. It has no number, so that it hides no confirmed change."""
+    if not alert.options.unconfirmed:
+        return Step(alert)
+    return _react(alert, replace(reported, number=alert.since), now)
+
+
+def arrive(alert: Alert, latest: Latest, now: int) -> Step:
+    """At a link that its owner moved it to. It keeps its state, so that no drop is told twice."""
+    alert = replace(alert, rule=alert.rule.following(latest.change), since=latest.change.number)
+    if alert.state in (State.PENDING, State.FAILED):
+        return start(alert, latest, now)
+    if alert.state not in LIVE:
+        return Step(alert)
+    if not alert.rule.fires_if_already_true:
+        alert = replace(alert, old_news=latest.change.price)
+    return _react(_enter(alert, alert.state, latest.change), _as_unmoved(latest), now)
+
+
 def rearm(alert: Alert, latest: Latest, now: int) -> Step:
     """On request: no margin, no cooldown and no quiet."""
     if not (alert.awaits_recovery or alert.quiet or alert.state in (State.COOLING, State.DONE)):
@@ -170,6 +189,9 @@ def _react(alert: Alert, change: Change, now: int) -> Step:
     if _has_expired(alert, now):
         return Step(_end(alert, State.EXPIRED))
     if alert.state is State.ARMED and (alert.further is None or trigger.side == "<="):
+        if not alert.rule.is_news(trigger):
+            following = replace(alert, rule=alert.rule.following(change))
+            return Step(_enter(following, State.ARMED, change))
         is_old = change.repeated and alert.old_news is not None and change.price == alert.old_news
         return Step(alert) if is_old else _fire(alert, change, now)
     if alert.state is State.PENDING:
@@ -182,6 +204,7 @@ def _correct(alert: Alert, change: Change, misread_since: int, now: int) -> Step
     if not alert.watching or isinstance(alert.rule, Follow):
         return Step(alert)
     rule = alert.rule.without_base() if alert.created_at >= misread_since else alert.rule
+    rule = rule.following(change)  # however old the alert, it may have followed the misread price
     met = any(trigger.holds(change.values) for trigger in rule.fires(change.values))
     fired_falsely = alert.awaits_recovery and (alert.fired_at or 0) >= misread_since and not met
     if rule == alert.rule and not fired_falsely:
@@ -217,6 +240,7 @@ def _arm(alert: Alert, change: Change, now: int, *, judge: bool) -> Step:
 def _fire(alert: Alert, change: Change, now: int) -> Step:
     fired = replace(
         alert,
+        rule=alert.rule.following(change),
         fired_at=change.at,
         fired_price=change.price,
         tally=quiet.count(alert.tally, alert.rule, change),

@@ -1,6 +1,6 @@
 """A rule on a product in words that follow "when it is", for the app, extension and commands."""
 
-from lowtide.alerts.rules import Below, Low, Priced, Rise, Rule, Stock
+from lowtide.alerts.rules import Below, Low, Move, Priced, Rise, Rule, SoldOut, Stock
 
 
 def rule_words(rule: Rule, *, has_rung: bool = False) -> str | None:
@@ -17,6 +17,11 @@ def rule_words(rule: Rule, *, has_rung: bool = False) -> str | None:
             return f"over {target}"
         case Stock():
             return f"in stock at {target} or less" if target else "in stock"
+        case SoldOut():
+            return "sold out"
+        case Move(direction=direction, percent=percent):
+            way = "up or down" if direction == "any" else direction
+            return f"{way} by {percent.normalize():f}% or more" if percent else f"{way} at all"
         case Low(days=days):
             return f"under its {days}-day low" if days else "at a new all-time low"
     return None

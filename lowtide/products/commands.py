@@ -71,6 +71,12 @@ def check(product: Product, conditions: Conditions, *, urgent: bool) -> None:
         schedule.want_in_turn(product, conditions.now)
 
 
+def keep_interval(product: Product, shop: Shop) -> None:
+    """An alert's own interval is met by extra checks, so it takes nothing that is promised."""
+    if asked := product.watch.interval(shop.min_alert_interval):
+        product.schedule.pace = min(asked, product.schedule.pace or asked)
+
+
 def witness(product: Product, conditions: Conditions) -> None:
     """Read it again: if the shop's new layout gives the known price, it is being read rightly."""
     if product.confirmed is not None and product.hold is None:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from lowtide.changes import Change
 from lowtide.crowd.trust import Finding
 from lowtide.history import Segment
 from lowtide.observations import Failure, Observation, Quoted
@@ -125,6 +126,12 @@ class Want(Enum):
 
 class CheckWanted(Event, frozen=True):
     want: Want
+
+
+class PriceAgreed(Event, frozen=True):
+    """Alerts that take the crowd's word are to hear of it."""
+
+    change: Change
 
 
 class InstallJudged(Event, frozen=True):

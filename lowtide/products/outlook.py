@@ -39,13 +39,17 @@ def _next_check(product: Product, shop: Shop, plan: SchedulePlan) -> tuple[int, 
         return 0, "The last check gave no price that could be accepted, so it is tried again."
     match lane:
         case Lane.PRIORITY:
-            return 0, "An alert or a report is waiting for a fresh price."
+            return 0, "A fresh price has been asked for, and it is fetched next."
         case Lane.NEW:
             return 0, "It waits its turn among newly added products."
         case Lane.RETRY:
             return 0, "The shop's feed gives its price, and the page is read if that falls silent."
         case Lane.UNTRACKED:
             return due_after(lane, shop), "Nobody watches it, so it is checked every 90 days."
+    asked = product.watch.interval(shop.min_alert_interval)
+    usual = rest(lane, shop) if plan.plenty else due_after(lane, shop)
+    if asked and asked == product.schedule.pace and asked < usual and plan.stretch == 1:
+        return asked, f"An alert asks for a check every {in_words(asked)}."
     if plan.plenty:
         every = rest(lane, shop)
         return every, f"The shop's limit has room to check it every {in_words(every)}."

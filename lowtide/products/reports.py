@@ -4,11 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from lowtide.changes import PRICE, TIME, Change
 from lowtide.crowd.claims import PROMPT, Claim, add_claim, findings, seconded
 from lowtide.crowd.trust import Finding
 from lowtide.history import Segment
+from lowtide.observations import Cause
 from lowtide.products import price, schedule
-from lowtide.products.events import CheckWanted, Events, InstallJudged, SegmentReopened, Want
+from lowtide.products.events import (
+    CheckWanted,
+    Events,
+    InstallJudged,
+    PriceAgreed,
+    SegmentReopened,
+    Want,
+)
 from lowtide.products.leads import Lead, follow
 from lowtide.products.product import Conditions, Confirmed, Product
 from lowtide.reading.model import Availability
@@ -55,7 +64,7 @@ def on_report(
 
     believed = not restocked and _is_believed(product, confirmed, claim, shop)
     news = restocked or claim.cents != confirmed.cents
-    if news or audit:
+    if news or audit or _stands_in_for_fetches(product):
         leads.claims = add_claim(leads.claims, claim)
     proven = (
         not news
@@ -65,6 +74,8 @@ def on_report(
     )
     lead = Lead("crowd", claim.cents, shown.availability, claim.at, believed, proven and not audit)
     events = follow(product, lead, shop)
+    if _stands_in_for_fetches(product) and not restocked and seconded(leads.claims, claim):
+        events += _agree(product, claim)
 
     age = claim.at - confirmed.at
     just_refuted = leads.refuted == claim.cents and age < min(shop.min_interval, PROMPT)
@@ -73,6 +84,24 @@ def on_report(
     elif proven and audit and age >= rest(product.schedule.lane, shop):
         events.append(CheckWanted(Want.AUDIT))
     return events
+
+
+def _stands_in_for_fetches(product: Product) -> bool:
+    """The shop refuses Lowtide, and some alert has asked for the crowd's word in that case."""
+    failure = product.failure
+    refused = failure is not None and failure.cause in (Cause.BLOCKED, Cause.FORBIDDEN)
+    return refused and product.watch.unconfirmed > 0 and product.buyable is not None
+
+
+def _agree(product: Product, claim: Claim) -> Events:
+    values = {PRICE: claim.cents, TIME: claim.at}
+    if not product.watch.reached(values):
+        return []
+    # If the crowd was wrong, the next fetch must re-arm these alerts although nothing has moved.
+    product.price.announce = True
+    number, currency, was = product.price.change, product.currency, product.buyable
+    change = Change(product.id, number, claim.at, values, currency, claim.cents, was)
+    return [PriceAgreed(replace(change, unconfirmed=True))]
 
 
 def may_be_withdrawn(product: Product) -> bool:

@@ -103,7 +103,11 @@ class AlertPath(NamedTuple):
             self.state == "cooling" and change.at >= self.fired_at + self.cooldown
         ):
             path = self.arm(change)
-        return path._fire(change) if path._fires(change) else path
+        if path.state != "armed":
+            return path
+        rule = path.rule.after(change)
+        met = path if rule is path.rule else path._replace(rule=rule)
+        return met._fire(change) if path._fires(change) else met
 
     def arm(self, change: Change) -> "AlertPath":
         if (rule := self.rule.armed_on(change)) is None:

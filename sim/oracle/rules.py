@@ -30,6 +30,10 @@ class Rule:
     def rearms(self, change: Change, margin: Number) -> bool:
         return False
 
+    def after(self, change: Change) -> "Rule":
+        """The rule once it has met a change while armed, whether or not that fired it."""
+        return self
+
     def after_split(self, factor: Fraction) -> "Rule":
         return self
 
@@ -77,6 +81,45 @@ class Stock(Rule):
 
     def rearms(self, change: Change, margin: Number) -> bool:
         return change.price is not None and change.buyable is None
+
+
+@dataclass(frozen=True)
+class SoldOut(Rule):
+    def fires(self, change: Change) -> bool:
+        return change.price is not None and change.buyable is None
+
+    def rearms(self, change: Change, margin: Number) -> bool:
+        return change.buyable is not None
+
+
+@dataclass(frozen=True)
+class Move(Rule):
+    direction: str
+    percent: Number = 0
+    base: int = 0  # the price last told, or the furthest that it has since gone the other way
+
+    def armed_on(self, change: Change) -> Rule | None:
+        if self.base:
+            return self
+        return None if change.price is None else replace(self, base=change.price)
+
+    def fires(self, change: Change) -> bool:
+        if change.buyable is None or not self._is_wanted(change.buyable):
+            return False
+        return 100 * abs(change.buyable - self.base) >= self.percent * self.base
+
+    def rearms(self, change: Change, margin: Number) -> bool:
+        return True
+
+    def after(self, change: Change) -> Rule:
+        price = change.buyable
+        if price is None or (self._is_wanted(price) and not self.fires(change)):
+            return self
+        return replace(self, base=price)
+
+    def _is_wanted(self, price: int) -> bool:
+        way = "down" if price < self.base else "up"
+        return price != self.base and self.direction in (way, "any")
 
 
 @dataclass(frozen=True)
@@ -141,6 +184,11 @@ def rule_of(asked: Message) -> Rule:
             return Rise(asked["target"])
         case "stock":
             return Stock(asked.get("target"))
+        case "soldout":
+            return SoldOut()
+        case "move":
+            percent = Fraction(asked.get("percent", 0))
+            return Move(asked.get("direction", "any"), percent, asked.get("base", 0))
         case "low":
             return Low(f"over_low:{asked['days']}" if "days" in asked else "over_low")
         case "compare":

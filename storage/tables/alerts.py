@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from lowtide.alerts.alert import Alert, State, alert_id
+from lowtide.alerts.alert import MOVES_MAX, Alert, State, alert_id
 from lowtide.alerts.notification import Notification, Sighting, Since
 from lowtide.alerts.rules import Follow
 from lowtide.changes import PRICE, STOCK, Change, Side, Trigger, Watch
@@ -138,10 +138,14 @@ async def current_alerts(db: Reader, ids: Iterable[str]) -> dict[str, Alert]:
     An alert that its new matcher has yet to store is returned in the state `moved`.
     """
     found = await db.get(ALERTS, ids)
-    moved = {id: alert.moved_to for id, alert in found.items() if alert.moved_to}
-    if moved:
+    for _ in range(2 * MOVES_MAX):  # each of its owner's moves may come with a merge
+        moved = {id: alert.moved_to for id, alert in found.items() if alert.moved_to}
+        if not moved:
+            break
         arrived = await db.get(ALERTS, moved.values())
         found |= {id: arrived[target] for id, target in moved.items() if target in arrived}
+        if not arrived:
+            break
     return {id: alert for id, alert in found.items() if alert.state is not State.DELETED}
 
 
@@ -154,7 +158,13 @@ async def recheck(db: Reader, notifications: Sequence[Notification]) -> dict[str
     rechecks = {}
     for notification in notifications:
         about, trigger, since = notification.about, notification.trigger, None
-        if isinstance(about, Sighting) and trigger and (latest := changes.get(about.subject)):
+        confirmed = isinstance(about, Sighting) and not about.unconfirmed
+        if (
+            isinstance(about, Sighting)
+            and confirmed
+            and trigger
+            and (latest := changes.get(about.subject))
+        ):
             buyable = latest.values.get(PRICE)
             if trigger.series in (PRICE, STOCK):
                 since = Since(not trigger.holds(latest.values), buyable)

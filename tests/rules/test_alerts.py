@@ -1,5 +1,6 @@
 from decimal import Decimal
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, Options, State
-from lowtide.alerts.rules import Below, Rise, Stock
+from lowtide.alerts.rules import Below, Move, Rise, SoldOut, Stock
 from lowtide.alerts.transitions import Latest
 from lowtide.changes import TIME, Change
 from lowtide.deals import comparable
@@ -18,6 +19,7 @@ from sim.oracle.alert_path import Options as OracleOptions
 from sim.oracle.changes import Change as Seen
 from sim.oracle.follower import Follower
 from sim.oracle.rules import Below as OracleBelow
+from sim.oracle.rules import rule_of
 
 
 class Story:
@@ -166,6 +168,25 @@ def test_a_target_is_told_as_the_oracle_says(moves, further, cooldown):
         follower.meet(Seen(story.prices(price, every=hours * HOUR).now, price, price))
     follower.wait(story.wait(3 * DAY).now)
     assert story.told == [change.price for change in follower.told]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from([None, 90, 95, 96, 100, 104, 105, 110]), max_size=20),
+    st.builds(
+        Move, st.sampled_from(["down", "up", "any"]), st.sampled_from([None, Decimal(5)]), st.none()
+    )
+    | st.just(SoldOut()),
+    st.sampled_from([None, 5 * HOUR // 2]),
+)
+def test_changes_and_selling_out_are_told_as_the_oracle_says(prices, rule, cooldown):
+    story = Story(rule, 100, cooldown=cooldown)
+    asked = rule_of(msgspec.to_builtins(rule))
+    follower = Follower(asked, Seen(0, 100, 100), OracleOptions(None, cooldown))
+    for price in prices:
+        follower.meet(Seen(story.prices(price).now, price or 100, price))
+    follower.wait(story.wait(DAY).now)
+    assert story.told == [change.buyable for change in follower.told]
 
 
 def test_flapping_stock_is_told_once_a_cooldown_and_when_it_ends():

@@ -62,7 +62,9 @@ def test_a_sign_names_every_currency_that_is_written_so():
 
 
 def test_a_drop_that_could_be_a_fraction_is_refused():
-    none = dict.fromkeys(("below", "above", "in_stock", "low", "further"))
+    none = dict.fromkeys(
+        ("below", "above", "in_stock", "low", "further", "change", "by", "sold_out")
+    )
     assert rule_body(none | {"drop": "0.5%"}) == {"drop_percent": 0.5}
     with pytest.raises(UserError, match="fraction"):
         rule_body(none | {"drop": "0.15"})

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from actors.core.messages import Tallied
 from actors.core.turn import Turn
 from actors.shard.products.memory import Memory
-from lowtide.products import Product, schedule
+from lowtide.products import Product, commands, schedule
 from lowtide.products.product import Conditions
 from lowtide.scheduling.shop_counts import ShopCounts
 from lowtide.settings import Shop
@@ -67,6 +67,7 @@ class ProductBatch:
         await self.memory.load_plans((each.host for each in self.written.values()), self.turn.now)
         for product in self.written.values():
             schedule.retier(product, await self.memory.plan(product.host, self.turn.now))
+            commands.keep_interval(product, self.shop(product))
             self.turn.put(PRODUCTS, product)
             host, before = self._counted.get(product.id, (product.host, []))
             after = product.count_keys()

@@ -93,6 +93,8 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
 
         case e.CheckWanted():
             await rationing.check_report(batch, product, event.want)
+        case e.PriceAgreed():
+            turn.send(m.Agreed(product.id, event.change))
         case e.InstallJudged():
             turn.send(m.Judged(event.install, event.finding, shop))
             turn.counts["findings", shop, event.finding] += 1

@@ -59,7 +59,7 @@ async def get_controls(call: Call, shop: str) -> Controls:
 
 @operation("PATCH", "/shops/{shop}", 200, 202, access=Access.ADMIN)
 async def set_controls(call: Call, shop: str, body: NewControls) -> Reply[Controls]:
-    """Pause a shop, or change its limit, allowed paths, hints, market or sources of prices."""
+    """Pause a shop, or change its limit, intervals, paths, hints, market or sources of prices."""
     given = {name: value for name, value in asdict(body).items() if value is not UNSET}
     controls = replace(await get_controls(call, shop), **given)
     try:

@@ -14,7 +14,7 @@ from gateway.api.alerts.terms import Terms
 from gateway.api.alerts.views import NO_PRICE_YET, view_of, views
 from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Problem, Reply
-from lowtide.alerts.alert import Alert, State, alert_id
+from lowtide.alerts.alert import Alert, State, alert_id, follow_id
 from lowtide.alerts.repeats import repeats
 from lowtide.alerts.rules import Rule
 from lowtide.ids import digest, kind_of
@@ -63,6 +63,8 @@ async def create(
                 pause_s = min(pause_s * 1.2, 0.25)
     if alert.failure is not None:
         await service.command_sender.submit([Delete(alert.subject, alert.id)])
+        if alert.failure.cause is Cause.MISMATCH:  # the target is in another currency
+            raise Problem(422, alert.failure.reason)
         status = 422 if alert.failure.cause in (Cause.FORBIDDEN, Cause.SIGN_IN) else 404
         raise Problem(status, f"`product_url`: {alert.failure.reason}")
     settled = view.state is not State.PENDING if is_product else applied
@@ -99,6 +101,8 @@ async def new_alert(call: Call, subject: str, rule: Rule, terms: Terms) -> Alert
     now, options = call.service.clock.now(), terms.options()
     check_expiry(call, terms)
     channels = await own_channels(call, terms.channels or [])
+    if follow := await find(call.service.db, ALERTS, follow_id(subject, call.user.id)):
+        options = replace(options, title=follow.options.title)
     id = alert_id(subject, secrets.token_hex(6))
     return Alert(id, subject, call.user.id, rule, now, channels, options)
 

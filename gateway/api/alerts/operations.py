@@ -16,12 +16,14 @@ from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product
 from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
-from lowtide.alerts.rules import Follow
+from lowtide.alerts.rules import Follow, Priced
 from lowtide.ids import kind_of
-from lowtide.money import VALUE_MAX
+from lowtide.money import VALUE_MAX, currency_clash
 from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
+from lowtide.times import in_words
 from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
 from storage.tables.products import ids_of_links
+from storage.tables.shops import read_shop
 
 
 class NewAlert(ShopTerms, kw_only=True):
@@ -72,14 +74,31 @@ async def create_alert(call: Call, body: NewAlert) -> Reply[AlertView]:
         raise Problem(422, "`metric`, `period`, `comparator` and `value` go only with `symbol`")
     rule = body.shop_rule()
     if body.product_url is None:
-        return await create(call, (await known_product(call, body.product_id or "")).id, rule, body)
+        product = await known_product(call, body.product_id or "")
+        await _check_fit(call, body, product.url, product.currency)
+        return await create(call, product.id, rule, body)
     url = await product_url(call.service, body.product_url, "product_url")
+    await _check_fit(call, body, url, None)
     (subject,) = await ids_of_links(call.service.db, [url])
     return await create(call, subject, rule, body, url)
 
 
+async def _check_fit(call: Call, terms: ShopTerms, url: str, currency: str | None) -> None:
+    """Refuses terms that the product's currency or its shop's settings rule out."""
+    rule = terms.shop_rule() if terms.target_currency else None
+    stated = rule.currencies if isinstance(rule, Priced) else ()
+    if clash := currency_clash("the target", stated, currency):
+        raise Problem(422, clash)
+    if interval := terms.options().interval:
+        db, settings = call.service.db, call.service.settings
+        shop, _ = await read_shop(db, settings, settings.shop_for(url).name)
+        if interval < shop.min_alert_interval:
+            least = in_words(shop.min_alert_interval)
+            raise Problem(422, f"`interval` may be no shorter than {least} at {shop.name}")
+
+
 async def _create_on_symbol(call: Call, name: str, body: NewAlert) -> Reply[AlertView]:
-    if body.names_a_shop_rule or body.comparator is None:
+    if body.names_a_shop_rule or body.names_a_shop_option or body.comparator is None:
         raise Problem(422, "an alert on a symbol takes `metric`, `period`, `comparator`, `value`")
     with refusing():
         rule = quote_rule(body.metric or "price", body.period, body.comparator, body.value)
@@ -128,6 +147,11 @@ async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
     check_expiry(call, body)
     if body.names_a_shop_rule and kind_of(alert.subject) != "p":
         raise Problem(422, "`rule` can be changed only on a product; make a new alert instead")
+    if body.names_a_shop_option and kind_of(alert.subject) != "p":
+        raise Problem(422, "`interval` and `unconfirmed` go only with an alert on a product")
+    if body.target_currency or body.interval:
+        product = await known_product(call, alert.subject)
+        await _check_fit(call, body, product.url, product.currency)
     rule = body.shop_rule() if body.names_a_shop_rule else None
     channels = None if body.channels is None else await own_channels(call, body.channels)
     edit = Edit(alert.subject, alert.id, body.changes(), rule, channels)

@@ -151,7 +151,9 @@ _RANKS: dict[Sort, Callable[[Any], Any]] = {
     "newest": lambda _: None,
     "closest": _distance,
     "changed": lambda line: -line.product.shown.first_seen,
-    "name": lambda line: _plain(line.product.details.title or line.product.url),
+    "name": lambda line: _plain(
+        line.alert.options.title or line.product.details.title or line.product.url
+    ),
     # No two currencies are compared, so each is sorted apart.
     "price": lambda line: (line.product.currency or "", line.product.shown.value or inf),
 }
@@ -164,7 +166,9 @@ def _text(line: _Line, names: dict[str, str]) -> str:
         if product
         else names.get(alert.subject, "")
     )
-    return _plain(f"{name} {alert.options.note} {' '.join(alert.options.tags)}")
+    return _plain(
+        f"{name} {alert.options.title} {alert.options.note} {' '.join(alert.options.tags)}"
+    )
 
 
 def _plain(text: str) -> str:

@@ -16,10 +16,12 @@ from lowtide.alerts.limits import (
     product_rule,
     read_cooldown,
     read_expiry,
+    read_interval,
 )
-from lowtide.alerts.rules import Rule
+from lowtide.alerts.rules import Direction, Rule
 from lowtide.errors import matching
 from lowtide.money import VALUE_MAX
+from lowtide.reading.currencies import meanings_of
 
 _AMOUNT = matching(r"^[0-9]{1,14}(\.[0-9]{1,4})?(?!\n)$", 'an amount such as "64.99"')
 _TAG = matching(
@@ -68,25 +70,50 @@ class Terms(Input, kw_only=True):
 
 
 class ShopTerms(Terms, kw_only=True):
-    """`below` takes a target or `drop_percent`; `above` a target; `in_stock` may have a target as
-    its cap; `low` takes `days`, or none for all time. A target is `target_cents`, or `target` in
-    whole units, such as "64.99".
+    """`below`, the default, takes a target or `drop_percent`; `above` a target; `in_stock` may have
+    a cap; `low` takes `days`, or none for all time. A target is `target_cents`, or `target` in
+    whole units, such as "64.99". With `target_currency`, a code or a sign, it is refused for a
+    product in another. `change` takes `direction` and a least `percent`; `sold_out` nothing.
+
+    `interval` asks for a check that often. `unconfirmed` lets a price that two trusted installs
+    agree on fire it while the shop refuses Lowtide.
     """
 
-    rule: Literal["below", "above", "in_stock", "low"] | None = None  # by default, below
+    rule: Literal["below", "above", "in_stock", "low", "change", "sold_out"] | None = None
     target_cents: Annotated[int, Meta(ge=1, le=VALUE_MAX)] | None = None
     target: Amount | None = None
     drop_percent: Annotated[float, Meta(ge=0.01, le=99.9)] | None = None
     further_drops: bool = False
     days: Annotated[int, Meta(ge=1, le=3660)] | None = None
+    target_currency: Label | None = None
+    direction: Direction | None = None  # by default, any
+    percent: Annotated[float, Meta(ge=0, le=10_000)] | None = None
+    interval: Label | UnsetType | None = UNSET  # such as "10m"
+    unconfirmed: bool | UnsetType = UNSET
+
+    def changes(self) -> dict[str, Any]:
+        interval = self.interval
+        given = {
+            "interval": read_interval(interval) if isinstance(interval, str) else interval,
+            "unconfirmed": self.unconfirmed,
+        }
+        return super().changes() | {name: each for name, each in given.items() if each is not UNSET}
+
+    @property
+    def names_a_shop_option(self) -> bool:
+        return bool(self.interval or self.unconfirmed)
 
     @property
     def names_a_shop_rule(self) -> bool:
         given = (self.rule, self.target_cents, self.target, self.drop_percent, self.days)
-        return self.further_drops or any(value is not None for value in given)
+        more = (self.target_currency, self.direction, self.percent)
+        return self.further_drops or any(value is not None for value in (*given, *more))
 
     def shop_rule(self) -> Rule:
+        currencies = meanings_of(self.target_currency or "")
         with refusing():
+            if self.target_currency and not currencies:
+                raise ValueError(f"{self.target_currency!r} is not a currency such as EUR or €")
             return product_rule(
                 self.rule or "below",
                 self.target_cents,
@@ -94,4 +121,7 @@ class ShopTerms(Terms, kw_only=True):
                 percent=None if self.drop_percent is None else Decimal(repr(self.drop_percent)),
                 further=self.further_drops,
                 days=self.days,
+                direction=self.direction,
+                least=None if self.percent is None else Decimal(repr(self.percent)),
+                currencies=currencies,
             )

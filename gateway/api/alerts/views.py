@@ -9,7 +9,7 @@ from gateway.api.catalogs.alert_view import read_items, show_item
 from gateway.api.operation import view_from
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, State
-from lowtide.alerts.rules import Below, Compare, Low, Priced, Rise, Stock
+from lowtide.alerts.rules import Below, Compare, Low, Move, Priced, Rise, SoldOut, Stock
 from lowtide.alerts.wording import rule_words
 from lowtide.history import Segment
 from lowtide.ids import kind_of
@@ -21,16 +21,28 @@ from lowtide.times import SECOND, to_datetime
 from storage.tables.products import PRODUCTS
 from storage.tables.symbols import Quoted, read_quoted
 
-_RULE_NAMES: dict[type, str] = {Below: "below", Rise: "above", Stock: "in_stock", Low: "low"}
+_RULE_NAMES: dict[type, str] = {
+    Below: "below",
+    Rise: "above",
+    Stock: "in_stock",
+    Low: "low",
+    Move: "change",
+    SoldOut: "sold_out",
+}
 
 NO_PRICE_YET = "it is sold out and shows no price yet"
 
 
 def _show_product(view: AlertView, alert: Alert, product: Product | None) -> None:
-    view.product_id = alert.subject
+    view.product_id, view.unconfirmed = alert.subject, alert.options.unconfirmed
+    if interval := alert.options.interval:
+        view.interval = f"{interval / SECOND:.10g}s"
+    if isinstance(rule := alert.rule, Move):
+        view.direction, view.base_cents = rule.direction, rule.base
+        view.percent = float(rule.percent) if rule.percent else None
     if product is None:
         return
-    view.title = product.name if product.details.title else None
+    view.title = alert.options.title or (product.name if product.details.title else None)
     view.product_url, view.currency = product.url, product.currency
     view.problem = view.problem or product.problem
     if view.state is State.PENDING and product.confirmed and product.last_price is None:

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from gateway.api.operation import Call, Input, operation
 from gateway.api.products.operations import known_product
+from gateway.api.products.own_history import own_history, stays_at
 from lowtide.errors import matching
 from lowtide.history import Rollup, Segment, Source, extremes, lowest
 from lowtide.importing.sheets import safe_cell
@@ -17,7 +18,7 @@ from lowtide.money import from_cents
 from lowtide.products import Product
 from lowtide.reading.model import Availability
 from lowtide.times import DAY, Duration, to_datetime
-from storage.tables.history import every_segment, read_history
+from storage.tables.history import every_segment
 
 
 class Period(Input):
@@ -64,13 +65,17 @@ async def get_history(call: Call, id: str, query: Period) -> HistoryView:
     """At most about 1,000 rows: the segments themselves, or else roll-ups of whole days."""
     product = await known_product(call, id)
     since = query.since(call.service.clock.now())
-    days, rows = await read_history(call.service.db, product.shown, since)
+    stays = await stays_at(call, product)
+    days, rows = await own_history(call, stays, since)
+    low = product.all_time_low
+    if len(stays) > 1:
+        low = lowest(extremes(row)[0] for row in (await own_history(call, stays, 0)).rows)
     bounds = [extremes(row) for row in rows]
     return HistoryView(
         product.id,
         product.currency,
         {0: "segment", 1: "day"}.get(days, f"{days}d"),
-        product.all_time_low,
+        low,
         lowest(low for low, _ in bounds),
         max((high for _, high in bounds if high is not None), default=None),
         to_datetime(product.shown.last_seen) if product.shown else None,
@@ -90,10 +95,11 @@ async def download_history(call: Call, id: str) -> web.StreamResponse:
     await response.write(
         "\ufeffdate,last_seen,price,currency,availability,source,title,url\r\n".encode()
     )
-    async for segments in every_segment(call.service.db, product.shown):
-        text = StringIO()
-        csv.writer(text).writerows(_cells(product, segment) for segment in segments)
-        await response.write(text.getvalue().encode())
+    for stay in await stays_at(call, product):
+        async for segments in every_segment(call.service.db, stay.product.shown):
+            text = StringIO()
+            csv.writer(text).writerows(_cells(stay.product, row) for row in stay.within(segments))
+            await response.write(text.getvalue().encode())
     return response
 
 

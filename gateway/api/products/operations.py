@@ -11,7 +11,7 @@ from gateway.api.links import product_url, product_urls
 from gateway.api.operation import Call, Input, Problem, Reply, operation, view_from
 from gateway.api.paging import Paging
 from gateway.server.service import Service
-from lowtide.alerts.alert import Alert, State, follow_id
+from lowtide.alerts.alert import Alert, Options, State, follow_id
 from lowtide.alerts.notification import MEDIAN_PERIOD, verdict
 from lowtide.alerts.rules import Follow
 from lowtide.deals import Rating, comparable, rate
@@ -134,8 +134,8 @@ async def list_products(call: Call, query: Paging) -> ProductPage:
     own = user_span(call.user.id, follows=True)
     follows, next = await query.read(call, ALERTS_BY_USER, own)
     found = await service.db.get(PRODUCTS, [follow.subject for follow in follows])
-    products = [found[follow.subject] for follow in follows if follow.subject in found]
-    return ProductPage([view(product, service.settings) for product in products], next)
+    known = [follow for follow in follows if follow.subject in found]
+    return ProductPage([view(found[f.subject], service.settings, f.options) for f in known], next)
 
 
 @operation("GET", "/products/lookup")
@@ -149,7 +149,7 @@ async def look_up_product(call: Call, query: Link) -> ProductView:
 async def get_product(call: Call, id: str) -> ProductView:
     """A product, with its variants and a verdict on its price."""
     product = await known_product(call, id)
-    shown = view(product, call.service.settings)
+    shown = view(product, call.service.settings, await own_options(call, product.id))
     since = call.service.clock.now() - MEDIAN_PERIOD
     if median := await read_median(call.service.db, product.shown, since):
         shown.median_cents = median.value
@@ -207,6 +207,12 @@ async def own_alerts_on(call: Call, product: str) -> list[Alert]:
     return await call.service.db.scan(ALERTS_BY_USER, own, keys=keys, limit=10_000)
 
 
+async def own_options(call: Call, product: str) -> Options:
+    """With the caller's name for a product, and the links that they moved it from."""
+    follow = await find(call.service.db, ALERTS, follow_id(product, call.user.id))
+    return follow.options if follow else Options()
+
+
 async def known_product(call: Call, id: str) -> Product:
     """The caller's own corrected copy, if there is one, stands for the shared product."""
     return await as_seen_by(call, await shared_product(call, id))
@@ -246,7 +252,7 @@ def _chosen_for(product: Product) -> str | None:
     return "you" if product.owner else "everyone"
 
 
-def view(product: Product, settings: Settings) -> ProductView:
+def view(product: Product, settings: Settings, own: Options) -> ProductView:
     details, shown = product.details, product.shown
     return view_from(
         ProductView,
@@ -254,7 +260,7 @@ def view(product: Product, settings: Settings) -> ProductView:
         product,
         product_id=product.id,
         shop=settings.shop_at(product.host).name,
-        title=product.name if details.title else None,
+        title=own.title or (product.name if details.title else None),
         current_cents=shown.value if shown else None,
         availability=shown.availability if shown else None,
         last_checked=to_datetime(shown.last_seen) if shown else None,

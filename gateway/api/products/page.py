@@ -8,6 +8,7 @@ from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.views import view_of
 from gateway.api.operation import Call, operation
 from gateway.api.products.operations import known_product, own_alerts_on
+from gateway.api.products.own_history import own_history, stays_at
 from lowtide.alerts.notification import Sighting
 from lowtide.alerts.rules import Follow
 from lowtide.history import median, roll_up
@@ -15,7 +16,6 @@ from lowtide.products import Product
 from lowtide.times import DAY, to_datetime
 from storage.ports import Span
 from storage.tables.alerts import NOTIFICATIONS_BY_USER
-from storage.tables.history import read_history
 
 _FIRINGS_MAX = 200
 
@@ -64,7 +64,7 @@ async def get_summary(call: Call, id: str) -> Summary:
 
 async def _figures(call: Call, product: Product, days: int | None) -> Figures:
     since = call.service.clock.now() - days * DAY if days else 0
-    rows = (await read_history(call.service.db, product.shown, since)).rows
+    rows = (await own_history(call, await stays_at(call, product), since)).rows
     if not rows:
         return Figures(days)
     whole, usual = roll_up(rows), median(rows)

@@ -51,7 +51,8 @@ async def preview_link(call: Call, body: Link) -> Preview:
     known = (await current_products(service.db, [id])).get(id)
     if known is not None:
         id = known.id
-    if known is None or (known.fetched and not known.is_fresh(service.settings.shop_for(url), now)):
+    shop, _ = await read_shop(service.db, service.settings, service.settings.shop_for(url).name)
+    if known is None or (known.fetched and not known.is_fresh(shop, now)):
         await limit_fetches(call)
         if not await service.command_sender.submit([Add(id, url, now), Check(id)]):
             raise Problem(503, "Lowtide is too busy to read a page now; try again shortly")

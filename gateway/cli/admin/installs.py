@@ -3,6 +3,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time
+from gateway.cli.user.naming import whole_id
 from lowtide.terminal import print_table
 
 
@@ -32,4 +33,4 @@ def add(label: str, client: Client) -> None:
 @click.argument("install_id")
 def revoke(install_id: str, client: Client) -> None:
     """Make an install's token useless at once."""
-    client.call("DELETE", "installs", install_id)
+    client.call("DELETE", "installs", whole_id(client, "install", install_id))

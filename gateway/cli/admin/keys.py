@@ -3,6 +3,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time
+from gateway.cli.user.naming import whole_id
 from lowtide.terminal import print_table
 
 _user_option = click.option("--user", help="Whose keys; only an admin may name someone else.")
@@ -33,4 +34,4 @@ def add(user: str | None, label: str, client: Client) -> None:
 @_user_option
 def revoke(key_id: str, user: str | None, client: Client) -> None:
     """Make a key useless at once."""
-    client.call("DELETE", "keys", key_id, user=user)
+    client.call("DELETE", "keys", whole_id(client, "key", key_id, user=user), user=user)

@@ -5,6 +5,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, money
+from gateway.cli.user.naming import product_id
 from lowtide.terminal import print_table
 
 _price_option = click.option(
@@ -56,7 +57,13 @@ def reject(products: tuple[str, ...], price: str | None, client: Client) -> None
 
 def _decide(client: Client, products: tuple[str, ...], verb: str, price: str | None) -> None:
     for product in products:
-        client.call("POST", "quarantine", product, verb, body={"price": price})
+        client.call(
+            "POST",
+            "quarantine",
+            product_id(client, product, ("quarantine",)),
+            verb,
+            body={"price": price},
+        )
 
 
 @quarantine.command(cls=ClientCommand)
@@ -71,4 +78,4 @@ def reset(shop: str, client: Client) -> None:
 @click.argument("start")
 def strike(product: str, start: str, client: Client) -> None:
     """Remove a false segment from history. START is its `from` in `history --json`."""
-    client.call("POST", "products", product, "strike", body={"start": start})
+    client.call("POST", "products", product_id(client, product), "strike", body={"start": start})

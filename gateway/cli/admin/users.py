@@ -3,6 +3,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time
+from gateway.cli.user.naming import whole_id
 from lowtide.terminal import print_table
 
 
@@ -33,4 +34,4 @@ def invite(name: str, admin: bool, client: Client) -> None:
 @click.confirmation_option(prompt="Erase this user and all of their alerts?")
 def revoke(user_id: str, client: Client) -> None:
     """End a user's access and erase their data."""
-    client.call("DELETE", "users", user_id)
+    client.call("DELETE", "users", whole_id(client, "user", user_id))

@@ -14,8 +14,8 @@ def is_link(given: str) -> bool:
     return not re.fullmatch(r"[0-9a-z-]+", given)
 
 
-def product_id(client: Client, given: str) -> str:
-    """An alert's id stands for its product. A prefix is looked for among your own products."""
+def product_id(client: Client, given: str, lists: Iterable[str] = ("alerts", "products")) -> str:
+    """An alert's id stands for its product. A prefix is looked for in `lists`."""
     if is_link(given):
         return str(client.call("GET", "products", "lookup", url=given)["product_id"])
     if "-" in given:
@@ -26,7 +26,7 @@ def product_id(client: Client, given: str) -> str:
     try:
         return str(client.call("GET", "products", given)["product_id"])
     except UserError:
-        own = (each["product_id"] for name in ("alerts", "products") for each in client.every(name))
+        own = (each["product_id"] for name in lists for each in client.every(name))
         return _only((id for id in own if id and id.startswith(given)), "product", given)
 
 
@@ -41,6 +41,16 @@ def alert_id(client: Client, given: str) -> str:
         if each["alert_id"].startswith(start) or each["product_id"] == start
     )
     return _only(ids, "alert", given)
+
+
+def whole_id(client: Client, kind: str, given: str, **query: object) -> str:
+    """For a kind that the API lists. What starts none of its ids is left to the server."""
+    found = []
+    for page in client.pages("GET", f"{kind}s", **query):
+        found += [id for each in page[f"{kind}s"] if (id := each[f"{kind}_id"]).startswith(given)]
+        if given in found:
+            return given
+    return _only(found, kind, given) if given and found else given
 
 
 def _only(ids: Iterable[str], kind: str, given: str) -> str:

@@ -82,3 +82,17 @@ def refresh(named: tuple[str, ...], client: Client) -> None:
         raise UserError(f"the check gave no new price: {product['problem']}")
     else:
         click.echo(_describe(product))
+
+
+@products.command()
+@click.argument("product")
+@click.option("--name", "title", help="Your own name for it. An empty one goes back to the shop's.")
+@click.option("--link", "url", metavar="URL", help="Move your alerts and its history there.")
+def edit(product: str, client: Client, **given: str | None) -> None:
+    """Rename a product or move it to a new link, for yourself alone."""
+    body = {name: value for name, value in given.items() if value is not None}
+    if not body:
+        raise UserError("say what to change: --name or --link")
+    edited = client.call("PATCH", "products", product_id(client, product), body=body)
+    exit_if_json(edited)
+    click.echo(f"{_describe(edited)}\nProduct {edited['product_id']}")

@@ -10,6 +10,8 @@ from gateway.cli.options import together
 from lowtide.errors import UserError
 from lowtide.times import is_likely
 
+_RULES = ("below", "drop", "above", "in_stock", "low", "change", "sold_out")
+
 rule_options = together(
     click.option("--below", metavar="AMOUNT", help="At or under this, in the product's currency."),
     click.option("--drop", metavar="PERCENT", help="This far under today's price, such as 15%."),
@@ -17,6 +19,15 @@ rule_options = together(
     click.option("--above", metavar="AMOUNT", help="A rise above this."),
     click.option("--in-stock", is_flag=True, help="Back in stock; --below then caps the price."),
     click.option("--low", metavar="DAYS|all", help="Under the lowest price of that period."),
+    click.option("--change", type=click.Choice(["down", "up", "any"]), help="Every such move."),
+    click.option("--by", metavar="PERCENT", help="With --change, the least move, such as 5%."),
+    click.option("--sold-out", is_flag=True, help="When it sells out."),
+    click.option("--every", metavar="TIME|default", help="Check it this often, such as 10m."),
+    click.option(
+        "--unconfirmed/--confirmed",
+        default=None,
+        help="While the shop refuses Lowtide, take a price that two trusted installs agree on.",
+    ),
 )
 term_options = together(
     click.option("--margin", metavar="PERCENT", help="How far back it must go to re-arm."),
@@ -31,26 +42,29 @@ term_options = together(
 
 def rule_body(given: dict[str, Any]) -> dict[str, object]:
     """Empty if no rule was given."""
-    named = [name for name in ("below", "drop", "above", "in_stock", "low") if given[name]]
+    named = [name for name in _RULES if given[name]]
     if len(named) > 1 and named != ["below", "in_stock"]:
-        raise UserError("give only one of --below, --drop, --above, --in-stock and --low")
+        raise UserError(
+            "give only one rule: " + ", ".join(f"--{each.replace('_', '-')}" for each in named)
+        )
+    if given["by"] and not given["change"]:
+        raise UserError("--by goes with --change")
     if given["further"] and named not in (["below"], ["drop"]):
         raise UserError("--further goes with --below or --drop")
     body: dict[str, object] = {"further_drops": True} if given["further"] else {}
     for name in ("below", "above"):
         if given[name]:
-            body |= {
-                "rule": name,
-                "target": number(given[name].strip("$€£¥ "), name, "65 or 64.99"),
-            }
+            body |= {"rule": name} | _target(given[name], name)
     if given["drop"]:
-        body["drop_percent"] = percent = float(number(given["drop"].rstrip("% "), "drop", "15%"))
+        body["drop_percent"] = percent = _percent(given["drop"], "drop")
         if not 0 < percent < 100:
             raise UserError("--drop must be over 0% and under 100%")
-        if percent < 1 and "%" not in given["drop"]:
-            raise UserError(
-                f"--drop {given['drop']} could be a fraction; write it with %, as in 15%"
-            )
+    if given["change"]:
+        body |= {"rule": "change", "direction": given["change"]}
+    if given["by"]:
+        body["percent"] = _percent(given["by"], "by")
+    if given["sold_out"]:
+        body["rule"] = "sold_out"
     if given["in_stock"]:
         body["rule"] = "in_stock"
     if low := given["low"]:
@@ -60,8 +74,29 @@ def rule_body(given: dict[str, Any]) -> dict[str, object]:
     return body
 
 
+def _target(text: str, option: str) -> dict[str, str]:
+    """A currency's sign or code goes along, so that the server can refuse the wrong one."""
+    parts = re.fullmatch(r"([^\d.,-]*)(\d[\d.,]*)(\D*)", text)
+    before, amount, after = (part.strip() for part in parts.groups()) if parts else ("", text, "")
+    if (before and after) or "%" in after:
+        amount = text
+    target = {"target": number(amount, option, "65 or 64.99")}
+    return target | {"target_currency": before or after} if before or after else target
+
+
+def _percent(text: str, option: str) -> float:
+    percent = float(number(text.rstrip("% "), option, "15%"))
+    if 0 < percent < 1 and "%" not in text:
+        raise UserError(f"--{option} {text} could be a fraction; write it with %, as in 15%")
+    return percent
+
+
 def terms_body(given: dict[str, Any]) -> dict[str, object]:
-    body = {name: given[name] for name in ("once", "note") if given[name] is not None}
+    body = {
+        name: given[name] for name in ("once", "note", "unconfirmed") if given.get(name) is not None
+    }
+    if (every := given.get("every")) is not None:
+        body["interval"] = None if every == "default" else every
     if (margin := given["margin"]) is not None:
         body["rearm_percent"] = percent = float(number(margin.rstrip("% "), "margin", "5%"))
         if percent > 100:

@@ -33,12 +33,25 @@ export const plainAmount = (cents, currency) =>
 
 /** Minor units of "65", "64,99" or "$1,299.00", or null for what is no amount. */
 export function parseAmount(text, currency) {
+  if (currency && namesAnother(text, currency)) return null;
   const places = digits(currency);
   const bare = text.replace(/[\s'’]/g, "").replace(/^[\p{L}\p{Sc}]+|[\p{L}\p{Sc}]+$/gu, "");
   const fraction = places ? `(?:[.,](\\d{0,${places}}))?` : "";
   const found = new RegExp(`^(\\d*|[1-9]\\d{0,2}(?:[.,]\\d{3})+?)${fraction}$`).exec(bare);
   const cents = found && Number(found[1].replace(/\D/g, "") + (found[2] ?? "").padEnd(places, "0"));
   return cents > 0 && Number.isSafeInteger(cents) ? cents : null;
+}
+
+/** Whether an amount is written with the sign or code of some other currency. */
+function namesAnother(text, currency) {
+  const mark = text.replace(/[^\p{L}\p{Sc}]/gu, "").toUpperCase();
+  const written = ["code", "symbol", "narrowSymbol"].map((currencyDisplay) =>
+    formatter(Intl.NumberFormat, { style: "currency", currency, currencyDisplay })
+      .format(1)
+      .normalize("NFKC")
+      .toUpperCase(),
+  );
+  return !written.some((each) => each.includes(mark.normalize("NFKC")));
 }
 
 export const number = (value, places = 0) =>

@@ -7,9 +7,10 @@ import { stockBadge } from "../parts/alert-words.js";
 import { candidatesOf, choices, wrongPrice } from "../parts/choice.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
+import { checkButton } from "../parts/product-actions.js";
 import { reading } from "../parts/reading.js";
 import { ruleFields, saveAlert } from "../parts/rule-form.js";
-import { attempt, button, link, notice, toast } from "../parts/ui.js";
+import { attempt, button, link, notice, toast, when } from "../parts/ui.js";
 import { waysToAdd } from "../parts/ways-to-add.js";
 
 const EXTENSION =
@@ -158,6 +159,8 @@ async function offer(preview, show, draft = {}) {
             "div.row",
             h("span.price", money(product.current_cents, product.currency)),
             stockBadge(product),
+            h("span.soft.small", "Checked ", when(product.last_checked)),
+            checkButton(product, (now) => show({ product: now, problem: now.problem }, draft)),
           ),
         ),
       ),

@@ -1,7 +1,7 @@
 // All of a user's alerts. What is searched for and shown lives in the address.
 
 import { get, patch, remove, withQuery } from "../lib/api.js";
-import { fill, h, keepFresh, refill } from "../lib/dom.js";
+import { fill, h, keepFresh, markStale, refill } from "../lib/dom.js";
 import { count, money, number, sentence } from "../lib/format.js";
 import { alertButtons } from "../parts/alert-buttons.js";
 import { parseTags } from "../parts/alert-options.js";
@@ -148,7 +148,13 @@ function bulkButtons(chosen, refresh) {
     field("Add tags", input("add"), "Separated by commas"),
     field("Remove tags", input("drop")),
   ];
+  async function check() {
+    const { checkProducts } = await import("../parts/product-actions.js");
+    await checkProducts([...chosen.values()].map((alert) => alert.product_id).filter(Boolean));
+    for (const seconds of [1, 3, 6, 12, 20]) setTimeout(markStale, seconds * 1000);
+  }
   return [
+    button("Check now", check, "small"),
     button("Pause", pausing(true, "paused"), "small"),
     button("Resume", pausing(false, "resumed"), "small"),
     button("Re-arm", act({ action: "rearm" }, "re-armed", canRearm), "small"),

@@ -18,6 +18,7 @@ import { confirmThen, field, removal, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
 import { icon } from "../parts/icons.js";
 import { picture } from "../parts/picture.js";
+import { checkButton, editButton } from "../parts/product-actions.js";
 import { reading } from "../parts/reading.js";
 import { addAlert } from "../parts/rule-form.js";
 import {
@@ -70,7 +71,7 @@ const awaitsSchedule = ({ tier }, { tracked, alerts }) =>
   tier === "untracked" &&
   (alerts.length ? alerts.some((alert) => !ended(alert) && !alert.paused) : tracked);
 
-function top(product, summary) {
+function top(product, summary, refresh) {
   const { product_id: id, title, url, variants } = product;
   const onchange = ({ target }) => go(`/app/products/${target.value}`);
   return h(
@@ -90,6 +91,7 @@ function top(product, summary) {
             "span.soft.small",
             product.last_checked ? ["Checked ", when(product.last_checked)] : "Not checked yet",
           ),
+          checkButton(product, refresh),
           wrongPrice(product, (chosen) => go(`/app/products/${chosen.product_id}`)),
         ),
         product.next_check_reason &&
@@ -185,6 +187,7 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
         () => addAlert(product, refresh),
         alerts.length ? "" : "primary",
       ),
+      tracked && editButton(product, refresh),
       tracked && button("Stop tracking", stop, "quiet"),
     ),
   );
@@ -235,7 +238,7 @@ export default function productPage({ params, signal }) {
     };
     return h(
       "div.page",
-      top(product, summary),
+      top(product, summary, refresh),
       product.private &&
         notice(
           "",

@@ -14,6 +14,16 @@ const COOLDOWNS = [
   ["604800s", "1 week"],
 ];
 
+const INTERVALS = [
+  ["", "As often as the shop's others"],
+  ["300s", "Every 5 minutes"],
+  ["900s", "Every 15 minutes"],
+  ["3600s", "Every hour"],
+  ["21600s", "Every 6 hours"],
+];
+const UNCONFIRMED =
+  "If the shop refuses Lowtide, tell me an unconfirmed price that two trusted shoppers report";
+
 export const parseTags = (text) =>
   text
     .split(",")
@@ -29,12 +39,16 @@ function endOfDay(date) {
 export const channelName = (channel) => channel.label || `${channel.type}: ${channel.address}`;
 
 /** The fields, and `read`, which gives only what was changed, so that defaults stay defaults. */
-export async function alertOptions(alert = {}, ...more) {
+export async function alertOptions(alert = {}, more = null, fetched = false) {
   const { channels } = await get("/channels");
   const cooldowns = new Map(COOLDOWNS);
   if (!cooldowns.has(alert.cooldown ?? ""))
     cooldowns.set(alert.cooldown, duration(parseFloat(alert.cooldown) * 1000));
+  const intervals = new Map(INTERVALS);
+  if (!intervals.has(alert.interval ?? ""))
+    intervals.set(alert.interval, `Every ${duration(parseFloat(alert.interval) * 1000)}`);
   const controls = {
+    interval: select("interval", [...intervals], alert.interval),
     note: input("note", { value: alert.note, maxlength: 1000 }),
     tags: input("tags", { value: alert.tags?.join(", ") }),
     rearm_percent: input("rearm", {
@@ -55,12 +69,14 @@ export async function alertOptions(alert = {}, ...more) {
     tags: parseTags,
     rearm_percent: (text) => (text ? Number(text) : null),
     cooldown: (text) => text || null,
+    interval: (text) => text || null,
     expires_at: (text) => (text ? endOfDay(text) : null),
   };
   const first = Object.fromEntries(
     Object.entries(controls).map(([name, control]) => [name, control.value]),
   );
   const once = checkbox("once", "Fire only once", alert.once);
+  const unconfirmed = checkbox("unconfirmed", UNCONFIRMED, alert.unconfirmed);
   const boxes = channels.map((channel) =>
     checkbox("channel", channelName(channel), alert.channels?.includes(channel.channel_id), {
       value: channel.channel_id,
@@ -83,13 +99,15 @@ export async function alertOptions(alert = {}, ...more) {
         field("Rest after firing", controls.cooldown),
         field("Expires after", controls.expires_at),
       ),
-      h("div", once, more),
+      fetched && field("Check it", controls.interval, "As far as the shop's limit has room"),
+      h("div", once, fetched && unconfirmed, more),
       boxes.length > 1 &&
         h("fieldset", h("legend", "Send only to (all, if none is ticked)"), boxes),
     ),
   );
   const ticked = () => ({
     once: once.control.checked,
+    unconfirmed: unconfirmed.control.checked,
     channels: boxes.filter((box) => box.control.checked).map((box) => box.control.value),
   });
   const firstTicked = ticked();

@@ -14,7 +14,10 @@ const KINDS = {
   low: "New low",
   in_stock: "Back in stock",
   above: "Rises",
+  change: "Changes",
+  sold_out: "Sells out",
 };
+const DIRECTIONS = { down: "Any drop", up: "Any rise", any: "Any change" };
 
 const LADDER =
   "A ladder: a day after firing, or after the rest chosen here, it fires again at 5% under the " +
@@ -23,6 +26,8 @@ const LADDER =
 /** Rounded down as the server does, so that the drop is never smaller than was asked for. */
 const percentOff = (cents, share) =>
   Number((BigInt(cents) * BigInt(10_000 - Math.round(share * 100))) / 10_000n);
+
+const readPercent = ({ value }) => Number(value.replace(",", ".").replace("%", ""));
 
 /** For each kind: its fields, and `plan`, which gives the terms and says what they come to. */
 function kindsFor(product, figures, alert, typed, changed) {
@@ -40,6 +45,15 @@ function kindsFor(product, figures, alert, typed, changed) {
   const target = amount("below", now && percentOff(now, 10));
   const [ceiling, cap] = [amount("above", now), amount("in_stock", null)];
   const share = input("percent", { inputmode: "decimal", value: typed.get("percent") ?? "10" });
+  const direction = select(
+    "direction",
+    DIRECTIONS,
+    typed.get("direction") ?? alert?.direction ?? "down",
+  );
+  const least = input("least", {
+    inputmode: "decimal",
+    value: typed.get("least") ?? alert?.percent,
+  });
   const periods = new Map([
     ["30", "30 days"],
     ["90", "90 days"],
@@ -86,7 +100,7 @@ function kindsFor(product, figures, alert, typed, changed) {
     percent: {
       fields: field("Drop, %", share),
       plan() {
-        const value = Number(share.value.replace(",", ".").replace("%", ""));
+        const value = readPercent(share);
         if (!(value > 0 && value < 100)) return null;
         if (now) return below(percentOff(now, value));
         return [{ rule: "below", drop_percent: value }, `Fires ${value}% under its first price.`];
@@ -120,6 +134,22 @@ function kindsFor(product, figures, alert, typed, changed) {
         ];
       },
     },
+    change: {
+      fields: [field("Which way", direction), field("By at least, % (optional)", least)],
+      plan() {
+        const value = readPercent(least);
+        if (!(value >= 0 && value < 100)) return null;
+        const move = DIRECTIONS[direction.value].replace("Any", "every");
+        return [
+          { rule: "change", direction: direction.value, percent: value || null },
+          value ? `Fires on ${move} of ${value}% or more. Small steps add up.` : `Fires on ${move}.`,
+        ];
+      },
+    },
+    sold_out: {
+      fields: [],
+      plan: () => [{ rule: "sold_out" }, ["Fires when it sells out.", !buyable && already]],
+    },
     above: {
       fields: field(inCurrency("Above"), ceiling),
       plan() {
@@ -150,7 +180,7 @@ export async function ruleFields(product, alert, draft = {}) {
   const typed = (draft.typed ??= new Map());
   const [{ figures, alerts }, options] = await Promise.all([
     get(`/products/${product.product_id}/summary`),
-    draft.options ?? alertOptions(alert, further),
+    draft.options ?? alertOptions(alert, further, !product.private),
   ]);
   draft.options = options;
   if (alert?.further_drops) options.element.open = true;
@@ -163,11 +193,9 @@ export async function ruleFields(product, alert, draft = {}) {
   let kind;
 
   function explain() {
-    fill(
-      outcome,
-      kinds[kind].plan()?.[1] ??
-        `Enter ${kind === "percent" ? "a percentage under 100" : "an amount, such as 64.99"}.`,
-    );
+    const amount = `an amount${product.currency ? ` in ${product.currency}` : ""}, such as 64.99`;
+    const wanted = ["percent", "change"].includes(kind) ? "a percentage under 100" : amount;
+    fill(outcome, kinds[kind].plan()?.[1] ?? `Enter ${wanted}.`);
   }
 
   function choose(chosen) {
