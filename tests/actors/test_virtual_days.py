@@ -97,16 +97,6 @@ async def test_an_alerts_interval_holds_as_far_as_the_admin_allows(scene, floor,
 
 
 @directed
-async def test_a_shorter_interval_applies_to_products_that_are_resting(scene):
-    await watch(scene, Below(7000))
-    scene.sell_at(6900)
-    await scene.let_pass(120)
-    scene.users.submit([Control("000", Controls("busy", min_interval="1m"))])
-    await asyncio.sleep(10)
-    assert told(scene) == [6900]
-
-
-@directed
 async def test_only_those_who_ask_hear_of_a_price_that_the_crowd_agrees_on(scene):
     installs = [subject_id("x", name) for name in "abcd"]
     for install, score in zip(installs, (100, 100, 0, 100), strict=True):

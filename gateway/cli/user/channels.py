@@ -5,6 +5,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup, together
 from gateway.cli.output import exit_if_json, wants_json
+from gateway.cli.user.naming import whole_id
 from lowtide.errors import UserError
 from lowtide.terminal import plain, print_json, print_table
 
@@ -109,7 +110,7 @@ def add(kind: str, address: str, token: str | None, client: Client, **options: A
 @click.argument("channel")
 def test(channel: str, client: Client) -> None:
     """Send a test message now."""
-    trial = client.call("POST", "channels", channel, "test")
+    trial = client.call("POST", "channels", whole_id(client, "channel", channel), "test")
     if not trial["delivered"]:
         if wants_json():
             print_json(trial)
@@ -141,7 +142,7 @@ def disable(channel: str, client: Client) -> None:
 
 
 def _change(channel: str, body: dict[str, Any], client: Client) -> None:
-    changed = client.call("PATCH", "channels", channel, body=body)
+    changed = client.call("PATCH", "channels", whole_id(client, "channel", channel), body=body)
     exit_if_json(changed)
     _print([changed])
 
@@ -150,7 +151,7 @@ def _change(channel: str, body: dict[str, Any], client: Client) -> None:
 @click.argument("channel")
 def resend(channel: str, client: Client) -> None:
     """Send an email address its link to confirm again."""
-    client.call("POST", "channels", channel, "confirmation")
+    client.call("POST", "channels", whole_id(client, "channel", channel), "confirmation")
     click.echo("The link was sent.")
 
 
@@ -158,4 +159,4 @@ def resend(channel: str, client: Client) -> None:
 @click.argument("channel")
 def delete(channel: str, client: Client) -> None:
     """Delete a channel."""
-    client.call("DELETE", "channels", channel)
+    client.call("DELETE", "channels", whole_id(client, "channel", channel))

@@ -5,6 +5,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import JsonCommand
 from gateway.cli.output import exit_if_json, local_time
+from gateway.cli.user.naming import whole_id
 from lowtide.terminal import plain, print_table
 
 
@@ -19,7 +20,7 @@ def inbox(notification: str | None, limit: int, resend: bool, client: Client) ->
     if notification:
         if resend:
             client.call("POST", "notifications", notification, "resend")
-        answer = client.call("GET", "notifications", notification)
+        answer = client.call("GET", "notifications", whole_id(client, "notification", notification))
     else:
         answer = client.call("GET", "notifications", limit=limit)
     exit_if_json(answer)

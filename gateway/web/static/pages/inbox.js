@@ -36,7 +36,11 @@ function item(each, seenUntil) {
       "div.what",
       addressOf(each) ? h("a", { href: addressOf(each) }, headline) : h("strong", headline),
       product
-        ? [each.cents && prices(each), each.note && h("p.soft", `Your note: ${each.note}`)]
+        ? [
+            each.cents && prices(each),
+            each.unconfirmed && h("p.soft", "The shop refuses Lowtide. Two shoppers reported this."),
+            each.note && h("p.soft", `Your note: ${each.note}`),
+          ]
         : h("p.soft.lines", prose(message)),
       h("div.soft.small", when(each.created_at), isNew && h("span.fresh", "New")),
       deliveries(each.notification_id),
