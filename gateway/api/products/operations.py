@@ -252,7 +252,7 @@ def _chosen_for(product: Product) -> str | None:
     return "you" if product.owner else "everyone"
 
 
-def view(product: Product, settings: Settings, own: Options) -> ProductView:
+def view(product: Product, settings: Settings, own: Options | None = None) -> ProductView:
     details, shown = product.details, product.shown
     return view_from(
         ProductView,
@@ -260,7 +260,7 @@ def view(product: Product, settings: Settings, own: Options) -> ProductView:
         product,
         product_id=product.id,
         shop=settings.shop_at(product.host).name,
-        title=own.title or (product.name if details.title else None),
+        title=(own and own.title) or (product.name if details.title else None),
         current_cents=shown.value if shown else None,
         availability=shown.availability if shown else None,
         last_checked=to_datetime(shown.last_seen) if shown else None,
