@@ -115,8 +115,11 @@ def wake(alert: Alert, latest: Latest, now: int) -> Step:
 
 def edit(alert: Alert, rule: Rule | None, options: Options, latest: Latest, now: int) -> Step:
     """A new rule starts afresh. New options keep the state, so that no drop is told twice."""
+    resolved = rule and rule.resolve(latest.change)
+    if isinstance(resolved, Below) and _has_target(alert, resolved.target):
+        alert, rule = _with_ladder(alert, resolved.further, now), None
     edited = replace(alert, options=options)
-    if rule is not None and rule.resolve(latest.change) != alert.rule:
+    if rule is not None and resolved != alert.rule:
         return start(replace(edited, rule=rule), latest, now)
     state = alert.state
     if state is State.EXPIRED and (options.expires_at is None or options.expires_at > now):
@@ -139,6 +142,22 @@ def edit(alert: Alert, rule: Rule | None, options: Options, latest: Latest, now:
             return step
     # It has kept up with the changes, and those still on their way are for it too.
     return Step(_keep_side(alert, replace(edited, triggers=_triggers(edited, values))))
+
+
+def _has_target(alert: Alert, target: int | None) -> bool:
+    return isinstance(alert.rule, Below) and target is not None and alert.rule.target == target
+
+
+def _with_ladder(alert: Alert, further: bool, now: int) -> Alert:
+    """Asking for further drops, or no longer, is an option: the drop that was told stays told."""
+    assert isinstance(alert.rule, Below)
+    if further == alert.rule.further:
+        return alert
+    alert = replace(alert, rule=replace(alert.rule, further=further))
+    if not alert.awaits_recovery:
+        return alert
+    timer = max((alert.fired_at or now) + _rest(alert, State.FIRED), now) if further else None
+    return replace(alert, state=State.FIRED, further=None, timer=timer)
 
 
 def catch_up(alert: Alert, missed: Iterable[Values], now: int) -> Alert:

@@ -22,7 +22,7 @@ async def test_many_links_to_one_variant_are_one_product(start, shop):
         sell("79.99")
         paths = ["/p/kettle", "/old", "/sale/p/kettle", "/old"]
         links = [f"{shortener.url}/x", *(shop.url + path for path in paths)]
-        alerts = [await track(server.admin, link, 6500) for link in links]
+        alerts = [await track(server.admin, link, 6500 + n) for n, link in enumerate(links)]
         assert len({alert["product_id"] for alert in alerts}) == 1
         assert alerts[0]["product_url"] == f"{shop.url}/p/kettle"
         other = await track(server.admin, shop.sell("/mug", "79.99", title="Mug"), 6500)

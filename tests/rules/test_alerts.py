@@ -47,9 +47,9 @@ class Story:
         self.now = until
         return self
 
-    def set(self, **options):
+    def set(self, rule=None, **options):
         changed = replace(self.alert.options, **options)
-        self._take(transitions.edit(self.alert, None, changed, self.latest, self.now))
+        self._take(transitions.edit(self.alert, rule, changed, self.latest, self.now))
         return self
 
     def rearm(self):
@@ -211,6 +211,14 @@ def test_pausing_and_editing_lose_no_drop_that_holds_and_repeat_none():
     assert story.told == []
     assert story.set(paused=False).set(note="x").set(paused=True).set(paused=False).told == [90]
     assert story.set(paused=True).prices(200).set(paused=False).prices(70).told == [90, 70]
+
+
+def test_turning_further_drops_on_or_off_repeats_no_drop():
+    story = Story(Below(100), 200).prices(90).set(Below(100, further=True))
+    assert story.wait(48 * HOUR).told == [90]
+    assert story.prices(80).wait(48 * HOUR).told == [90, 80]
+    assert story.set(Below(100)).prices(60).wait(48 * HOUR).told == [90, 80]
+    assert story.prices(200, 95).told == [90, 80, 95]
 
 
 def test_a_first_price_is_not_compared_with_itself():

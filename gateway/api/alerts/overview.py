@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from math import inf
 from operator import itemgetter
 from typing import Annotated, Any, Literal, NamedTuple
@@ -18,6 +19,7 @@ from lowtide.deals import sparkline
 from lowtide.history import Segment
 from lowtide.ids import kind_of
 from lowtide.products import Product
+from lowtide.settings import Settings
 from lowtide.times import DAY
 from storage.tables.alerts import ALERTS, user_alert_ids, user_alerts, user_span
 from storage.tables.history import read_history
@@ -32,7 +34,7 @@ Sort = Literal["newest", "closest", "changed", "name", "price"]
 
 
 class Selection(Input):
-    """`search` looks for each of its words in titles, links, symbols, notes and tags."""
+    """`search` looks for each of its words in titles, shops, links, symbols, notes and tags."""
 
     search: Label = ""
     tag: Label = ""
@@ -118,7 +120,9 @@ async def _matching(call: Call, query: Selection) -> list[str]:
         lines = [_Line(alert, products.get(alert.subject)) for alert in alerts]
         if words:
             names = await _other_names(call, lines)
-            lines = [line for line in lines if all(map(_text(line, names).__contains__, words))]
+            texts = [_text(line, names, call.service.settings) for line in lines]
+            found = [all(word in text for word in words) for text in texts]
+            lines = list(compress(lines, found))
         for line in lines:
             rank = rank_of(line) if line.product and line.product.shown else None
             if rank is None:
@@ -159,16 +163,16 @@ _RANKS: dict[Sort, Callable[[Any], Any]] = {
 }
 
 
-def _text(line: _Line, names: dict[str, str]) -> str:
+def _text(line: _Line, names: dict[str, str], settings: Settings) -> str:
     alert, product = line
+    shop = settings.shop_at(product.host).name if product else ""
     name = (
         f"{product.details.title or ''} {product.variant or ''} {product.url}"
         if product
         else names.get(alert.subject, "")
     )
-    return _plain(
-        f"{name} {alert.options.title} {alert.options.note} {' '.join(alert.options.tags)}"
-    )
+    options = alert.options
+    return _plain(f"{name} {shop} {options.title} {options.note} {' '.join(options.tags)}")
 
 
 def _plain(text: str) -> str:

@@ -14,7 +14,7 @@ from gateway.server.service import Service
 from lowtide.alerts.alert import Alert, Options, State, follow_id
 from lowtide.alerts.notification import MEDIAN_PERIOD, verdict
 from lowtide.alerts.rules import Follow
-from lowtide.deals import Rating, comparable, rate
+from lowtide.deals import Rating, comparable, rate, usual_price
 from lowtide.ids import copy_id, private_product_id
 from lowtide.products import Product
 from lowtide.products.outlook import next_check
@@ -86,6 +86,7 @@ class ProductView(Struct, kw_only=True):
     problem: str | None
     # Lists leave these out.
     median_cents: int | None = None  # of 90 days
+    usual_cents: int | None = None  # the median, if it rests on a week of history
     verdict: str | None = None
     rating: Rating = "unknown"
     variants: list[VariantView] = field(default_factory=list)
@@ -152,7 +153,7 @@ async def get_product(call: Call, id: str) -> ProductView:
     shown = view(product, call.service.settings, await own_options(call, product.id))
     since = call.service.clock.now() - MEDIAN_PERIOD
     if median := await read_median(call.service.db, product.shown, since):
-        shown.median_cents = median.value
+        shown.median_cents, shown.usual_cents = median.value, usual_price(*median)
         shown.rating = rate(product.buyable, median, product.all_time_low)
         if product.buyable and product.confirmed:
             usual = comparable(median, product.confirmed.previous) or (None, 0)
