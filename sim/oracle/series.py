@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from itertools import zip_longest
 from math import ceil, floor
 from typing import Any
 
@@ -19,11 +20,17 @@ Averages = dict[tuple[str, int], list[Decimal]]  # after each closed day, by wha
 def over_low(price: int, earlier: Sequence[Any], at: int, day: int, series: str) -> Fraction | None:
     """The percentage by which a price is over the lowest buyable one in the earlier segments."""
     days = int(series.partition(":")[2] or 0)
+    since = at - days * day
     seen = [
         segment.value
-        for segment in earlier
+        for segment, following in zip_longest(earlier, earlier[1:])
         if segment.availability != "out_of_stock"
-        and (not days or segment.last_seen >= at - days * day)
+        and (
+            not days
+            or segment.last_seen >= since
+            # A price is in force until the next one, unless nobody looked for a long while.
+            or (following and not following.after_gap and following.first_seen > since)
+        )
     ]
     return Fraction(100 * (price - min(seen)), min(seen)) if seen else None
 
