@@ -5,6 +5,7 @@ name: lowtide
 services:
   lowtide:
     build: .
+    hostname: lowtide  # so that it answers other services, such as Prometheus, under that name
     command: [serve, --host, 0.0.0.0, --config, /etc/lowtide.toml]
     configs:
       - source: settings

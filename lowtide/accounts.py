@@ -11,6 +11,8 @@ class User(Struct, frozen=True, omit_defaults=True):
     created_at: int
     admin: bool = False
     version: int = 0
+    invited: bool = False  # and has not signed in yet
+    link_round: int = 0  # an emailed link works only in the round that it was sent in
 
 
 class ApiKey(Struct, frozen=True, omit_defaults=True):

@@ -54,7 +54,7 @@ class HttpWeb:
         _gate.set(gate)
         deadline_s = PAGE_DEADLINE_S * patience(bytes_max)
         headers = {**headers, "User-Agent": USER_AGENT}
-        with _as_web_errors(deadline_s):
+        with _as_web_errors(deadline_s, PrivateAddress.FOR_SHOPS):
             async with (
                 asyncio.timeout(deadline_s),
                 self._shops.get(
@@ -82,7 +82,7 @@ class HttpWeb:
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
         start = b""
-        with _as_web_errors(POST_DEADLINE_S):
+        with _as_web_errors(POST_DEADLINE_S, PrivateAddress.FOR_CHANNELS):
             deadline = asyncio.get_running_loop().time() + POST_DEADLINE_S
             async with asyncio.timeout_at(deadline):
                 r = await self._channels.post(
@@ -146,7 +146,7 @@ def _session(
 
 
 @contextmanager
-def _as_web_errors(deadline_s: int) -> Iterator[None]:
+def _as_web_errors(deadline_s: int, if_private: str) -> Iterator[None]:
     try:
         yield
     except TimeoutError:
@@ -154,7 +154,7 @@ def _as_web_errors(deadline_s: int) -> Iterator[None]:
     except aiohttp.ClientConnectorError as error:
         # With several addresses for one name, the connector merges the errors into one text.
         if PrivateAddress.REASON in str(error.os_error):
-            raise Forbidden(f"{error.host} {PrivateAddress.REASON}") from None
+            raise Forbidden(f"{error.host} {if_private}") from None
         raise Dropped(f"could not connect to {error.host}: {explain(error.os_error)}") from None
     except (aiohttp.ClientConnectionError, OSError) as error:
         # aiohttp may add the URL, which can hold a channel's secret.

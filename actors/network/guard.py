@@ -14,11 +14,16 @@ _NEVER_PUBLIC = [
 
 
 class PrivateAddress(OSError):
-    REASON = "is not a public address (see allow_private in the settings)"
+    REASON = "is not a public address"
+    FOR_SHOPS = f"{REASON} (see allow_private in the settings)"
+    FOR_CHANNELS = f"{REASON} (see allow_private_channels in the settings)"
 
 
 class Guard:
-    def __init__(self, allow_private: Iterable[str]) -> None:
+    def __init__(
+        self, allow_private: Iterable[str], reason: str = PrivateAddress.FOR_SHOPS
+    ) -> None:
+        self._reason = reason
         self._allowed = [ip_network(network) for network in allow_private]
 
     def check(self, text: str) -> None:
@@ -29,7 +34,7 @@ class Guard:
             and not any(address in network for network in _NEVER_PUBLIC)
         )
         if not public and not any(address in network for network in self._allowed):
-            raise PrivateAddress(f"{text} {PrivateAddress.REASON}")
+            raise PrivateAddress(f"{text} {self._reason}")
 
     def check_host(self, host: str) -> None:
         """Refuse early what is plainly private. Names are judged when their socket opens."""

@@ -15,6 +15,7 @@ from actors.notifier.results import Result
 from actors.notifier.sending import attempt
 from lowtide.delivery.channels import Apprise, Channel, Email, Ntfy
 from lowtide.delivery.delivery_state import Fault, Queue, Refusal, is_due, retry_wait, sent
+from lowtide.delivery.hours import Preferences, quiet_until
 from lowtide.times import MINUTE
 
 _SENDERS_MAX = 32  # for one channel
@@ -28,12 +29,17 @@ class ChannelQueue:
     channel: Channel | None = None  # as last read; None if it was deleted
     messages: deque[list[PendingDelivery]] = field(default_factory=deque)  # several in a digest
     held: set[str] = field(default_factory=set)  # deliveries' keys, until their results commit
+    quiet: Preferences | None = None  # if it keeps quiet hours
     senders: int = 0
     successes: int = 0  # in a row
     failures: int = 0  # in a row
     sent_lately: int = 0  # since it was last given deliveries
     paused_until: int = 0
     more: bool = False  # more may be due, so check again after the next commit
+
+    def was_quiet_at(self, time: int) -> bool:
+        """A wait that the user asked for is no delay."""
+        return self.quiet is not None and quiet_until(self.quiet, time) > time
 
     def free_at(self, now: int) -> int:
         return now if is_due(self.paused_until, now) else self.paused_until
@@ -112,7 +118,7 @@ class Senders:
             delivery = each.delivery if refusal else sent(each.delivery, now)
             self.finish(Result(delivery, channel, now, refusal), commit_now=not queue.messages)
         seen_at = getattr(pending[0].notification.about, "seen_at", None)
-        if refusal is None and seen_at and not channel.digest:
+        if refusal is None and seen_at and not (channel.digest or queue.was_quiet_at(seen_at)):
             count_delay(self._counts, max(now - seen_at, 0))
 
     def _note_failure(self, queue: ChannelQueue, refusal: Refusal, now: int) -> None:

@@ -168,8 +168,9 @@ class DeliveryScheduler:
         now: int,
     ) -> DueQuery | None:
         start = queue.free_at(now)
-        if preferences and not channel.ignore_quiet_hours:
-            start = quiet_until(preferences, start)
+        queue.quiet = None if channel.ignore_quiet_hours else preferences
+        if queue.quiet:
+            start = quiet_until(queue.quiet, start)
         if start > now:
             self._other.add(channel.id, start)
             return None

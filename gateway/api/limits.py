@@ -1,6 +1,8 @@
 """Rate limits and quotas."""
 
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from gateway.api.operation import Call, Problem
@@ -11,6 +13,10 @@ from storage.tables.accounts import CHANNELS, KEYS_BY_USER
 from storage.tables.alerts import ALERTS_BY_USER, user_span
 
 
+class Outage(Problem):
+    """Something that this server depends on does not work."""
+
+
 async def limit_rate(
     service: Service, counter: str, limit: int, window: int, uses: int = 1
 ) -> None:
@@ -19,6 +25,20 @@ async def limit_rate(
         wait_s = (window - now % window) // SECOND + 1
         detail = f"over the limit of {limit:,} in {in_words(window)}"
         raise Problem(429, detail, {"Retry-After": str(wait_s)})
+
+
+@asynccontextmanager
+async def limit_unless_outage(
+    service: Service, counter: str, limit: int, window: int
+) -> AsyncIterator[None]:
+    """A use that fails through this server's own fault is given back."""
+    now = service.clock.now()
+    await limit_rate(service, counter, limit, window)
+    try:
+        yield
+    except Outage:
+        await service.log.count(counter, -1, now=now, window=window)
+        raise
 
 
 async def limit_fetches(call: Call, pages: int = 1) -> None:

@@ -55,16 +55,21 @@ def checked_host(url: str, field: str, allowed: tuple[str, ...]) -> str:
         return _host(url, allowed)
 
 
-def _host(url: str, allowed: tuple[str, ...]) -> str:
+def check_channel_host(url: str, field: str, allowed: tuple[str, ...]) -> None:
+    with refusing(f"`{field}`"):
+        _host(url, allowed, PrivateAddress.FOR_CHANNELS)
+
+
+def _host(url: str, allowed: tuple[str, ...], reason: str = PrivateAddress.FOR_SHOPS) -> str:
     host = host_of(url)
     try:
-        _check(host, allowed)
+        _check(host, allowed, reason)
     except PrivateAddress as error:
         raise ValueError(str(error)) from None
     return host
 
 
 @lru_cache(maxsize=1024)
-def _check(host: str, allowed: tuple[str, ...]) -> None:
+def _check(host: str, allowed: tuple[str, ...], reason: str) -> None:
     name = host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
-    Guard(allowed).check_host(name)
+    Guard(allowed, reason).check_host(name)

@@ -1,6 +1,9 @@
 """Makes users and keys, and finds who a key belongs to."""
 
 import secrets
+from typing import Any
+
+from msgspec.structs import replace
 
 from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.ids import subject_id
@@ -18,11 +21,17 @@ async def user_named(db: Database, name: str) -> User | None:
     return await find(db, USERS, alias.id) if alias else None
 
 
-def add_user(commit: Commit, name: str, now: int, *, admin: bool = False) -> User:
+def add_user(commit: Commit, name: str, now: int, **fields: Any) -> User:
     """The commit conflicts if the name is taken."""
-    user = User(subject_id("u", secrets.token_hex()), name, now, admin)
+    user = User(subject_id("u", secrets.token_hex()), name, now, **fields)
     commit.insert(ALIASES, Alias(name_alias(name), user.id)).put(USERS, user)
     return user
+
+
+def change_user(commit: Commit, user: User, **changes: Any) -> Commit:
+    return commit.swap(
+        USERS, user.id, user.version, replace(user, version=user.version + 1, **changes)
+    )
 
 
 def add_key(commit: Commit, user: User, label: str, now: int) -> tuple[ApiKey, str]:

@@ -3,9 +3,10 @@
 import re
 
 from actors.notifier.senders.mail import NO_SMTP, send_plain_email
-from gateway.api.limits import limit_rate
+from gateway.api.limits import Outage, limit_unless_outage
 from gateway.api.operation import Problem
 from gateway.server.service import Service
+from lowtide.delivery.delivery_state import Fault
 from lowtide.ids import digest
 from lowtide.times import DAY
 
@@ -41,6 +42,6 @@ async def send_mail(
         raise Problem(422, NO_SMTP.problem)
     name, _, domain = to.lower().rpartition("@")
     mailbox = f"{name.partition('+')[0].replace('.', '')}@{domain}"  # often the same mailbox
-    await limit_rate(service, f"mail:{purpose}:{digest(mailbox)}", a_day, DAY)
-    if refusal := await send_plain_email(smtp, to, subject, text, service.clock.now()):
-        raise Problem(502, refusal.problem)
+    async with limit_unless_outage(service, f"mail:{purpose}:{digest(mailbox)}", a_day, DAY):
+        if refusal := await send_plain_email(smtp, to, subject, text, service.clock.now()):
+            raise (Outage if refusal.fault is Fault.OURS else Problem)(502, refusal.problem)

@@ -53,6 +53,9 @@ async def export(call: Call) -> AsyncIterator[object]:
         subjects.update(alert.subject for alert in alerts if kind_of(alert.subject) == "p")
         for shown in await views(service, [a for a in alerts if not isinstance(a.rule, Follow)]):
             yield _line("alert", shown)
+        for each in (alert for alert in alerts if isinstance(alert.rule, Follow)):
+            own_words = {"note": each.options.note, "tags": each.options.tags}
+            yield _line("tracking", {"product_id": each.subject, **own_words})
     async for private in pages(db, PRODUCTS_BY_OWNER, own):
         subjects.update(product.id for product in private)
     for subject in sorted(subjects):

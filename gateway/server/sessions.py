@@ -3,7 +3,7 @@
 import secrets
 from typing import NamedTuple
 
-from gateway.server.accounts import ADMIN, user_named
+from gateway.server.accounts import ADMIN, change_user, user_named
 from gateway.server.service import Service
 from lowtide.accounts import User, key_digest
 from lowtide.times import DAY
@@ -62,13 +62,12 @@ async def end_session(service: Service, secret: str) -> None:
     await service.db.commit(Commit().delete(TICKETS, key_digest(secret)))
 
 
-async def end_all_sessions(service: Service, user: str) -> None:
-    """Unspent links go too."""
-    commit, own = Commit(), Span.under(user)
+async def end_all_sessions(service: Service, user: User) -> None:
+    """Unspent links go too, emailed ones included."""
+    commit, own = change_user(Commit(), user, link_round=user.link_round + 1), Span.under(user.id)
     for ticket in await service.db.scan(TICKETS_BY_USER, own, limit=4 * _HELD_MAX):
         commit.delete(TICKETS, ticket.digest)
-    if commit:
-        await service.db.commit(commit)
+    await service.db.commit(commit)
 
 
 async def caller_with_key(service: Service, secret: str) -> Caller | None:
@@ -99,6 +98,8 @@ async def _issue(
     expired = await db.scan(TICKETS_BY_EXPIRY, Span.until(now - 1), limit=_SWEPT_MAX)
     for old in held[_HELD_MAX - 1 :] + expired:
         commit.delete(TICKETS, old.digest)
+    if caller.user.invited and not link:
+        change_user(commit, caller.user, invited=False)
     ticket = Ticket(key_digest(secret), caller.user.id, now + lifetime, caller.key, link)
     await db.commit(commit.put(TICKETS, ticket))
     return secret

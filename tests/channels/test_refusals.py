@@ -1,11 +1,13 @@
 """Whatever a receiver answers, the notification arrives later or its owner is told why not."""
 
 import json
+from datetime import time
 
 import pytest
 from aiohttp import web
 from msgspec.structs import replace
 
+from actors.notifier.channel_queues import ChannelQueue
 from actors.notifier.protocol import Reconsider
 from actors.notifier.senders.chats import send_discord, send_ntfy, send_slack
 from actors.notifier.senders.push import contact_of, send_push
@@ -21,6 +23,7 @@ from lowtide.delivery.channels import (
     Webhook,
     first_in_line,
 )
+from lowtide.delivery.hours import Preferences, QuietHours
 from lowtide.delivery.wording import Note
 from lowtide.settings.channels import Channels
 from lowtide.times import DAY, MINUTE, SECOND
@@ -275,3 +278,9 @@ async def test_a_refusing_channel_shows_so_until_a_test_works_and_can_be_sent_to
     assert set(await ended(ada, await fire(ada, shop, "mug"))) == {ntfy, phone}
     await ada.call("PATCH", f"/channels/{phone}", {"only_fallback": True})
     assert set(await ended(ada, await fire(ada, shop, "pan"))) == {ntfy}
+
+
+def test_quiet_hours_are_no_delay():
+    night = Preferences(USER, quiet_hours=QuietHours(time(22), time(7)))
+    queue = ChannelQueue(quiet=night)
+    assert [queue.was_quiet_at(hour * 60 * MINUTE) for hour in (3, 12)] == [True, False]

@@ -16,13 +16,15 @@ from storage.tables.accounts import KEYS, KEYS_BY_USER, key_with_id
 
 _LISTED_MAX = 1000
 _MANAGING = "manage another user's keys"
+# Not "letters", since many scripts write vowels as marks. Hidden characters could fake a name.
+_WORD = r"[^\s\x00-\x1f\x7f-\xa0\xad<>\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]+"
 
 UserName = Annotated[
     str,
     Meta(max_length=254),
     matching(
-        r"^[\w.@+-]+( [\w.@+-]+)*(?!\n)$",
-        "letters, digits and . @ + - _, with single spaces between words",
+        rf"^{_WORD}( {_WORD})*(?!\n)$",
+        "words with single spaces between them, and no < > or hidden character",
     ),
 ]
 

@@ -84,7 +84,7 @@ async def sign_in(service: Service, request: web.Request, body: Credential) -> w
 async def sign_out(call: Call, query: Leaving) -> web.Response:
     """End this browser's session, or all of yours."""
     if query.everywhere:
-        await end_all_sessions(call.service, call.user.id)
+        await end_all_sessions(call.service, call.user)
     elif secret := session_secret(call.service, call.request):
         await end_session(call.service, secret)
     return with_session(call.service, call.request, None)

@@ -31,6 +31,7 @@ class UserView(Struct, omit_defaults=True):
     name: str
     admin: bool
     created_at: datetime
+    invited: bool = False  # and has not signed in yet
     sign_in_url: str | None = None  # in an invitation; it works once, for a week
 
 
@@ -64,7 +65,7 @@ async def invite_user(call: Call, body: NewUser) -> UserView:
     service, commit = call.service, Commit()
     if await user_named(service.db, body.name):
         raise Problem(409, f"`name`: there is a user {body.name} already")
-    user = add_user(commit, body.name, service.clock.now(), admin=body.admin)
+    user = add_user(commit, body.name, service.clock.now(), admin=body.admin, invited=True)
     await service.db.commit(commit)
     return _view(user, await sign_in_link(service, user, lifetime=INVITATION_LIFE))
 
@@ -92,4 +93,6 @@ async def _erase(call: Call, user: User) -> None:
 
 
 def _view(user: User, sign_in_url: str | None = None) -> UserView:
-    return UserView(user.id, user.name, user.admin, to_datetime(user.created_at), sign_in_url)
+    return UserView(
+        user.id, user.name, user.admin, to_datetime(user.created_at), user.invited, sign_in_url
+    )

@@ -15,7 +15,7 @@ from lowtide.money import VALUE_MAX, to_cents
 from lowtide.products import Product, verification
 from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
-from lowtide.verification.quarantine import REASONS, Doubt, Verdict
+from lowtide.verification.quarantine import REASONS, Doubt, Hold, Verdict
 from storage.ports import Span
 from storage.queries import find
 from storage.tables.history import SEGMENTS, segment_key
@@ -36,6 +36,7 @@ class Held(Struct):
     reason: str
     repeats: int
     needs_decision: bool  # it will not be released by repeating
+    releasable: bool
     verdict: Verdict
 
 
@@ -107,21 +108,20 @@ async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[No
         raise Problem(409, "its page has shown several doubtful prices: name the one that you mean")
     if verdict is Verdict.RELEASED and cents not in (None, hold.cents):
         raise Problem(409, "another price is in quarantine now: look at it before releasing it")
-    if verdict is Verdict.RELEASED and hold.doubt is Doubt.ZERO:
-        raise Problem(409, "zero is never a price")
-    if (
-        verdict is Verdict.RELEASED
-        and hold.doubt is Doubt.CURRENCY
-        and hold.cents != product.last_price
-    ):
-        raise Problem(
-            409,
-            f"a product has one currency, and this one's is {product.currency}: set the shop's"
-            f" `headers` or `cookies` to keep to that market, or track a link that selects"
-            f" {hold.currency}",
-        )
+    if verdict is Verdict.RELEASED and (reason := _why_never_released(product, hold)):
+        raise Problem(409, reason)
     decision = Decide(product.id, verdict, hold.cents if cents is None else cents)
     return Reply(await call.submit(decision), None)
+
+
+def _why_never_released(product: Product, hold: Hold) -> str | None:
+    if hold.doubt is Doubt.CURRENCY and hold.cents != product.last_price:
+        return (
+            f"a product has one currency, and this one's is {product.currency}: set the shop's"
+            f" `headers` or `cookies` to keep to that market, or track a link that selects"
+            f" {hold.currency}"
+        )
+    return "zero is never a price" if hold.doubt is Doubt.ZERO else None
 
 
 def _view(product: Product, settings: Settings) -> Held:
@@ -140,4 +140,5 @@ def _view(product: Product, settings: Settings) -> Held:
         held_cents=hold.cents,
         held_at=to_datetime(hold.at),
         reason=REASONS[hold.doubt],
+        releasable=_why_never_released(product, hold) is None,
     )

@@ -18,6 +18,7 @@ from lowtide.sources.polls import Polled
 from lowtide.times import to_datetime
 from lowtide.urls import host_of
 from storage.queries import find
+from storage.tables.products import read_shop_counts
 from storage.tables.shops import CONTROLS, polls_at, read_shop
 
 _Overrides = defstruct("_Overrides", override_fields(UNSET, UnsetType), bases=(Input,))
@@ -54,14 +55,19 @@ class Polls(Struct):
 async def get_controls(call: Call, shop: str) -> Controls:
     """What an admin has set for a shop, given by name or host."""
     name = shop_name(call.service.settings, shop)
-    return await find(call.service.db, CONTROLS, name) or Controls(name)
+    db = call.service.db
+    controls = await find(db, CONTROLS, name)
+    if not (controls or name in call.service.settings.shops or await read_shop_counts(db, name)):
+        raise Problem(404, f"{shop} is not in the settings, and no product is at that host")
+    return controls or Controls(name)
 
 
 @operation("PATCH", "/shops/{shop}", 200, 202, access=Access.ADMIN)
 async def set_controls(call: Call, shop: str, body: NewControls) -> Reply[Controls]:
     """Pause a shop, or change its limit, intervals, paths, hints, market or sources of prices."""
     given = {name: value for name, value in asdict(body).items() if value is not UNSET}
-    controls = replace(await get_controls(call, shop), **given)
+    name = shop_name(call.service.settings, shop)
+    controls = replace(await find(call.service.db, CONTROLS, name) or Controls(name), **given)
     try:
         controls.resolve(call.service.settings).__post_init__()
     except ValueError as error:

@@ -3,6 +3,7 @@
 Mail scanners follow links, so a GET only shows a button. The token is all the authority needed.
 """
 
+import sys
 from html import escape
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from actors.notifier.protocol import Reconsider
 from actors.notifier.senders.mail import UNSUBSCRIBE
-from gateway.api.limits import limit_rate
+from gateway.api.limits import limit_unless_outage
 from gateway.api.operation import Access, Call, operation
 from gateway.server.mail import send_mail
 from gateway.server.service import Service
@@ -27,8 +28,14 @@ _CONFIRM = "confirm"
 _CONFIRM_WITHIN_DAYS = 3
 _CONFIRMATIONS_PER_DAY = 10  # that one user may ask for
 
+_STYLES = "".join(
+    f'<link rel="stylesheet" href="/app/styles/{name}.css">'
+    for name in ("base", "parts", "controls", "pages")
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
@@ -43,8 +50,6 @@ class Link(Struct):
 async def ask_to_confirm(call: Call, channel: str, address: str) -> None:
     """It holds no word of the user's own, so that it is useless for writing to strangers."""
     service = call.service
-    if not call.user.admin:
-        await limit_rate(service, f"confirmations:{call.user.id}", _CONFIRMATIONS_PER_DAY, DAY)
     token = await make_token(service, _CONFIRM, channel, _CONFIRM_WITHIN_DAYS * DAY)
     text = (
         f"Someone asked Lowtide at {service.url} to send price alerts to this address.\n"
@@ -52,7 +57,9 @@ async def ask_to_confirm(call: Call, channel: str, address: str) -> None:
         f"{service.url}/email/confirm?token={token}\n\n"
         "If not, do nothing, and no alerts will be sent.\n"
     )
-    await send_mail(service, _CONFIRM, address, "Confirm your address for Lowtide", text)
+    limit = sys.maxsize if call.user.admin else _CONFIRMATIONS_PER_DAY
+    async with limit_unless_outage(service, f"confirmations:{call.user.id}", limit, DAY):
+        await send_mail(service, _CONFIRM, address, "Confirm your address for Lowtide", text)
 
 
 @operation("GET", "/email/confirm", access=Access.ANYONE, gives="text/html")
@@ -89,7 +96,8 @@ async def _offer(service: Service, purpose: str, link: Link, ask: str, button: s
     if (named := await _named(service, purpose, link)) is None:
         return _dead_link()
     return _page(
-        ask.format(named[1].address), f'<form method="post"><button>{button}</button></form>'
+        ask.format(named[1].address),
+        f'<form method="post"><button class="button primary">{button}</button></form>',
     )
 
 
@@ -113,6 +121,7 @@ def _page(text: str, form: str = "", *, status: int = 200) -> web.Response:
     html = (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Lowtide</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<main><h1>Lowtide</h1><p>{escape(text)}</p>{form}</main></html>"
+        f'{_STYLES}<main><div class="door card stack"><h1>Lowtide</h1>'
+        f"<p>{escape(text)}</p>{form}</div></main></html>"
     )
     return web.Response(status=status, text=html, content_type="text/html", headers=_HEADERS)

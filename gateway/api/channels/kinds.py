@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gateway.api.links import checked_host
+from gateway.api.links import check_channel_host
 from gateway.api.operation import Call, Id, Input, Label, Problem, refusing
 from gateway.server.mail import checked_address
 from lowtide.delivery.channels import (
@@ -97,23 +97,23 @@ async def _target_of(call: Call, body: NewChannel) -> Target:
     allowed = call.service.settings.network.for_channels
     match body:
         case NewWebhook():
-            checked_host(body.url, "url", allowed)
+            check_channel_host(body.url, "url", allowed)
             secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
             return recognised(Webhook(body.url.strip(), secret))
         case NewDiscord() | NewSlack():
-            checked_host(body.url, "url", allowed)
+            check_channel_host(body.url, "url", allowed)
             return (Discord if isinstance(body, NewDiscord) else Slack)(body.url.strip())
         case NewEmail():
             return Email(checked_address(body.address, "address"))
         case NewPush():
             from actors.notifier.senders.push import check_keys
 
-            checked_host(body.endpoint, "endpoint", allowed)
+            check_channel_host(body.endpoint, "endpoint", allowed)
             push = Push(body.endpoint.strip(), body.keys.p256dh, body.keys.auth)
             check_keys(push)
             return push
         case NewNtfy():
-            checked_host(body.url, "url", allowed)
+            check_channel_host(body.url, "url", allowed)
             if not (parts := _TOPIC_URL.fullmatch(body.url.strip())):
                 raise ValueError("`url` must end in the topic, as https://ntfy.sh/my-prices does")
             return Ntfy(parts[1], parts[2], body.token and body.token.strip())

@@ -35,7 +35,8 @@ _PAIRS = ("hints", "headers", "cookies")
 @click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Repeatable.")
 @click.option("--discover-interval", metavar="TIME", help="Such as 1d.")
 @click.option("--reset", is_flag=True, help="Go back to the settings file.")
-def shop(name: str, reset: bool, client: Client, **options: Any) -> None:
+@click.option("--new", is_flag=True, help="Set up a host that has no product yet.")
+def shop(name: str, reset: bool, new: bool, client: Client, **options: Any) -> None:
     """Show or change how a shop is fetched and read. NAME is its name or host.
 
     An empty value takes back a hint, header or cookie, and turns off an endpoint or feed.
@@ -43,9 +44,10 @@ def shop(name: str, reset: bool, client: Client, **options: Any) -> None:
     given: dict[str, Any] = {
         field: None if value == () else value for field, value in options.items()
     }
+    old = {} if new else client.call("GET", "shops", name)
     for field in _PAIRS:
         if given[field]:
-            kept = {} if reset else client.call("GET", "shops", name).get(field, {})
+            kept = {} if reset else old.get(field, {})
             pairs = kept | dict(_pair(text, typed=field == "hints") for text in given[field])
             given[field] = {key: value for key, value in pairs.items() if value != ""}
     if body := {field: value for field, value in given.items() if reset or value is not None}:

@@ -31,7 +31,7 @@ function line(held, refresh) {
     ],
     outside("See the page", held.url, "button.small.quiet"),
     held.verdict !== "released" &&
-      held.doubt !== "zero" &&
+      held.releasable &&
       button(
         "Release",
         decide("release", "Released. It counts if the next fetch agrees."),

@@ -62,6 +62,9 @@ function stateOf(shop) {
   if (shop.breaker) return badge("Breaker tripped", "bad");
   if (shop.paused) return badge("Paused");
   if (shop.backoff_until) return badge("Backing off", "warn");
+  const { hot, tracked } = shop.products;
+  if (shop.failing > 0)
+    return shop.failing >= hot + tracked ? badge("Failing", "bad") : badge("Some pages fail", "warn");
   return shop.stretch > 1 ? badge("Over budget", "warn") : badge("Working", "good");
 }
 

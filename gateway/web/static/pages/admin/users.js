@@ -20,7 +20,9 @@ function line(user, refresh) {
   const revoke = removal(`Revoke ${user.name}?`, warning, "Revoke", path, refresh);
   return entry(
     [user.name, user.admin && badge("Admin", "accent")],
-    `Joined ${day(user.created_at)}`,
+    user.invited
+      ? `Invited ${day(user.created_at)}, and has not signed in yet`
+      : `Joined ${day(user.created_at)}`,
     button("Sign-in link", link, "small"),
     ![session.user, "admin"].includes(user.name) && button("Revoke", revoke, "small"),
   );
