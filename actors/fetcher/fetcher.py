@@ -17,6 +17,7 @@ from actors.fetcher.polling import PollReader
 from actors.fetcher.reading import Shortcut, hints_of, read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
 from actors.fetcher.revalidation import Revalidation
+from actors.fetcher.signing import RequestSigner
 from actors.fetcher.tokens import Permit, TokenClient
 from actors.fetcher.visit import Page, Visit
 from lowtide.observations import Cause, Failure, Observation, Unchanged
@@ -39,6 +40,7 @@ _PICTURES = {"Accept": "image/webp,image/jpeg,image/png,image/avif,image/gif"}
 class Fetcher(Actor):
     def __init__(self, name: str, context: Context) -> None:
         super().__init__(name, context)
+        self._signer = RequestSigner(context)
         self._tokens = TokenClient(context.clock)
         self._polls = PollReader(context)
         self.renderer = Renderer(context)
@@ -80,7 +82,7 @@ class Fetcher(Actor):
         """Called by a gateway, which keeps pictures to a small share of the shop's limit."""
         self._jobs += 1  # so that its tokens are asked for without delay
         try:
-            visit = Visit(self.context, self._tokens, None)
+            visit = Visit(self.context, self._tokens, self._signer, None)
             found = await visit.named_by(page_url, url, _PICTURES, bytes_max)
         finally:
             self._jobs -= 1
@@ -90,7 +92,7 @@ class Fetcher(Actor):
         return f"{self.name}.{self.context.random.getrandbits(48):x}"
 
     async def _work(self, job: Job, permit: Permit | Failure) -> None:
-        visit = Visit(self.context, self._tokens, permit)
+        visit = Visit(self.context, self._tokens, self._signer, permit)
         order, tokens = job.order, self._tokens
         if order is None:
             tokens.next_report.robots[job.url] = await visit.robots(job.url)

@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from actors.budget.budget import Budget
 from actors.budget.checks import CHECK_WAIT_S
 from actors.core.actor import Actor
@@ -23,6 +25,7 @@ async def read_once(link: str, settings: Settings) -> Reading:
         url = normalise(link, settings.shop_for(link).hints)
     except ValueError as error:
         raise UserError(f"{link}: {error}") from None
+    settings = replace(settings, web_bot_auth="off")  # the key is the server's
     clock = Clock()
     peers = InProcess(clock)
     async with open_web(settings.network) as web:

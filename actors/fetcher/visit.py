@@ -13,6 +13,7 @@ from actors.budget.protocol import Purpose
 from actors.core.context import Context
 from actors.core.web import CutShort, Dropped, Forbidden, Response, WebError, patience
 from actors.fetcher.cookies import Cookies
+from actors.fetcher.signing import RequestSigner
 from actors.fetcher.tokens import Permit, Refused, RequestGate, TokenClient
 from lowtide.carts import without_cart_action
 from lowtide.observations import Cause, Failure
@@ -51,9 +52,14 @@ class _Request(NamedTuple):
 
 class Visit:
     def __init__(
-        self, context: Context, tokens: TokenClient, permit: Permit | Failure | None
+        self,
+        context: Context,
+        tokens: TokenClient,
+        signer: RequestSigner,
+        permit: Permit | Failure | None,
     ) -> None:
         self._context, self._tokens, self._permit = context, tokens, permit
+        self._signer = signer
         self._only_market: str | None = None
         self._cookies = Cookies()
 
@@ -62,7 +68,7 @@ class Visit:
     ) -> Page | Failure:
         """Fetches an address that a page named. No other shop's headers or cookies are sent."""
         settings = self._context.settings
-        visit = Visit(self._context, self._tokens, None)
+        visit = Visit(self._context, self._tokens, self._signer, None)
         visit._only_market = settings.shop_for(page_url).name
         visit._cookies = self._cookies
         is_own = settings.shop_for(url).name == visit._only_market
@@ -150,6 +156,7 @@ class Visit:
 
     async def _request(self, request: _Request) -> Page:
         url = request.url
+        signature = await self._signer.headers(url)
         request_gate = RequestGate(self._tokens, url, request.purpose)
         permit, self._permit = self._permit, None
         if isinstance(permit, Permit) and permit.shop != self._context.settings.shop_for(url).name:
@@ -162,6 +169,7 @@ class Visit:
             for each in (request.headers, market)
             for name, value in each.items()
         }
+        headers |= signature
         if cookie := self._cookies.header(permit.shop, url, headers.get("Cookie", "")):
             headers["Cookie"] = cookie
         response = None

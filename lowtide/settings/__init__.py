@@ -4,7 +4,7 @@ import tomllib
 from functools import cached_property
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -77,6 +77,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     ) = None
     chromium: str | None = None  # for shops with render = true; by default, the one on PATH
     only_listed_shops: bool = False
+    web_bot_auth: Literal["off", "on", "legacy"] = "off"
     ray: Ray = Ray()
     actors: Actors = Actors()
     network: Network = Network()
@@ -90,6 +91,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def __post_init__(self) -> None:
         self._shop_by_site  # noqa: B018 - a host listed twice is refused at start-up
+        if self.web_bot_auth != "off" and not (self.public_url or "").startswith("https://"):
+            raise ValueError("web_bot_auth needs an https:// public_url, where shops find the key")
 
     @cached_property
     def _shop_by_site(self) -> dict[str, Shop]:

@@ -9,6 +9,7 @@ from storage.ports import Commit, Conflict, Database, Reader, Table
 from storage.queries import find
 
 LINKS = "links"  # the secret that signs tokens
+BOT_KEY = "bot key"  # the private key that signs requests to shops
 
 
 class Secret(Struct, frozen=True):

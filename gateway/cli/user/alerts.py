@@ -6,6 +6,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, JsonCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, money
+from gateway.cli.user.lists import list_at, list_options, read_list, track_list
 from gateway.cli.user.naming import alert_id, is_link, product_id
 from gateway.cli.user.terms import rule_body, rule_options, term_options, terms_body
 from lowtide.errors import UserError
@@ -16,16 +17,29 @@ from lowtide.terminal import plain, print_table
 @click.argument("url")
 @rule_options
 @term_options
-def track(url: str, client: Client, **given: Any) -> None:
-    """Track a product's price and, given a rule, hear when it is met. URL may be a product's id."""
+@list_options
+def track(url: str, pick: str | None, pages: int | None, client: Client, **given: Any) -> None:
+    """Track a product's price and, given a rule, hear when it is met. URL may be a product's id.
+
+    A category page offers its products, with one rule for those that you pick.
+    """
     rule = rule_body(given)
-    if not rule:
-        if terms_body(given):
-            raise UserError("those options need a rule, such as --below 65 or --change down")
+    if not rule and terms_body(given):
+        raise UserError("those options need a rule, such as --below 65 or --change down")
+    terms = rule | terms_body(given)
+    if pick is not None or pages:
+        track_list(client, *read_list(client, url, pages or 1), pick, terms)
+    elif is_link(url) and (found := list_at(client, url)):
+        track_list(client, *found, None, terms)
+    elif rule:
+        _set_alert(client, url, terms)
+    else:
         _follow(client, url)
-        return
+
+
+def _set_alert(client: Client, url: str, terms: dict[str, object]) -> None:
     subject = {"product_url": url} if is_link(url) else {"product_id": product_id(client, url)}
-    alert = client.call("POST", "alerts", body=subject | rule | terms_body(given))
+    alert = client.call("POST", "alerts", body=subject | terms)
     print_alert(alert)
     if alert["state"] != "pending":
         product = client.call("GET", "products", alert["product_id"])

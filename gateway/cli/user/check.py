@@ -11,6 +11,7 @@ import click
 from gateway.cli.client import Client
 from gateway.cli.options import JsonCommand
 from gateway.cli.output import exit_if_json, wants_json
+from gateway.cli.user.lists import CHECK_TIMEOUT_S, print_offers
 from gateway.server.folder import NoServer
 from lowtide.errors import UserError, explain
 from lowtide.terminal import plain, print_json, print_table
@@ -18,8 +19,6 @@ from lowtide.terminal import plain, print_json, print_table
 if TYPE_CHECKING:
     from lowtide.reading import Reading
     from lowtide.settings import Settings
-
-_TIMEOUT_S = 150  # the server waits up to two minutes for room in the shop's limit
 
 
 @click.command(cls=JsonCommand)
@@ -41,7 +40,7 @@ def check(
     shop: bool,
     client: Client,
 ) -> None:
-    """Read one page: its price, every candidate, and why one won.
+    """Read one page: its price, every candidate, and why one won; or a list's offers.
 
     A link is fetched by the running server, if there is one, within the shop's limit.
     Exits with 1 if the page has no price.
@@ -49,6 +48,7 @@ def check(
     import msgspec
 
     from lowtide.reading import extract
+    from lowtide.reading.lists.reader import with_list
     from lowtide.settings import load
 
     if shop and not choose:
@@ -65,7 +65,8 @@ def check(
     if is_link:
         reading = _read_link(source, settings, client)
     else:
-        reading = extract(_read_file(Path(source)), url or "", hints=hints)
+        body, address = _read_file(Path(source)), url or ""
+        reading = with_list(extract(body, address, hints=hints), body, address, None, hints)
     if choose:
         _choose(reading, choose, url, client, shop)
         return
@@ -74,9 +75,13 @@ def check(
             name for name in reading.__struct_fields__ if name not in ("landmarks", "encoding")
         )
         print_json(msgspec.to_builtins({name: getattr(reading, name) for name in shown}))
+    elif reading.listed:
+        print_offers(msgspec.to_builtins(reading.listed.offers))
+        if reading.listed.next_url:
+            click.echo(plain(f"Next page: {reading.listed.next_url}"))
     else:
         _print_reading(reading)
-    if reading.price is None:
+    if reading.price is None and not reading.listed:
         raise UserError(f"no price: {reading.problem}")
 
 
@@ -85,7 +90,7 @@ def _read_link(link: str, settings: "Settings", client: Client) -> "Reading":
 
     from lowtide.reading import Reading
 
-    client.timeout_s = _TIMEOUT_S
+    client.timeout_s = CHECK_TIMEOUT_S
     try:
         client.find_server()
     except NoServer:
