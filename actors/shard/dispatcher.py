@@ -93,8 +93,9 @@ class Dispatcher:
                 for key, since in (await self._lanes.survey()).items():
                     self._look_at(key, _due_at(key[1], since, self._context.shops.at(key[0]), now))
                 now = clock.now()
+                # Priority orders need no pause: only this shard's own commits make them.
+                lanes = self._priority.take(now, _LANES_PER_ROUND)
                 if not self.paused:
-                    lanes = self._priority.take(now, _LANES_PER_ROUND)
                     lanes += self._others.take(now, _LANES_PER_ROUND)
                 orders = await self._orders(lanes, now)
                 if orders or (self._issued and abs(now - offered_at) >= _PULSE):

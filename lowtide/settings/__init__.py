@@ -123,8 +123,15 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def hosts_of(self, name: str) -> list[str]:
         """Every host that belongs to the shop of this name."""
-        sites = [site for site, shop in self._shop_by_site.items() if shop.name == name]
-        return [host for site in sites or [name] for host in (site, f"www.{site}")]
+        sites = self._sites_by_shop.get(name, [name])
+        return [host for site in sites for host in (site, f"www.{site}")]
+
+    @cached_property
+    def _sites_by_shop(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for site, shop in self._shop_by_site.items():
+            found.setdefault(shop.name, []).append(site)
+        return found
 
     def shop_named(self, name: str) -> Shop:
         """A shop with no entry is named after its host."""
@@ -147,10 +154,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     @cached_property
     def _listed_domains(self) -> dict[str, list[str]]:
-        found: dict[str, set[str]] = {}
-        for site, shop in self._shop_by_site.items():
-            found.setdefault(shop.name, set()).add(domain_of(site))
-        return {name: sorted(domains) for name, domains in found.items()}
+        return {
+            name: sorted({*map(domain_of, sites)}) for name, sites in self._sites_by_shop.items()
+        }
 
     def shop_for(self, url: str) -> Shop:
         return self.shop_at(host_of(url))

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from lowtide.errors import UserError
 from sim.bench import alone, everyday
 from sim.bench.fetching import ALWAYS_DUE, fetching
+from sim.bench.many_shops import many_shops
 from sim.bench.plan import Plan
 from sim.bench.reports import reports
 from sim.bench.results import Figure, NotDone, Report, Result
@@ -31,6 +32,7 @@ _ALONE = {
     "idle": alone.idle,
     "quotes": alone.quotes,
     "fan-out": alone.fan_out,
+    "shops": many_shops,
 }
 # On a server that has read every product once, and has no fetch due.
 _AT_REST: dict[str, Staged] = {

@@ -34,7 +34,7 @@ def bench(
     """Time every feature, on scratch servers and a simulated shop.
 
     NAMES chooses among fetching, scale, start-up, import, charts, lists, export, backup, alerts,
-    commands, reports, reading, idle, quotes and fan-out. With the `bench` extra installed,
+    commands, reports, reading, idle, quotes, fan-out and shops. With the `bench` extra installed,
     fetching is compared with Scrapy.
 
     Exits with 1 if some work was not really done, but not for a missed goal.
