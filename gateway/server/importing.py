@@ -1,8 +1,8 @@
 """Carries out an import: checks each entry of a file, and hands the new ones to their owners."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
-from itertools import islice
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
+from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from actors.core.messages import Add, Create, Edit, Message
@@ -10,14 +10,15 @@ from actors.shard.products.importing import Imported
 from gateway.api.limits import room_in_quota
 from gateway.api.links import judge_links
 from gateway.api.operation import Call
-from lowtide.importing.changedetection import is_backup, read_backup
+from gateway.api.uploads import read_apart
+from lowtide.importing.cells import SheetError
 from lowtide.importing.entries import Entry, Hints, Ignored, Past, Rejected
+from lowtide.importing.files import read_batches
 from lowtide.importing.plan import ImportPlan, Wanted
-from lowtide.importing.sheets import SheetError
-from lowtide.importing.tables import read_table
 from lowtide.products import Product
 from storage.ports import Span
-from storage.tables.alerts import ALERTS
+from storage.queries import pages
+from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
 from storage.tables.history import SEGMENTS
 from storage.tables.products import PRODUCTS, WAITING_IMPORTS, ids_of_links
 
@@ -40,29 +41,31 @@ class Import:
         self.plan = ImportPlan(call.user, call.service.clock.now(), preview=preview)
         self.summary = self.plan.summary
 
-    async def run(self, file: IO[bytes], hints: Hints) -> AsyncIterator[Progress]:
+    async def run(self, file: IO[bytes], hints: Hints) -> AsyncGenerator[Progress, None]:
         for follows, what in ((False, "alerts"), (True, "products")):
             self.plan.room[follows] = await room_in_quota(self._call, what)
-        entries, read = self._entries(file, hints), 0
-        while batch := await asyncio.to_thread(list, islice(entries, _BATCH)):
-            if (read := read + len(batch)) > ENTRIES_MAX:
-                raise SheetError(f"the file has over {ENTRIES_MAX:,} rows; split it")
-            await self._check(batch)
-            yield Progress("reading", read, None)
+        own = user_span(self._call.user.id, follows=False)
+        async for page in pages(self._db, ALERTS_BY_USER, own):
+            for alert in page:
+                self.plan.own.setdefault(alert.subject, []).append(alert)
+        read = 0
+        async with aclosing(read_apart(self._call, file, read_batches, hints)) as batches:
+            async for batch in batches:
+                if (read := read + len(batch)) > ENTRIES_MAX:
+                    raise SheetError(f"the file has over {ENTRIES_MAX:,} rows; split it")
+                for entry in batch:
+                    if isinstance(entry, Ignored):
+                        self.summary.ignored_columns = entry.columns
+                await self._check([entry for entry in batch if not isinstance(entry, Ignored)])
+                yield Progress("reading", read, None)
+        self.plan.finish()
         if not read:
             raise SheetError("the file holds no links")
         if not self.summary.preview:
-            done, total = 0, len(self.plan.alerts) + self.summary.prices
+            done, total = 0, len(self.plan.alerts) + len(self.plan.updates) + self.summary.prices
             for messages, size in self._batches():
                 await self._call.service.command_sender.submit(messages)
                 yield Progress("adding", done := done + size, total)
-
-    def _entries(self, file: IO[bytes], hints: Hints) -> Iterator[Entry]:
-        for entry in read_backup(file) if is_backup(file) else read_table(file, hints):
-            if isinstance(entry, Ignored):
-                self.summary.ignored_columns = entry.columns
-            else:
-                yield entry
 
     async def _check(self, batch: list[Entry]) -> None:
         links = list({entry.link: None for entry in batch if not isinstance(entry, Rejected)})
@@ -93,13 +96,15 @@ class Import:
         return min(starts, default=self.plan.now + 1)
 
     def _batches(self) -> Iterator[tuple[list[Message], int]]:
+        updates = (
+            Edit(alert.subject, alert.id, {"imported": terms}, rule)
+            for alert, rule, terms in self.plan.updates.values()
+        )
         creations = (
-            Edit(alert.subject, alert.id, {}, alert.rule)
-            if url is None
-            else Create(alert.subject, alert, url, place=place)
+            Create(alert.subject, alert, url, place=place)
             for place, (alert, url) in enumerate(self.plan.alerts.values(), 1)
         )
-        while batch := list[Message](islice(creations, _BATCH)):
+        while batch := list[Message](islice(chain(updates, creations), _BATCH)):
             yield batch, len(batch)
         size = 0
         for subject, (url, by_time) in self.plan.past.items():

@@ -43,6 +43,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     expires_at: int | None = None
     note: str = ""
     tags: tuple[str, ...] = ()
+    imported: str = ""  # names the rule that an import last gave it
     # On a product.
     interval: int | None = None  # the longest that its owner wants between checks
     unconfirmed: bool = False  # while the shop refuses Lowtide, the crowd's price may fire it

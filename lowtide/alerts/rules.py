@@ -130,6 +130,13 @@ class Stock(Priced, frozen=True):
     """Back in stock, at no more than the target if there is one."""
 
     cooldown = 6 * HOUR
+    after_selling_out: bool = False  # being in stock when it is set is no news
+
+    def resolve(self, change: Change) -> "Stock | None":
+        if not self.after_selling_out:
+            return super().resolve(change)
+        sold_out = change.values.get(STOCK) == 0
+        return replace(self, after_selling_out=False) if sold_out else None
 
     def fires(self, values: Values) -> Triggers:
         return (Trigger(PRICE, "<=", self.target) if self.target else Trigger(STOCK, ">=", 1),)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Condition, Item, Link
+from lowtide.importing.cells import link_in
 from lowtide.importing.sheets import NO_VALUE, Row, Sheet, heading, original_cell, read_amount
 from lowtide.money import to_cents
 from lowtide.reading.currencies import Market, code_of
@@ -131,7 +132,7 @@ class CatalogFile:
     def _links(self, row: Row, condition: Condition | None, problems: list[str]) -> list[Link]:
         links = []
         for at, name, only_links in self._others:
-            cell = row.values[at]
+            cell = link_in(row.values[at])
             if _LINK_START.match(cell) or (only_links and cell and cell.lower() not in NO_VALUE):
                 self._used.add(at)
                 try:

@@ -1,4 +1,4 @@
-"""A changedetection.io backup: its watches, their price limits, and their history.
+"""A changedetection.io backup: its watches, their rules, and their history.
 
 Each watch has a folder named by its id. Newer releases keep the watch there as `watch.json`; older
 ones list all watches in `url-watches.json`. A history index has lines of "time,file", and each
@@ -17,9 +17,9 @@ import brotli
 import msgspec
 from msgspec import Struct, field
 
-from lowtide.alerts.rules import Below, Follow, Rise, Rule
+from lowtide.alerts.rules import Below, Follow, Move, Rise, Rule, SoldOut, Stock
+from lowtide.importing.cells import SheetError
 from lowtide.importing.entries import Entry, Past, PastPrice, Rejected, Wish
-from lowtide.importing.sheets import SheetError
 from lowtide.reading.currencies import meanings_of
 from lowtide.reading.model import Availability
 
@@ -35,12 +35,17 @@ _STOCK: dict[str, Availability] = {"True": "in_stock", "False": "out_of_stock"}
 class _Limits(Struct):
     price_change_min: Decimal | None = None
     price_change_max: Decimal | None = None
+    price_change_threshold_percent: Decimal | None = None
+    follow_price_changes: bool | None = True
+    in_stock_processing: str | None = "in_stock_only"  # or "all_changes", or "off"
 
 
 class _Watch(Struct):
     url: str
     processor: str | None = None
     paused: bool = False
+    notification_muted: bool = False
+    conditions: list[Any] | None = None
     tags: list[str] | None = None
     restock: dict[str, Any] | None = None
     restock_settings: _Limits | None = None
@@ -48,6 +53,9 @@ class _Watch(Struct):
 
 class _Tag(Struct):
     title: str | None = None
+    overrides_watch: bool | None = None
+    restock_settings: _Limits | None = None
+    processor_config_restock_diff: _Limits | None = None  # its name in newer releases
 
 
 class _Application(Struct):
@@ -85,7 +93,7 @@ def read_backup(file: IO[bytes]) -> Iterator[Entry]:
                 backup.json(f"{tag}/tag.json", _Tag) or old_tags.get(tag)
                 for tag in watch.tags or ()
             ]
-            yield from _read_watch(backup, id, watch, tuple(t.title for t in tags if t and t.title))
+            yield from _read_watch(backup, id, watch, [tag for tag in tags if tag])
         except ValueError as error:
             yield Rejected(f"watch {id[:40]}", f"it is damaged: {error}")
 
@@ -112,21 +120,48 @@ class _Backup:
         return None if data is None else msgspec.json.decode(data, type=shape)
 
 
-def _read_watch(backup: _Backup, id: str, watch: _Watch, tags: tuple[str, ...]) -> Iterator[Entry]:
+def _rules(limits: _Limits, currencies: tuple[str, ...]) -> Iterator[Rule | str]:
+    """Text says what is left out."""
+    if limits.follow_price_changes:
+        percent = _within(limits.price_change_threshold_percent, 100)
+        bounds = ((Below, limits.price_change_min), (Rise, limits.price_change_max))
+        amounts = [(kind, amount) for kind, amount in bounds if _within(amount, 10**12)]
+        yield from (kind(amount=amount, currencies=currencies) for kind, amount in amounts)
+        if not amounts:
+            yield Move(percent=percent)
+        elif percent:
+            yield f"its least change of {percent.normalize():f}% was left out"
+    if limits.in_stock_processing in ("in_stock_only", "all_changes"):
+        yield Stock(after_selling_out=True)
+    if limits.in_stock_processing == "all_changes":
+        yield SoldOut()
+
+
+def _within(number: Decimal | None, limit: int) -> Decimal | None:
+    return number if number and number.is_finite() and 0 < number < limit else None
+
+
+def _read_watch(backup: _Backup, id: str, watch: _Watch, tags: list[_Tag]) -> Iterator[Entry]:
     where = f"the watch of {watch.url[:200]}"
     if watch.processor != "restock_diff":
         yield Rejected(where, "it watches text, not a price; track its link if it is a product")
         return
     apart = backup.json(f"{id}/restock_diff.json", dict[str, _Limits]) or {}
     limits = apart.get("restock_diff") or watch.restock_settings or _Limits()
+    if tag := next((tag for tag in tags if tag.overrides_watch), None):
+        limits = tag.processor_config_restock_diff or tag.restock_settings or _Limits()
     currencies = meanings_of(str((watch.restock or {}).get("currency") or ""))
-    rules: list[Rule] = [
-        kind(amount=amount, currencies=currencies)
-        for kind, amount in ((Below, limits.price_change_min), (Rise, limits.price_change_max))
-        if amount and amount.is_finite() and 0 < amount < 10**12
-    ]
-    for rule in rules or [Follow()]:
-        yield Wish(where, watch.url, rule, tags=tags, paused=watch.paused)
+    names, paused = (
+        tuple(t.title for t in tags if t.title),
+        watch.paused or watch.notification_muted,
+    )
+    for rule in list(_rules(limits, currencies)) or [Follow()]:
+        if isinstance(rule, str):
+            yield Rejected(where, rule)
+        else:
+            yield Wish(where, watch.url, rule, tags=names, paused=paused)
+    if watch.conditions:
+        yield Rejected(where, "its conditions were left out, so its alerts fire without them")
 
     index = backup.read(f"{id}/history-restock_diff.txt") or backup.read(f"{id}/history.txt") or b""
     for time, path in re.findall(r"(?m)^(\d{1,11}),(.+?)\s*$", index.decode(errors="replace")):

@@ -9,13 +9,18 @@ from typing import IO
 from w3lib.encoding import html_to_unicode
 
 from lowtide.alerts.rules import Follow
+from lowtide.importing.cells import SheetError, link_in
 from lowtide.importing.entries import Entry, Rejected, Wish
-from lowtide.importing.sheets import Sheet, SheetError
+from lowtide.importing.sheets import Sheet
 
 _BYTES_MAX = 20 << 20
+_LINE_MAX = 1 << 20
 _LINK = re.compile(r'(?i)https?://(?:(?![,;|]https?://|\]\()[^\s"<>])+')
 _AMOUNT = r'["$€£ ]{0,3}\d[\d.,]{0,20}["%$€£ ]{0,3}'
-_TARGET = re.compile(rf"[,;|\s]{_AMOUNT}$|[,;|\t]{_AMOUNT}[,;|\t]")
+# A bare number after other words is part of the product's name, as in "Trail Shoe 90".
+_TARGET = re.compile(
+    rf"[,;|\t]{_AMOUNT}(?:$|[,;|\t])|://\S{{1,4096}} {_AMOUNT}$| (?=[^a-z]{{0,24}}[%$€£]){_AMOUNT}$"
+)
 # Some shops put numbers between commas in a page's name, as in /kettle,12,34.html.
 _PAGE_NAME = re.compile(r"(?i),[\w,-]{1,200}\.(?:html?|php|aspx?)\b")
 _BRACKETS = {")": "(", "]": "["}
@@ -25,6 +30,8 @@ def read_list(file: IO[bytes], encoding: str, no_header: SheetError) -> Iterator
     """Raises `no_header` for a file that is no list either."""
     above, started = "", False
     for number, text in _lines(file, encoding):
+        if len(text) > _LINE_MAX:
+            raise SheetError(f"line {number} has over {_LINE_MAX:,} characters")
         links = [_trimmed(link) for link in _LINK.findall(text)]
         if started:
             yield from _entries(number, text, links)
@@ -45,8 +52,8 @@ def _lines(file: IO[bytes], encoding: str) -> Iterator[tuple[int, str]]:
     # This refuses a wrong encoding, which may be the only reason that no header was found.
     sheet = Sheet(file, {}, [], encoding=encoding)
     if zipfile.is_zipfile(file):
-        yield 1, "\t".join(sheet.header)
-        yield from ((row.line, "\t".join(row.values)) for row in sheet)
+        yield 1, "\t".join(map(link_in, sheet.first))
+        yield from ((row.line, "\t".join(map(link_in, row.values))) for row in sheet)
     elif size > _BYTES_MAX:
         raise SheetError(f"a file of over {_BYTES_MAX >> 20} MB needs a header, such as `url`")
     else:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from lowtide.accounts import User
 from lowtide.alerts.alert import Alert, State, alert_id, follow_id
 from lowtide.alerts.limits import imported_options
-from lowtide.alerts.rules import Below, Follow, Priced, Rule
+from lowtide.alerts.rules import Below, Follow, Move, Priced, Rule
 from lowtide.alerts.wording import rule_words
 from lowtide.ids import digest
 from lowtide.importing.entries import Past, PastPrice, Wish
-from lowtide.money import currency_clash
+from lowtide.money import currency_clash, from_cents
 from lowtide.products import Product
 
 _SHOWN_MAX = 20
@@ -40,6 +40,7 @@ class Summary(Struct):
     products: int = 0  # tracked with no alert
     prices: int = 0
     already_there: int = 0
+    updated: int = 0  # alerts from an earlier import whose target has changed
     rejected_count: int = 0
     rejected: list[Rejection] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
@@ -56,13 +57,14 @@ class Wanted(NamedTuple):
 class ImportPlan:
     def __init__(self, user: User, now: int, *, preview: bool) -> None:
         self.user, self.now, self.summary = user, now, Summary(preview)
-        self.room: Counter[bool] = (
-            Counter()
-        )  # left in the quotas: True for follows, False for alerts
+        # What is left in the quotas: True for follows, False for alerts.
+        self.room: Counter[bool] = Counter()
+        self.own: dict[str, list[Alert]] = {}  # the user's alerts, by subject
         self.starts: dict[str, int] = {}  # where each product's stored history begins
-        self.alerts: dict[
-            str, tuple[Alert, str | None]
-        ] = {}  # with its link; None to correct a rule
+        self.alerts: dict[str, tuple[Alert, str]] = {}  # to create, each with its link
+        self.updates: dict[str, tuple[Alert, Rule, str]] = {}  # with a new rule, and its terms
+        self._named: set[str] = set()  # own alerts that the file accounts for
+        self._currencies: dict[str, str | None] = {}
         self.past: dict[str, tuple[str, dict[int, PastPrice]]] = {}  # link, and prices by time
 
     def take(
@@ -76,14 +78,45 @@ class ImportPlan:
             if not self._take_past(entry, url, subject):
                 return []
             entry = Wish("", entry.link, Follow())
-        return [Wanted(imported_id(entry.rule, subject, self.user.id), entry, url, subject)]
+        currency = self._currencies[subject] = product.currency if product else None
+        if isinstance(entry.rule, Follow):
+            return [Wanted(follow_id(subject, self.user.id), entry, url, subject)]
+        terms, own = _terms(entry.rule, currency, self.user.id), self.own.get(subject, ())
+        for old in own:
+            if terms in (self._imported_as(old), _terms(old.rule, currency, self.user.id)):
+                self._named.add(old.id)
+                if _failed_on_currency(old) and old.rule != entry.rule:
+                    self.updates[old.id] = old, entry.rule, terms  # the file has been corrected
+                    self.summary.alerts += 1
+                else:
+                    self.summary.already_there += 1
+                return []
+        # An alert keeps its id when a later file changes its rule.
+        id, taken = alert_id(subject, terms), {old.id for old in own}
+        while id in taken:
+            id = alert_id(subject, digest(id))
+        return [Wanted(id, entry, url, subject)]
+
+    def finish(self) -> None:
+        """A new target replaces an imported one of its kind that the file no longer has."""
+        for new, _ in list(self.alerts.values()):
+            for old in self.own.get(new.subject, ()) if new.options.imported else ():
+                replaced = type(old.rule) is type(new.rule) and old.id not in self._named
+                if replaced and self._imported_as(old):
+                    self._named.add(old.id)
+                    self.updates[old.id] = old, new.rule, new.options.imported
+                    del self.alerts[new.id]
+                    self.summary.alerts -= 1
+                    self.summary.updated += 1
+                    break
+
+    def _imported_as(self, alert: Alert) -> str:
+        """Format 1 marked an imported alert only by its id."""
+        terms = _terms(alert.rule, self._currencies[alert.subject], self.user.id)
+        return alert.options.imported or (terms if alert.id.endswith(terms) else "")
 
     def take_wish(self, wanted: Wanted, old: Alert | None) -> None:
         (id, wish, url, subject), summary = wanted, self.summary
-        if id not in self.alerts and old and _failed_on_currency(old) and old.rule != wish.rule:
-            self.alerts[id] = replace(old, rule=wish.rule), None  # the file has been corrected
-            summary.alerts += 1
-            return
         if id in self.alerts or (old is not None and old.state is not State.DELETED):
             summary.already_there += bool(wish.where)
             return
@@ -96,6 +129,8 @@ class ImportPlan:
             self.reject(wish.where or url, "it would pass your quota")
             return
         self.room[follows] -= 1
+        if not follows:
+            options = replace(options, imported=_terms(wish.rule, None, self.user.id))
         arming = old.arming + 1 if old else 0
         alert = Alert(id, subject, self.user.id, wish.rule, self.now, (), options, arming=arming)
         self.alerts[id] = alert, url
@@ -131,16 +166,18 @@ class ImportPlan:
             self.summary.sample.append(Sample(where, url, action))
 
 
-def imported_id(rule: Rule, subject: str, user: str) -> str:
-    """The same for the same rule, so that importing twice adds nothing.
+def _terms(rule: Rule, currency: str | None, user: str) -> str:
+    """The same for the same rule, whether typed, imported or stored. It ends an imported id.
 
     Stored ids depend on the name of the rule's class, which therefore must not change.
     """
-    if not isinstance(rule, Priced):
-        return follow_id(subject, user)
-    numbers = [rule.amount, rule.percent if isinstance(rule, Below) else None]
-    terms = [f"{number.normalize():f}" if number else "" for number in numbers]
-    return alert_id(subject, digest(f"{user} {type(rule).__name__} {terms}"))
+    amount = rule.amount if isinstance(rule, Priced) else None
+    percent = rule.percent if isinstance(rule, Below | Move) else None
+    if isinstance(rule, Priced) and rule.target and currency and not (amount or percent):
+        amount = from_cents(rule.target, currency)
+    terms = [f"{number.normalize():f}" if number else "" for number in (amount, percent)]
+    terms += [rule.direction] if isinstance(rule, Move) else []
+    return digest(f"{user} {type(rule).__name__} {terms}")
 
 
 def _other_currency(entry: Wish | Past, product: Product | None) -> str | None:

@@ -3,25 +3,20 @@
 import csv
 import io
 import re
-import warnings
-import zipfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from itertools import chain, islice
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from w3lib.encoding import read_bom
 
-from lowtide.errors import UserError
+from lowtide.importing.cells import Lines, Number, SheetError, link_in
 from lowtide.reading.amounts import amounts_in, tidy, to_number
 from lowtide.reading.currencies import CODES, Market, digits_of
 
 FILE_BYTES_MAX = 1 << 30
-UNZIPPED_BYTES_MAX = 2 << 30
 
-_ZIP_RATIO_MAX = 100  # a real workbook shrinks about tenfold
-_HELD_PART_BYTES_MAX = 256 << 20  # all parts but the worksheets are read into memory
 _LINE_MAX = 1 << 20
 _HEADER_MAX = 100_000
 _TITLE_LINES_MAX = 20
@@ -37,16 +32,6 @@ _NAMED_DATES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _CLOCK = re.compile(
     r"(?i)[ T,]+(\d{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|[-+][\d:]+)?$"
 )
-
-Lines = Iterator[tuple[int, list[str]]]
-
-
-class SheetError(UserError, ValueError):
-    """The file as a whole cannot be read."""
-
-
-class Number(str):
-    """A cell that a workbook held as a number, so its point is certainly a decimal point."""
 
 
 class Row(NamedTuple):
@@ -73,6 +58,7 @@ class Sheet:
     ) -> None:
         self._known, self._needs, self._units = columns, needs, units
         self._currency: str | None = None
+        self.first: list[str] = []  # the header's cells as they were
         self.header: list[str] = []
         self.columns: dict[str, int] = {}
         if isinstance(file, Generator):  # of lines that are decoded already
@@ -97,12 +83,12 @@ class Sheet:
     def __iter__(self) -> Iterator[Row]:
         columns, width = tuple(self.columns.items()), len(self.header)
         for line, raw in self._lines:
-            values = [cell if type(cell) is Number else cell.strip() for cell in raw]
+            values = [cell.strip() if type(cell) is str else cell for cell in raw]
             if not any(values) or values == self.header:
                 continue
             values += [""] * (width - len(values))
             cells = {
-                name: cell
+                name: link_in(cell) if name == "link" else cell
                 for name, at in columns
                 if (cell := values[at]) and (len(cell) > 4 or cell.lower() not in NO_VALUE)
             }
@@ -113,6 +99,7 @@ class Sheet:
             yield Row(line, cells, values, spills if any(values[width:]) else None)
 
     def _is_header(self, cells: list[str]) -> bool:
+        self.first = cells
         self.header = [cell.strip().strip("'").strip() for cell in cells]
         split = [_UNIT.fullmatch(name[:100]) if self._units else None for name in self.header]
         names = [
@@ -140,7 +127,9 @@ class Sheet:
         raise self._no_header()
 
     def _workbook(self, file: IO[bytes]) -> Lines:
-        for lines in _worksheets(file):
+        from lowtide.importing.workbooks import worksheets  # slow to load
+
+        for lines in worksheets(file):
             if any(self._is_header(cells) for _, cells in islice(lines, _TITLE_LINES_MAX)):
                 return lines
         raise self._no_header()
@@ -191,50 +180,6 @@ def _split(text: Iterator[str], delimiter: str, before: int) -> Lines:
             line = before + reader.line_num + 1
     except csv.Error as error:
         raise SheetError(f"line {line}: {error}") from None
-
-
-def _worksheets(file: IO[bytes]) -> Iterator[Lines]:
-    import openpyxl
-
-    def lines(rows: Iterator[tuple[Any, ...]]) -> Lines:
-        try:
-            for number, row in enumerate(rows, 1):
-                yield number, [_cell_text(cell) for cell in row]
-        except Exception as error:  # a damaged part can fail in many ways
-            raise SheetError(f"the workbook is damaged: {error}") from None
-
-    try:
-        _check_unzipped_size(zipfile.ZipFile(file).infolist())
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    except SheetError:
-        raise
-    except Exception as error:
-        raise SheetError(f"this is not an XLSX workbook: {error}") from None
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # some programs get them wrong
-            yield lines(sheet.iter_rows())
-
-
-def _check_unzipped_size(parts: list[zipfile.ZipInfo]) -> None:
-    total = sum(part.file_size for part in parts)
-    held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
-    allowed = max(_ZIP_RATIO_MAX * sum(part.compress_size for part in parts), 16 << 20)
-    if total > min(allowed, UNZIPPED_BYTES_MAX) or held > _HELD_PART_BYTES_MAX:
-        raise SheetError(f"the workbook unpacks to {total >> 20} MB, too much; save it as CSV")
-
-
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if type(value) in (int, float) and cell.number_format.endswith("%"):
-        return f"{Decimal(f'{value * 100:.15g}'):f}%"  # typed as 15%, and held as 0.15
-    if isinstance(value, float):
-        # A spreadsheet shows 15 digits; the rest is the noise of binary fractions.
-        return Number(f"{Decimal(f'{value:.15g}'):f}")
-    if isinstance(value, datetime):
-        return value.isoformat().removesuffix("T00:00:00")
-    return Number(value) if type(value) is int else "" if value is None else str(value)
 
 
 def read_amount(

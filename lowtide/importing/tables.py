@@ -6,9 +6,10 @@ from decimal import Decimal
 from typing import IO
 
 from lowtide.alerts.rules import Below, Follow, Rule
+from lowtide.importing.cells import SheetError
 from lowtide.importing.entries import Entry, Hints, Ignored, Past, PastPrice, Rejected, Wish
 from lowtide.importing.lists import read_list
-from lowtide.importing.sheets import Row, Sheet, SheetError, original_cell, read_amount, read_time
+from lowtide.importing.sheets import Row, Sheet, original_cell, read_amount, read_time
 from lowtide.money import VALUE_MAX
 from lowtide.reading.amounts import read_price
 from lowtide.reading.currencies import Market, meanings_of

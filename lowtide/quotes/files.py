@@ -6,7 +6,8 @@ from datetime import date
 from itertools import islice
 from typing import IO, Literal, NamedTuple, TypeVar
 
-from lowtide.importing.sheets import Number, Row, Sheet, SheetError, read_amount, read_time
+from lowtide.importing.cells import Number, SheetError
+from lowtide.importing.sheets import Row, Sheet, read_amount, read_time
 from lowtide.quotes.symbol import Bar
 from lowtide.quotes.values import day_number, symbol_name, to_price
 from lowtide.reading.currencies import Market

@@ -11,7 +11,8 @@ from itertools import chain
 import msgspec
 from msgspec import Raw
 
-from lowtide.importing.sheets import Sheet, SheetError, find_columns
+from lowtide.importing.cells import SheetError
+from lowtide.importing.sheets import Sheet, find_columns
 from lowtide.reading.parsing.decoding import to_text
 from lowtide.sources import sale_dates, streams
 

@@ -6,14 +6,8 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from lowtide.importing.sheets import (
-    Sheet,
-    SheetError,
-    original_cell,
-    read_amount,
-    read_time,
-    safe_cell,
-)
+from lowtide.importing.cells import SheetError
+from lowtide.importing.sheets import Sheet, original_cell, read_amount, read_time, safe_cell
 from lowtide.reading.currencies import Market
 
 COLUMNS = {"name": ("name", "Product name"), "price": ("price",)}

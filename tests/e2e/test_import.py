@@ -154,7 +154,7 @@ async def test_a_changedetection_backup_brings_limits_and_history(server, shop, 
         backup.writestr("w/b.txt.br", brotli.compress(b"In Stock: False - Price: "))
 
     summary = await bring((server.folder / "backup.zip").read_bytes())
-    assert (summary["alerts"], summary["prices"], summary["rejected_count"]) == (1, 2, 1)
+    assert (summary["alerts"], summary["prices"], summary["rejected_count"]) == (2, 2, 1)
     segments = (await history_of(server, url, 3))["segments"]
     assert [(s["cents"], s["availability"]) for s in segments[:2]] == [
         (7250, "in_stock"),

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.user.symbols import alert as alert_command
-from lowtide.importing.sheets import SheetError
+from lowtide.importing.cells import SheetError
 from lowtide.quotes.files import read_bars
 from tests.quotes.support import backfill, day, fired, showing, tick, watch
 from tests.support.fixtures import lowtide

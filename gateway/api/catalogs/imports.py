@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing
 from functools import partial
 from typing import IO, Literal
 
@@ -14,7 +15,8 @@ from actors.core.shops import read_overridden
 from gateway.api.catalogs.editing import Edition, open_catalog
 from gateway.api.links import canonical, checked_host
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
-from gateway.api.streams import json_lines, uploaded
+from gateway.api.streams import json_lines
+from gateway.api.uploads import read_apart, uploaded
 from lowtide.catalog.editing import Flaw, by_sku, only_kept
 from lowtide.catalog.importing import CatalogFile, Entry, merged
 from lowtide.catalog.model import Catalog, Item, item_id, items_prefix
@@ -25,10 +27,12 @@ from lowtide.settings import Settings, Shop
 from storage.ports import Conflict, Span, Unavailable
 from storage.tables.catalogs import ITEMS
 
-_LISTINGS_PER_COMMIT = 4000
+_LISTINGS_PER_COMMIT = 2000
 _PROBLEMS_NAMED = 1000
 _ORIGINS_KEPT = 1000
 _ORIGIN = re.compile(r"[^/]*(?://[^/?#]*)?")
+
+_Batch = tuple[list[Entry], list[str]]  # with the columns that no row has used so far
 
 
 class CatalogImport(Input):
@@ -62,9 +66,10 @@ async def import_catalog(call: Call, id: str, query: CatalogImport) -> web.Strea
     catalog = await open_catalog(call, id, "editor")
     async with uploaded(call.request, FILE_BYTES_MAX) as file:
         job = _Import(call, catalog, query)
-        with refusing():
-            await job.open(file)
-        return await json_lines(call.request, job.lines())
+        async with aclosing(await job.open(file)) as batches:
+            with refusing():
+                await anext(batches)  # the header is read, while a status can still refuse it
+            return await json_lines(call.request, job.lines(batches))
 
 
 class _Import:
@@ -74,18 +79,17 @@ class _Import:
         self._kept = call.service.clock.now() if options.replace else 0
         self._summary = Summary()
 
-    async def open(self, file: IO[bytes]) -> None:
+    async def open(self, file: IO[bytes]) -> AsyncGenerator[_Batch, None]:
         service, options = self._call.service, self._options
         shops = await read_overridden(service.db, service.settings)
         market = Market(currency=self._edition.catalog.currency, decimal_mark=options.decimal)
         locate = partial(_locate, service.settings, shops, {})
-        self._file = await asyncio.to_thread(CatalogFile, file, market, locate, options.encoding)
+        return read_apart(self._call, file, _batches, market, locate, options.encoding)
 
-    async def lines(self) -> AsyncIterator[object]:
-        summary, batches = self._summary, _batches(iter(self._file))
+    async def lines(self, batches: AsyncIterator[_Batch]) -> AsyncIterator[object]:
+        summary = self._summary
         try:
-            # Reading in a thread lets the gateway answer others meanwhile.
-            while batch := await asyncio.to_thread(next, batches, None):
+            async for batch, summary.ignored_columns in batches:
                 await self._store(batch)
                 yield {"progress": {"rows": summary.rows, "line": batch[-1].line}}
             if self._kept and (summary.problem_count or not summary.rows):
@@ -98,7 +102,7 @@ class _Import:
             taken = f"The first {summary.rows:,} rows were imported" if summary.rows else ""
             yield {"problem": f"{error}. {taken or 'Nothing was imported'}."}
             return
-        catalog, summary.ignored_columns = self._edition.catalog, self._file.ignored_columns
+        catalog = self._edition.catalog
         totals = {"items": catalog.items, "listings": sum(catalog.listings.values())}
         yield {
             "summary": replace(summary, **self._edition.counts, **totals, edition=catalog.edition)
@@ -135,16 +139,19 @@ class _Import:
             yield
 
 
-def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
-    batch, size = list[Entry](), 0
+def _batches(
+    file: IO[bytes], market: Market, locate: Callable[[str], tuple[str, str]], encoding: str
+) -> Iterator[_Batch]:
+    entries, batch, size = CatalogFile(file, market, locate, encoding), list[Entry](), 0
+    yield [], []
     for entry in entries:
         if size >= _LISTINGS_PER_COMMIT:
-            yield batch
+            yield batch, entries.ignored_columns
             batch, size = [], 0
         batch.append(entry)
         size += len(entry.links) or 1
     if batch:
-        yield batch
+        yield batch, entries.ignored_columns
 
 
 def _locate(

@@ -55,12 +55,13 @@ def _describe(summary: dict[str, Any]) -> None:
         print_table(("WHERE", "LINK", "ACTION"), (row.values() for row in summary["sample"]))
     for row in summary["rejected"]:
         click.echo(plain(f"Rejected {row['where']}: {row['reason']}"))
+    updated = f" {summary['updated']:,} changed their target;" if summary["updated"] else ""
     if summary["ignored_columns"]:
         click.echo(plain(f"Ignored columns: {', '.join(summary['ignored_columns'])}"))
     click.echo(
         f"{'Would add' if summary['preview'] else 'Added'} {summary['alerts']:,} alerts,"
         f" {summary['products']:,} tracked products and {summary['prices']:,} past prices;"
-        f" {summary['already_there']:,} were already there"
+        f"{updated} {summary['already_there']:,} were already there"
         f" and {summary['rejected_count']:,} rejected."
     )
 

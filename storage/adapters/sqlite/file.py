@@ -8,6 +8,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,7 @@ class SqliteFile:
         self._writer.execute("PRAGMA cache_spill = OFF")
         self._writer.execute("PRAGMA wal_autocheckpoint = 16000")
         self._lock = asyncio.Lock()
+        self._syncer = ThreadPoolExecutor(1)  # its own, so that no other work can hold up a commit
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[sqlite3.Connection]:
@@ -102,7 +104,9 @@ class SqliteFile:
                     self._writer.rollback()
 
     async def _sync(self) -> None:
-        syncing = outliving(asyncio.get_running_loop().run_in_executor(None, self._writer.commit))
+        syncing = outliving(
+            asyncio.get_running_loop().run_in_executor(self._syncer, self._writer.commit)
+        )
         try:
             await asyncio.shield(syncing)
         except asyncio.CancelledError:

@@ -43,7 +43,7 @@ function rejectedRows({ rejected, rejected_count: total }) {
       table(
         "Rejected rows",
         ["Where", "Why"],
-        rejected.slice(0, limit).map(({ where, reason }) => [where, reason]),
+        rejected.slice(0, limit).map(({ where, reason }) => [h("span.long", where), reason]),
       ),
       limit < rejected.length &&
         h(
@@ -61,11 +61,12 @@ function rejectedRows({ rejected, rejected_count: total }) {
 }
 
 function report(summary, confirm) {
-  const adds = summary.alerts + summary.products + summary.prices;
+  const adds = summary.alerts + summary.updated + summary.products + summary.prices;
   const counts = {
     Alerts: summary.alerts,
     "Tracked only": summary.products,
     "Past prices": summary.prices,
+    Updated: summary.updated,
     "Already there": summary.already_there,
     Rejected: summary.rejected_count,
   };
