@@ -18,7 +18,7 @@ from actors.poller.kinds import KINDS, Found, Kind
 from lowtide.observations import Cause, Failure
 from lowtide.sources.bodies import whole_rows
 from lowtide.sources.polls import KEY, LEFTOVER, Poll, Polled
-from lowtide.sources.sitemaps import is_gzip
+from lowtide.sources.streams import is_zipped
 from storage.ports import Unavailable
 from storage.tables.shops import read_shop
 
@@ -78,7 +78,7 @@ class PollReader:
         context, at = self._context, self._context.clock.now()
         live = await _patiently(read_shop)(context.db, context.settings, poll.shop)
         found = kind.read(Answer(poll, body, content_type, at, live.shop, context.settings))
-        slow = len(body) > _THREAD_FROM_BYTES or is_gzip(body)
+        slow = len(body) > _THREAD_FROM_BYTES or is_zipped(body)
         while batch := (
             await asyncio.to_thread(_batch, found, polled) if slow else _batch(found, polled)
         ):

@@ -13,7 +13,6 @@ SITEMAP_BYTES_MAX = 50 * 1024 * 1024
 SITEMAP_LINKS_MAX = 50_000
 
 _ENTRY_IN = {"urlset": "url", "sitemapindex": "sitemap"}
-is_gzip = streams.is_zipped
 
 
 class Entry(NamedTuple):

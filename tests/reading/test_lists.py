@@ -1,4 +1,3 @@
-import gzip
 import json
 from decimal import Decimal
 
@@ -6,6 +5,7 @@ import pytest
 
 from lowtide import extract_listing
 from lowtide.reading import Hints
+from sim.listing_score import score
 from tests.support.site import product_page
 
 URL = "https://shop.example/kettles"
@@ -125,17 +125,9 @@ def test_what_is_no_list_says_so(body, caplog):
 
 
 def test_real_lists(shared_pages):
-    folder, right, rows = shared_pages.parent, 0, 0
-    for row in map(json.loads, (folder / "listings/expected.jsonl").read_text().splitlines()):
-        body = gzip.decompress((folder / "listings" / row["file"]).read_bytes())
-        found = {
-            (o.url.partition("?")[0], o.price) for o in extract_listing(body, row["url"]).offers
-        }
-        right += sum(
-            (p["url"].partition("?")[0], Decimal(p["price"])) in found for p in row["products"]
-        )
-        rows += len(row["products"])
-    assert right / rows >= 0.88
+    folder = shared_pages.parent
+    for each in score(folder / "listings").values():
+        assert each.right >= max(0.96 * each.answered, 0.88 * each.labelled)
     for name, price in [("shopify-products-1", "7136.40"), ("woocommerce-products", "2776.66")]:
         body = (folder / "bulk" / f"{name}.json").read_bytes()
         assert extract_listing(body, URL).offers[0].price == Decimal(price)

@@ -1,6 +1,7 @@
 """The links of a list: to its products, and to its next page."""
 
 import re
+from functools import cached_property
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from selectolax.lexbor import LexborNode
@@ -21,7 +22,30 @@ _NAMED_NEXT = ", ".join(
         ("li", "class", " > a"),
     ]
 )
+_ORIGIN = re.compile(r"https?://[\w.:-]+(?=[/?#]|$)")
+_PLAIN_LINK = re.compile(r"(?:https?://[\w.:-]{1,260})?(?!.*/[./])/[!-~]{0,1700}")
 _ABOUT_PAGES = re.compile(r"pag|seite|start=|offset=", re.IGNORECASE)
+
+
+class LinkedPage(Page):
+    """A list has hundreds of links, and nearly all are plain enough to resolve by joining."""
+
+    def link(self, href: object) -> str | None:
+        if isinstance(href, str) and _PLAIN_LINK.fullmatch(href):
+            if href[0] != "/":
+                return href
+            if origin := _ORIGIN.match(self.url):
+                return origin[0] + href
+        return super().link(href)
+
+    def leads_away(self, href: str | None) -> bool:
+        if href and _PLAIN_LINK.fullmatch(href) and last_segment(href) not in self._segments:
+            return True
+        return super().leads_away(href)
+
+    @cached_property
+    def _segments(self) -> set[str]:
+        return {"", *(last_segment(url) for url in (self.url, self.canonical) if url)}
 
 
 def next_page(page: Page) -> str | None:

@@ -17,6 +17,12 @@ _LETTERS = re.compile(r"[^\W\d_]{3}")
 
 def label_in_tile(mentions: list[Mention], text: Text, around: Surroundings) -> None:
     """Labels the amounts in one tile of a list, where no amount is another product's."""
+    only = mentions[0]
+    if len(mentions) == 1 and not (only.before or only.after or only.element.struck):
+        # The usual tile, and a quick one: an amount that stands alone is the price.
+        caption = fold(text.pieces[only.first - 1][:200].strip().rstrip(":"))
+        only.label = "from" if _FROM.fills(caption) else "current"
+        return
     used = {index for mention in mentions for index in range(mention.first, mention.last + 1)}
     for mention in mentions:
         if mention.element.struck:
@@ -30,8 +36,6 @@ def label_in_tile(mentions: list[Mention], text: Text, around: Surroundings) -> 
         )
         worded = labels._by_words(mention, mention.caption if is_caption else "", after)
         mention.label = worded or labels._by_class(mention.element) or "current"
-        if len(mentions) == 1 and mention.label != "from" and not (mention.before or mention.after):
-            mention.label = "current"
         if mention.label == "current" and is_caption and _FROM.search(mention.caption[-16:]):
             mention.label = "from"
     labels._mark_lookalikes(mentions)

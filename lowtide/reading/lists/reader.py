@@ -9,7 +9,7 @@ from lowtide.reading.currencies import code_of, market_for
 from lowtide.reading.hints import Hints
 from lowtide.reading.kinds import PROBLEMS
 from lowtide.reading.lists import declared
-from lowtide.reading.lists.links import is_on_site, is_own_page, last_segment, next_page
+from lowtide.reading.lists.links import LinkedPage, is_on_site, is_own_page, last_segment, next_page
 from lowtide.reading.lists.platforms import OFFERS_MAX, read_platform_list
 from lowtide.reading.lists.tiles import tile_offers
 from lowtide.reading.model import ListedOffer, ListPage, PageKind, Reading
@@ -37,7 +37,7 @@ def extract_listing(
         check_markup(source.html)
         # The other hints describe a product's page, and leave out just what is wanted here.
         money = Hints(locale=source.hints.locale, currency=source.hints.currency)
-        return _read_page(Page(source.html, source.url, money))
+        return _read_page(LinkedPage(source.html, source.url, money))
     except RefusedError as refusal:
         return ListPage(problem=str(refusal))
     except (KeyboardInterrupt, SystemExit):

@@ -10,6 +10,7 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from lowtide.reading.amounts import rounded, tidy
+from lowtide.reading.currencies import MARK
 from lowtide.reading.lists.links import is_on_site
 from lowtide.reading.lists.prices import label_in_tile, tile_price
 from lowtide.reading.model import Availability, ListedOffer
@@ -24,6 +25,8 @@ _PIECES_PER_SEARCH = 20  # well under the number of amounts at which a search st
 _LEVELS_MAX = 14
 _LINKS_MAX = 60
 _DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_MARKED = re.compile(rf"(?<![A-Za-z]){MARK}(?![A-Za-z])")
 _ACTION = re.compile(
     r"^(?:#|javascript:|mailto:|tel:)|add[-_]?to[-_]?(?:cart|basket|bag)|\.(?:jpe?g|png|webp)\b"
     r"|[/=-](?:cart|basket|wish-?list|compare|login|quick-?view|showquickview)(?![\w-])",
@@ -70,13 +73,22 @@ def tile_offers(page: Page) -> Iterator[ListedOffer]:
 
 
 def _mentions(text: Text, around: Surroundings, page: Page) -> list[Mention]:
-    numbered = (index for index, piece in enumerate(text.pieces) if _DIGIT.search(piece))
+    numbered = (index for index, piece in enumerate(text.pieces) if _may_be_price(piece))
     mentions: list[Mention] = []
     searched = islice(numbered, _PIECES_MAX)
     while indexes := list(islice(searched, _PIECES_PER_SEARCH)):
         taken = mentions[-1].last if mentions else -1
         mentions += find_mentions(text, around, page.market, (i for i in indexes if i > taken))
     return [mention for mention in mentions if mention.element.region != "chrome"]
+
+
+def _may_be_price(piece: str) -> bool:
+    """Most texts with a digit are names, sizes or counts, which this rules out quickly."""
+    if len(piece) > 2000 or not _DIGIT.search(piece) or len(piece := tidy(piece)) > 140:
+        return False
+    # A caption's amount may have its mark in the next piece: "From 12", then "€".
+    is_bare = not _WORD.search(piece) or (len(piece) < 16 and piece[-1].isdigit()) or ":" in piece
+    return is_bare or _MARKED.search(piece) is not None
 
 
 class _Tiles:

@@ -8,6 +8,7 @@ import { candidatesOf, choices, wrongPrice } from "../parts/choice.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
 import { checkButton } from "../parts/product-actions.js";
+import { productList } from "../parts/product-list.js";
 import { reading } from "../parts/reading.js";
 import { ruleFields, saveAlert } from "../parts/rule-form.js";
 import { attempt, button, link, notice, toast, when } from "../parts/ui.js";
@@ -15,6 +16,7 @@ import { waysToAdd } from "../parts/ways-to-add.js";
 
 const EXTENSION =
   "The browser extension can read the page as you see it, and keep the price for you alone.";
+const MAYBE_LIST = ["not_a_product", "shell"];
 const ADVICE = {
   unreachable: [
     "The shop did not answer",
@@ -50,7 +52,7 @@ const ADVICE = {
   ],
   not_a_product: [
     "This is not a product's page",
-    "Open the product itself, rather than a search or a category, and copy that address.",
+    "Open the product itself, or a category that shows prices, and copy that address.",
   ],
   unreadable: [
     "No price could be read",
@@ -214,7 +216,9 @@ export default function add({ query, signal }) {
         waiting.textContent = "Waiting for the shop. Lowtide keeps to its request limit…";
         preview = await get(`/previews/${preview.product.product_id}`);
       }
-      await show(preview.pending ? { ...preview, delay: "queued" } : preview);
+      const list = MAYBE_LIST.includes(preview.cause) && (await productList(box.value));
+      if (list) fill(result, list);
+      else await show(preview.pending ? { ...preview, delay: "queued" } : preview);
     } catch (error) {
       fill(result);
       throw error;
