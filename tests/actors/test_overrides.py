@@ -3,6 +3,7 @@
 import asyncio
 
 from actors.core.messages import Control
+from actors.fetcher import reading
 from actors.poller.poller import Poller
 from actors.shard.products.messages import Enlist
 from lowtide.alerts.rules import Below
@@ -30,3 +31,22 @@ async def test_pages_are_fetched_while_the_poller_is_busy(scene, monkeypatch):
     monkeypatch.setattr(Poller, "_reconcile", lambda *_: asyncio.sleep(14.9))
     await track(scene, Below(1))
     assert scene.product().confirmed
+
+
+@directed
+async def test_the_place_that_won_on_other_pages_reaches_the_reader(scene, monkeypatch):
+    told, extract = [], reading.extract
+
+    def noting(*arguments, hints, **options):
+        told.append(hints.won_places)
+        return extract(*arguments, hints=hints, **options)
+
+    monkeypatch.setattr(reading, "extract", noting)
+    scene.start()
+    *others, last = scene.articles
+    for articles in (others, [last]):
+        for article in articles:
+            scene.users.track(article, [Below(1)], {})
+        await asyncio.sleep(15)
+    assert told[0] == ()
+    assert told[-1]

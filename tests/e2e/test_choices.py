@@ -1,5 +1,6 @@
 """A wrong price is corrected, and nobody is told of a drop that did not happen."""
 
+from sim.harness.client import Client
 from tests.e2e.test_verification import plain_page
 from tests.support.fixtures import fetched_again, inbox_of, shown, track, until
 
@@ -82,3 +83,29 @@ async def test_anyone_else_corrects_only_their_own_alerts(server, shop):
     shop.routes["/a"] = two_prices(899, 690)
     assert [each["cents"] for each in await inbox_of(ada, 3)] == [69_000] * 3
     assert await bob.all("notifications") == []
+
+    await ada.delete("/me")
+    await until(lambda: tracks(server, 1))
+
+
+async def tracks(server, count):
+    return (await server.admin.get("/shops/example/limit"))["products"] == count
+
+
+async def test_a_private_product_is_corrected_from_the_page_that_was_sent(server, shop):
+    ada, url = await server.admin.new_user("ada"), f"{shop.url}/a"
+    install = Client(server.session, server.url, (await ada.post("/installs"))["token"])
+    await install.post("/extension/pages", {"url": url, "html": two_prices()})
+    id = (await install.post("/extension/look", {"url": url}))["product"]["product_id"]
+    await ada.post("/alerts", {"product_id": id, "drop_percent": 10})
+
+    await install.post("/extension/choice", {"url": url, "cents": 79_900})
+    await targets_become(ada, {71_910})
+    await install.post("/extension/pages", {"url": url, "html": two_prices(899, 780)})
+    assert await prices(ada, id) == [79_900, 78_000]
+
+    await ada.delete(f"/products/{id}/choice")
+    await install.post("/extension/pages", {"url": url, "html": two_prices(899, 780)})
+    await targets_become(ada, {80_910})
+    assert await prices(ada, id) == [89_900]
+    assert await ada.all("notifications") == []

@@ -182,7 +182,7 @@ async def send_page(service: Service, request: web.Request, body: WholePage) -> 
     user, url = call.user.id, await product_url(service, body.url, "url")
     await limit_rate(service, f"pages:{user}", limit, MINUTE)
     id, known = private_product_id(user, url), await _product_at(sender, url)
-    seen = await _read(service, body.html, url, known)
+    seen = await _read(service, body.html, url, known if known and known.id == id else None)
     if isinstance(seen, Failure) or seen.cents == 0:
         reason = seen.reason if isinstance(seen, Failure) else "the page gives a price of zero"
         raise Problem(422, reason)
