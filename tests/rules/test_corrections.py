@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from actors.budget.protocol import Order
 from actors.fetcher.reading import hints_of, reader_key
@@ -67,6 +68,14 @@ def test_a_reader_that_looks_elsewhere_waits_for_an_admin_and_then_corrects(how)
     assert watched.product.confirmed.cents == 80_000
     assert was_corrected(watched)
     assert watched.confirmed == []
+
+
+@pytest.mark.parametrize(("reader", "is_held"), [("", False), ("99", True)])
+def test_a_restock_that_only_a_new_reader_sees_is_held(reader, is_held):
+    watched = Watched(80_000, 85_000)
+    watched.fetch(replace(seen(80_000), availability="out_of_stock"))
+    watched.fetch(seen(80_000, reader=reader))
+    assert (watched.product.hold is not None, watched.product.buyable is None) == (is_held, is_held)
 
 
 def test_a_place_counts_once_two_products_had_it_and_until_it_is_turned_down():
