@@ -38,7 +38,9 @@ def choose(product: Product, choice: Choice | None, conditions: Conditions) -> E
         # There will be no fetch, and the amount comes from a page that the owner sent in.
         place = choice.where
         seen = Observation(choice.cents, product.currency, last.availability, place=place)
-        events += price.correct(product, seen, conditions.now, conditions, "visit")
+        events += price.correct(
+            product, _as_chosen(product, seen), conditions.now, conditions, "visit"
+        )
     return events
 
 
@@ -92,9 +94,19 @@ def visit(
         return []
     product.owner = owner
     price.describe(product, seen)
-    verification.note_reading(product, seen, at)
-    events = price.confirm(product, seen.cents, seen.availability, at, conditions, "visit")
+    seen = _as_chosen(product, seen)
+    if verification.corrects(product, seen, conditions):
+        events = price.correct(product, seen, at, conditions, "visit")
+    else:
+        verification.note_reading(product, seen, at)
+        events = price.confirm(product, seen.cents, seen.availability, at, conditions, "visit")
     return [EvidenceSeen(at, seen.candidates), *events]
+
+
+def _as_chosen(product: Product, seen: Observation) -> Observation:
+    """A page that was sent in has no digest of hints, so the chosen place stands for one."""
+    choice = product.verification.choice
+    return replace(seen, hints=choice.where if choice else "")
 
 
 def report_own(

@@ -15,6 +15,7 @@ async def watch(user, url):
     """Alerts that a drop from $899 to $799 would fire, and one that it would not."""
     await user.post("/alerts", {"product_url": url, "drop_percent": 10})
     await user.post("/alerts", {"product_url": url, "rule": "low"})
+    await user.post("/alerts", {"product_url": url, "rule": "change", "direction": "down"})
     return (await track(user, url, 70_000))["product_id"]
 
 
@@ -60,7 +61,7 @@ async def test_an_admin_corrects_one_product_for_everyone(server, shop):
     assert await prices(admin, b) == [4000]
 
     shop.routes["/a"] = two_prices(900, 690)
-    assert [each["cents"] for each in await inbox_of(ada, 3)] == [69_000] * 3
+    assert [each["cents"] for each in await inbox_of(ada, 4)] == [69_000] * 4
 
 
 async def test_anyone_else_corrects_only_their_own_alerts(server, shop):
@@ -81,7 +82,7 @@ async def test_anyone_else_corrects_only_their_own_alerts(server, shop):
 
     await server.restart()
     shop.routes["/a"] = two_prices(899, 690)
-    assert [each["cents"] for each in await inbox_of(ada, 3)] == [69_000] * 3
+    assert [each["cents"] for each in await inbox_of(ada, 4)] == [69_000] * 4
     assert await bob.all("notifications") == []
 
     await ada.delete("/me")

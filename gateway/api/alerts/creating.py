@@ -24,7 +24,7 @@ from storage.ports import Span, Unavailable
 from storage.queries import find
 from storage.tables.accounts import CHANNELS
 from storage.tables.alerts import ALERTS, ALERTS_BY_USER, current_alerts
-from storage.tables.products import PRODUCTS
+from storage.tables.products import EVIDENCE, PRODUCTS
 
 FIRST_FETCH_WAIT_S = 10
 
@@ -66,7 +66,10 @@ async def create(
         if alert.failure.cause is Cause.MISMATCH:  # the target is in another currency
             raise Problem(422, alert.failure.reason)
         status = 422 if alert.failure.cause in (Cause.FORBIDDEN, Cause.SIGN_IN) else 404
-        raise Problem(status, f"`product_url`: {alert.failure.reason}")
+        reason = alert.failure.reason
+        if alert.failure.cause is Cause.UNREADABLE and await find(service.db, EVIDENCE, subject):
+            reason += f"; choose the price of product {subject} in the app, or with `lowtide check`"
+        raise Problem(status, f"`product_url`: {reason}")
     settled = view.state is not State.PENDING if is_product else applied
     view.existing = existing
     return Reply(201 if settled else 202, view)

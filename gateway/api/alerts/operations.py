@@ -13,7 +13,7 @@ from gateway.api.alerts.views import views
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operation, refusing
 from gateway.api.paging import Paging
-from gateway.api.products.operations import known_product
+from gateway.api.products.operations import known_product, own_ids
 from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Follow, Priced
@@ -79,7 +79,8 @@ async def create_alert(call: Call, body: NewAlert) -> Reply[AlertView]:
         return await create(call, product.id, rule, body)
     url = await product_url(call.service, body.product_url, "product_url")
     await _check_fit(call, body, url, None)
-    (subject,) = await ids_of_links(call.service.db, [url])
+    shared = await ids_of_links(call.service.db, [url])
+    (subject,) = await own_ids(call, shared)
     return await create(call, subject, rule, body, url)
 
 

@@ -110,7 +110,7 @@ async def track_products(call: Call, body: NewProducts) -> AddedProducts:
     """Track links with no alert. They are fetched in turn with each shop's other work."""
     service, user = call.service, call.user
     urls = await product_urls(service, {f"urls[{n}]": url for n, url in enumerate(body.urls)})
-    ids = await _own_ids(call, await ids_of_links(service.db, urls))
+    ids = await own_ids(call, await ids_of_links(service.db, urls))
     added = list(map(Added, ids, urls))
     wanted = {follow_id(product.product_id, user.id): product for product in added}
     known = await service.db.get(ALERTS, wanted)
@@ -193,10 +193,10 @@ async def id_of_link(call: Call, url: str) -> str:
     private = await find(db, PRODUCTS, private_product_id(call.user.id, url))
     if private is not None:
         return private.id
-    return (await _own_ids(call, await ids_of_links(db, [url])))[0]
+    return (await own_ids(call, await ids_of_links(db, [url])))[0]
 
 
-async def _own_ids(call: Call, ids: list[str]) -> list[str]:
+async def own_ids(call: Call, ids: list[str]) -> list[str]:
     """Each product's id, or that of the caller's own corrected copy of it."""
     copies = [copy_id(call.user.id, id) for id in ids]
     found = await call.service.db.get(PRODUCTS, copies)
