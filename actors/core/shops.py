@@ -23,13 +23,23 @@ class ShopCache:
     def __init__(self, db: Reader, settings: Settings) -> None:
         self._db, self._settings = db, settings
         self._overridden: dict[str, Shop] = {}
+        self.intervals: dict[str, tuple[int, ...]] = {}  # of the shops where an admin changed them
         self._read_s = float("-inf")
 
     async def refresh(self, now_s: float) -> None:
         if now_s - self._read_s >= _FRESH_S:
             self._overridden = await read_overridden(self._db, self._settings)
+            self.intervals = {
+                name: _intervals(shop)
+                for name, shop in self._overridden.items()
+                if _intervals(shop) != _intervals(self._settings.shop_named(name))
+            }
             self._read_s = now_s
 
     def at(self, host: str) -> Shop:
         shop = self._settings.shop_at(host)
         return self._overridden.get(shop.name, shop)
+
+
+def _intervals(shop: Shop) -> tuple[int, ...]:
+    return shop.min_interval, shop.hot_interval, shop.tracked_interval

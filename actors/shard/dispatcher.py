@@ -48,6 +48,7 @@ class Dispatcher:
         self._lane_of: dict[str, HostLane] = {}
         self._room: dict[HostLane, int] = {}
         self._budget_epoch: int | None = None
+        self._intervals = context.shops.intervals  # those that the agenda was made under
         self._wakeup = Wakeup()
         self._urgent = Wakeup()
 
@@ -89,6 +90,9 @@ class Dispatcher:
         offered_at = 0
         while True:
             now, lanes, surveying = clock.now(), [], False
+            if self._context.shops.intervals != self._intervals:
+                self._intervals = self._context.shops.intervals
+                self._lanes.forget()  # a shorter interval may have made resting products due
             try:
                 for key, since in (await self._lanes.survey()).items():
                     self._look_at(key, _due_at(key[1], since, self._context.shops.at(key[0]), now))

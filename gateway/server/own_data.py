@@ -14,6 +14,7 @@ from gateway.api.products.operations import view
 from gateway.server.accounts import name_alias
 from gateway.server.service import Service
 from lowtide.accounts import User
+from lowtide.alerts.alert import Options
 from lowtide.alerts.payload import payload
 from lowtide.alerts.rules import Follow
 from lowtide.ids import kind_of
@@ -49,8 +50,12 @@ async def export(call: Call) -> AsyncIterator[object]:
     db, own = service.db, Span.prefix(user.id)
     yield _line("user", {"name": user.name, "created_at": to_datetime(user.created_at)})
     subjects: set[str] = set()
+    followed: dict[str, Options] = {}
     async for alerts in pages(db, ALERTS_BY_USER, own):
         subjects.update(alert.subject for alert in alerts if kind_of(alert.subject) == "p")
+        for follow in (alert for alert in alerts if isinstance(alert.rule, Follow)):
+            followed[follow.subject] = follow.options
+            subjects.update(each.product for each in follow.options.former)
         for shown in await views(service, [a for a in alerts if not isinstance(a.rule, Follow)]):
             yield _line("alert", shown)
         for each in (alert for alert in alerts if isinstance(alert.rule, Follow)):
@@ -60,7 +65,7 @@ async def export(call: Call) -> AsyncIterator[object]:
         subjects.update(product.id for product in private)
     for subject in sorted(subjects):
         for product in (await db.get(PRODUCTS, [subject])).values():
-            yield _line("product", view(product, service.settings))
+            yield _line("product", view(product, service.settings, followed.get(subject)))
             async for segments in pages(db, SEGMENTS, Span.under(subject)):
                 yield _line("segments", segments)
             yield _line("segments", [product.shown] if product.shown else [])

@@ -146,3 +146,13 @@ async def test_a_sign_in_link_lasts_a_day_and_a_session_ninety(scene):
     assert (await sessions.caller_with_ticket(service, session)).user == user
     await asyncio.sleep(120)
     assert await sessions.caller_with_ticket(service, session) is None
+
+
+@directed
+async def test_a_shorter_interval_applies_to_products_that_are_resting(scene):
+    await watch(scene, Below(7000))
+    scene.sell_at(6900)
+    await scene.let_pass(120)
+    scene.users.submit([Control("000", Controls("busy", min_interval="1m"))])
+    await asyncio.sleep(10)
+    assert told(scene) == [6900]

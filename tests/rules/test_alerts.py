@@ -189,6 +189,15 @@ def test_changes_and_selling_out_are_told_as_the_oracle_says(prices, rule, coold
     assert story.told == [change.buyable for change in follower.told]
 
 
+@pytest.mark.parametrize("misread_since", [0, HOUR])
+def test_a_correction_is_no_change_and_later_ones_count_from_it(misread_since):
+    story = Story(Move("down", Decimal(5)), 100).prices(300)
+    story._move(100)
+    corrected = replace(story.latest.change, misread_since=misread_since)
+    story._take(transitions.on_change(story.alert, corrected, story.now))
+    assert story.prices(96, 95).told == [95]
+
+
 def test_flapping_stock_is_told_once_a_cooldown_and_when_it_ends():
     story = Story(Stock(), None).prices(100, None, 101, None, 102, every=HOUR // 4)
     assert story.told == [100]

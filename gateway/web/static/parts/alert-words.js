@@ -34,6 +34,7 @@ export function stateBadge(alert) {
 }
 
 export function ruleWords(alert) {
+  if (alert.rule === "sold_out") return "When it sells out"; // "Sold out" would read as its stock
   const amount = (_, field) =>
     alert.currency ? money(alert[field], alert.currency, true) : "its target";
   const words = alert.wording?.replace(/{(\w+_cents)}/g, amount) ?? "no alert";
