@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from lowtide.reading.model import Availability
 from lowtide.times import DAY
 
-Source = Literal["fetch", "crowd", "feed", "visit", "import", "sibling"]
-LEAD_SOURCES = ("crowd", "sibling")
+Source = Literal["fetch", "crowd", "feed", "visit", "import", "sibling", "list"]
+LEAD_SOURCES = ("crowd", "sibling", "list")
 
 
 class Segment(Struct, frozen=True, omit_defaults=True):

@@ -46,6 +46,7 @@ class Order(Struct, frozen=True):
     # What has been learned at the shop; see `Hints`.
     won_places: tuple[str, ...] = ()
     corrected_places: tuple[str, ...] = ()
+    seek_lists: bool = False  # look on the page for the lists that show the product
 
 
 class DueOrders(Struct):

@@ -12,6 +12,7 @@ from lowtide.alerts.rules import Rule
 from lowtide.changes import Change, Watch
 from lowtide.crowd.trust import Finding
 from lowtide.observations import Failure, Observation, Unchanged
+from lowtide.products.product import Sighting
 from lowtide.quotes.symbol import Bar, Split, SymbolProfile
 from lowtide.reading.model import Availability
 from lowtide.scheduling.shop_state import Controls
@@ -43,6 +44,7 @@ class Outcome(ToShard, frozen=True):
     at: int
     result: Observation | Unchanged | Failure
     fetch_generation: int = field(default=0, name="era")  # copied from its job
+    lists: tuple[str, ...] | None = None  # that the page points to, if the order asked
 
     @property
     def happened_at(self) -> int:
@@ -68,6 +70,10 @@ class Discovered(ToShard, frozen=True):
 
     url: str
     modified_at: int | None = None
+
+
+class Tiled(ToShard, frozen=True):
+    sighting: Sighting
 
 
 class Check(ToShard, frozen=True):
@@ -316,6 +322,21 @@ class PollOnce(Message, frozen=True):
     poll: Poll
 
 
+class ListNamed(Message, frozen=True):
+    """The page of the product that is the subject points to a list."""
+
+    role = "poller"
+    url: str
+    asked: bool = False
+
+
+class ListAsked(Message, frozen=True):
+    """A run waits for products that a list's page showed. The subject is any id."""
+
+    role = "poller"
+    page: str
+
+
 class ShopChanged(Message, frozen=True):
     """An admin's overrides have changed, and so may the recurring polls. The subject is any id."""
 
@@ -324,7 +345,7 @@ class ShopChanged(Message, frozen=True):
 
 BudgetMessage = Control | Tallied
 SymbolMessage = Ticked | Listed | Backfill | Derive | RecordSplit | CancelSplits | Release
-PriceMessage = Outcome | Fed | Reported | Visited | Decide | Strike | Choose | Copy
+PriceMessage = Outcome | Fed | Tiled | Reported | Visited | Decide | Strike | Choose | Copy
 LinkMessage = Add | Discovered | Relink | HandBack
 ShardMessage = SymbolMessage | PriceMessage | LinkMessage | Check | Watched | Judged
 NewsMessage = NotRead | Merged | Separated | Copied | InDoubt | Unreadable | Agreed

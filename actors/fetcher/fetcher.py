@@ -9,7 +9,7 @@ from actors.budget.protocol import Grants, Job, Order
 from actors.core.actor import Actor
 from actors.core.appending import append
 from actors.core.context import Context, Unreachable
-from actors.core.messages import Outcome
+from actors.core.messages import Outcome, ToShard
 from actors.core.roster import BUDGET
 from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
@@ -18,6 +18,7 @@ from actors.fetcher.reading import Shortcut, hints_of, read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
 from actors.fetcher.revalidation import Revalidation
 from actors.fetcher.signing import RequestSigner
+from actors.fetcher.tiles import TileReader
 from actors.fetcher.tokens import Permit, TokenClient
 from actors.fetcher.visit import Page, Visit
 from lowtide.observations import Cause, Failure, Observation, Unchanged
@@ -42,10 +43,11 @@ class Fetcher(Actor):
         super().__init__(name, context)
         self._signer = RequestSigner(context)
         self._tokens = TokenClient(context.clock)
-        self._polls = PollReader(context)
+        self._tiles = TileReader(context)
+        self._polls = PollReader(context, self._tiles)
         self.renderer = Renderer(context)
         self._jobs = 0
-        self._outcomes: list[tuple[int, Outcome]] = []
+        self._outcomes: list[tuple[int, list[ToShard]]] = []
         self._outcome_ready = Wakeup()
         self._log_problem: str | None = None
 
@@ -115,8 +117,11 @@ class Fetcher(Actor):
             logger.exception("could not process %s", job.url)
             seen = Failure(Cause.UNREADABLE, "the page could not be processed")
         now = self.context.clock.now()
-        outcome = Outcome(order.product, order.number, now, seen, job.fetch_generation)
-        self._outcomes.append((job.id, outcome))
+        lists, tiles = None, list[ToShard]()
+        if visit.last_page and not isinstance(seen, Failure):
+            lists, tiles = await self._tiles.beside_product(visit.last_page, order, job.hints)
+        outcome = Outcome(order.product, order.number, now, seen, job.fetch_generation, lists=lists)
+        self._outcomes.append((job.id, [outcome, *tiles]))
         self._outcome_ready.set()
 
     async def observe(
@@ -163,7 +168,7 @@ class Fetcher(Actor):
                 await self._outcome_ready.wait(60)
                 continue
             batch, context = self._outcomes[:], self.context
-            outcomes = [each for _, each in batch]
+            outcomes = [each for _, messages in batch for each in messages]
             try:
                 await append(context.log, context.roster, context.peers, outcomes)
             except Unavailable as error:

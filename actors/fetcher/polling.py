@@ -12,13 +12,15 @@ from actors.budget.protocol import Purpose
 from actors.core.appending import append, backlogs
 from actors.core.context import Context
 from actors.core.messages import ToShard
+from actors.fetcher.tiles import TileReader
 from actors.fetcher.visit import Visit
 from actors.poller.answer import Answer
 from actors.poller.kinds import KINDS, Found, Kind
 from lowtide.observations import Cause, Failure
 from lowtide.sources.bodies import whole_rows
-from lowtide.sources.polls import KEY, LEFTOVER, Poll, Polled
+from lowtide.sources.polls import KEY, LEFTOVER, LIST, Poll, Polled
 from lowtide.sources.streams import is_zipped
+from lowtide.urls import host_of
 from storage.ports import Unavailable
 from storage.tables.shops import read_shop
 
@@ -33,13 +35,15 @@ _patiently = retry(retry=retry_if_exception_type(Unavailable), wait=wait_fixed(0
 
 
 class PollReader:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, tiles: TileReader) -> None:
+        self._context, self._tiles = context, tiles
         self._leftover = asyncio.Semaphore(_LEFTOVER_AT_ONCE)
 
     async def poll(self, visit: Visit, poll: Poll) -> Polled:
         polled, key = Polled(), ""
         try:
+            if poll.kind == LIST:
+                return await self._list(visit, poll)
             kind = KINDS[poll.kind]
             key = kind.key(self._context.settings, poll) or ""
             async with self._leftover if poll.lane is LEFTOVER else nullcontext():
@@ -53,6 +57,27 @@ class PollReader:
             polled.problem = _scrubbed(polled.problem, key)
             logger.warning("%s %s: %s", poll.kind, poll.shown_url, polled.problem)
         return polled
+
+    async def _list(self, visit: Visit, poll: Poll) -> Polled:
+        context = self._context
+        await self._wait_for_log()
+        page = await visit.page(poll.url, {})
+        if isinstance(page, Failure):
+            return Polled(problem=page.reason, lasting=page.cause.lasting)
+        visit.answered(page)
+        body, content_type = page.response.body, page.response.headers.get("content-type")
+        if host_of(page.url) != host_of(poll.url):
+            return Polled(problem="it redirects to another host", lasting=True)
+        at = context.clock.now()
+        shop, _ = await _patiently(read_shop)(context.db, context.settings, poll.shop)
+        read = _patiently(self._tiles.on_list)
+        try:
+            leads, worth = await read(poll.id, page.url, body, content_type, shop, at)
+        except ValueError as error:
+            return Polled(problem=str(error), lasting=True)
+        if leads:
+            await _patiently(append)(context.log, context.roster, context.peers, leads)
+        return Polled(worth.held, worth=worth)
 
     async def _poll(self, visit: Visit, poll: Poll, kind: Kind, key: str, polled: Polled) -> None:
         await self._wait_for_log()

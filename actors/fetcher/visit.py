@@ -62,6 +62,7 @@ class Visit:
         self._signer = signer
         self._only_market: str | None = None
         self._cookies = Cookies()
+        self.last_page: Page | None = None  # that came with a body
 
     async def named_by(
         self, page_url: str, url: str, headers: Mapping[str, str], bytes_max: int = PAGE_BYTES_MAX
@@ -94,6 +95,7 @@ class Visit:
         if bodies.is_cut_html(page.response.body, open_ended=page.response.open_ended):
             return Failure(Cause.UNREACHABLE, str(CutShort()))
         if status in (200, 203, 304):
+            self.last_page = self.last_page if status == 304 else page
             return page
         if status in _REDIRECTS:
             return Failure(Cause.GONE, "the link redirects without end")

@@ -6,11 +6,13 @@ from functools import partial
 from actors.budget.protocol import QUEUE_MIN, Order
 from actors.budget.shop_budget import ShopBudget
 from actors.core.context import Context
-from actors.core.messages import Message, PollOnce, ShopChanged
+from actors.core.messages import ListAsked, ListNamed, Message, PollOnce, ShopChanged
 from actors.core.owner import Owner
 from actors.core.shops import read_overridden
 from actors.core.turn import Turn
 from actors.core.waiting import Agenda
+from actors.poller.lists import Lists
+from lowtide.lists.pages import page_id
 from lowtide.quotes.feeds import quote_polls
 from lowtide.settings import Shop
 from lowtide.sources import polls
@@ -36,11 +38,16 @@ class Forget(Message, frozen=True):
     """A chore: delete the poll whose id is the subject."""
 
 
-Input = PollOnce | ShopChanged | Reconcile | Settle | Forget
+class Postpone(Message, frozen=True):
+    """A chore: the list whose id is the subject is of no use for now."""
+
+
+Input = PollOnce | ShopChanged | ListNamed | ListAsked | Reconcile | Settle | Forget | Postpone
 
 
 class Poller(Owner[Input]):
-    accepts = PollOnce | ShopChanged
+    accepts = PollOnce | ShopChanged | ListNamed | ListAsked
+    reads_shops = True
     inherits_records = True
     tick_s = 1.0
 
@@ -53,6 +60,7 @@ class Poller(Owner[Input]):
         self._agenda: Agenda[str] = Agenda()  # of queues
         self._under_way: dict[str, str] = {}  # queues, by poll
         self._results: dict[str, Polled] = {}
+        self._lists = Lists(context, self._store)
 
     async def reload(self) -> None:
         self._wanted = None
@@ -94,6 +102,9 @@ class Poller(Owner[Input]):
             if state.ended or (state.root and state.root not in self._wanted):
                 stale.append(Forget(id))
                 self._agenda.add(queue, now)
+            elif state.place and not await self._lists.is_wanted(state, now):
+                stale.append(Postpone(id))
+                self._agenda.add(queue, now)
             elif room > 0:
                 room -= 1
                 self._under_way[id] = queue
@@ -103,6 +114,7 @@ class Poller(Owner[Input]):
         return stale
 
     async def apply(self, turn: Turn, messages: list[Input]) -> None:
+        await turn.load(POLLS, {page_id(m.url) for m in messages if isinstance(m, ListNamed)})
         for message in messages:
             match message:
                 case PollOnce():
@@ -115,6 +127,12 @@ class Poller(Owner[Input]):
                     await self._settle(turn, message.subject)
                 case Forget():
                     turn.delete(POLLS, message.subject)
+                case ListNamed():
+                    await self._lists.named(turn, message)
+                case ListAsked():
+                    await self._lists.ask(turn, message)
+                case Postpone():
+                    await self._lists.postpone(turn, message.subject)
 
     def _store(self, turn: Turn, state: PollState) -> None:
         turn.put(POLLS, state)
@@ -140,12 +158,17 @@ class Poller(Owner[Input]):
             known = await turn.get(POLLS, id)
             if (state := polls.wanted(known, poll, turn.now)) != known:
                 self._store(turn, state)
+        for shop in shops.values():
+            await self._lists.give(turn, shop)
         turn.then(partial(setattr, self, "_wanted", wanted))
 
     async def _settle(self, turn: Turn, id: str) -> None:
         polled, state = self._results[id], await turn.get(POLLS, id)
         # A result can be reported twice, or outlive its poll.
-        if state and not state.ended and state.due_at <= turn.now:
+        is_due = state is not None and not state.ended and state.due_at <= turn.now
+        if state and is_due and state.place:
+            await self._lists.settle(turn, state, polled)
+        elif state and is_due:
             await self._ask(turn, polled.more[-_NEW_PER_TURN:], state.root)
             if len(polled.more) > _NEW_PER_TURN:
                 # It stays due until all that it leads to is stored.

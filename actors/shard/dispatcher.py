@@ -16,7 +16,7 @@ from actors.core.waiting import Agenda, Wakeup
 from actors.shard.lanes import LaneReader
 from actors.shard.places import with_places
 from lowtide.observations import Cause
-from lowtide.products import Product
+from lowtide.products import Product, leads
 from lowtide.scheduling.lanes import Lane, due_after, rest
 from lowtide.settings import Shop
 from lowtide.times import SECOND
@@ -219,7 +219,8 @@ def _order(product: Product, number: int, since: int) -> Order:
         product.url,
         since,
         product.verification.validators,
-        unconditional=awaited or bool(product.leads.claims),
+        unconditional=awaited or bool(product.leads.claims) or product.leads.differ,
+        seek_lists=leads.seeks_lists(product),
         worked=product.confirmed is not None and not refused,
         choice=product.verification.choice,
     )

@@ -12,6 +12,7 @@ from actors.core.metrics import DELAY_BOUNDS_MS, Counts, by_labels, delays_withi
 from actors.core.roster import number_of
 from gateway.server.service import Service
 from lowtide.scheduling.lanes import TIERS, Lane
+from lowtide.scheduling.list_counts import DOUBT, PAGES, SAVED, fetched_singly
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.times import SECOND, in_words, to_datetime
 from storage.ports import Span
@@ -164,7 +165,8 @@ async def _statuses(
     for name, live in (await read_shops(service.db, service.settings, names)).items():
         shop, state = live
         rate = state.rate(shop)
-        needed = demand_per_second(census[name][Lane.HOT], census[name][Lane.TRACKED], shop)
+        singly = fetched_singly(census[name])
+        needed = demand_per_second(singly[Lane.HOT], singly[Lane.TRACKED], shop)
         stretch = max(needed / rate, 1.0)
         status = ShopStatus(
             name,
@@ -223,6 +225,10 @@ def _notes(
         notes.append(f"the shop pushed back; waiting {in_words(state.backoff.until - now)}")
     if state.usual_rate(shop) < shop.requests_per_second:
         notes.append(f"robots.txt asks for {state.crawl_delay / SECOND:g} seconds between requests")
+    if census[PAGES] and census[DOUBT] > 0:
+        notes.append("its lists missed a change, and stand in for no checks until they prove right")
+    if census[SAVED] > 0:
+        notes.append(f"lists have saved {census[SAVED]:,} requests; {census[PAGES]:,} pages in use")
     if census["shells"]:
         notes.append(
             f"{census['shells']:,} products' pages are drawn by scripts and hold no price:"

@@ -131,9 +131,12 @@ def under_map(item: Item, prices: list[Price]) -> list[Price]:
 
 
 def series(item: Item, prices: list[Price]) -> Values:
-    """With no price that qualifies there is no value, which neither fires nor re-arms."""
+    """With no price that qualifies there is no value, which neither fires nor re-arms.
+
+    Nor is there one while a list's price is among them, since that is only a lead.
+    """
     order = ranked(prices)
-    if not order:
+    if not order or any(p.listing.offer and p.listing.offer.source == "list" for p in order):
         return {}
     values = {PRICE: order[0].total or 0}
     if item.own_cents:

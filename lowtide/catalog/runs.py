@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
-from lowtide.catalog.model import Schedule, Thresholds
+from lowtide.catalog.model import Catalog, Schedule, Thresholds
 from lowtide.products.offers import Offer
-from lowtide.times import MINUTE, SECOND, from_datetime, to_datetime
+from lowtide.scheduling.list_counts import Reach
+from lowtide.times import HOUR, MINUTE, SECOND, from_datetime, to_datetime
 
 LISTINGS_PER_SECOND = 2000  # the pace at which a shard walks a catalog
 FIELDS = ("price", "stock", "title", "sku", "gtin", "shipping")
@@ -17,6 +18,7 @@ FIELDS = ("price", "stock", "title", "sku", "gtin", "shipping")
 _USABLE_SHARE = 0.8  # of a shop's limit; the rest goes to retries and other people's fetches
 _CATEGORIES_MAX = 200
 _SPARE = 5 * MINUTE
+_SINGLY_FOR_MAX = HOUR  # pages say more than tiles, so a short run fetches them all
 
 Stage = Literal["waiting", "asking", "fetching", "publishing", "over"]
 Verdict = Literal["accepted", "quarantined"]
@@ -31,6 +33,8 @@ class Coverage(Struct, omit_defaults=True):
     capacity: int | None = None  # set for a shop that cannot be fetched whole in time
     verdict: Verdict | None = None
     reason: str | None = None
+    by_lists: bool = False  # the shop's lists may answer, once they are proven
+    from_lists: int = 0  # of those observed
 
     @property
     def offers(self) -> int:
@@ -48,6 +52,7 @@ class Coverage(Struct, omit_defaults=True):
             self.missed[cause] = self.missed.get(cause, 0) + 1
         else:
             self.observed += 1
+            self.from_lists += offer.source == "list"
             page = offer.identity
             given = (offer.cents, offer.availability, page.title, page.sku, page.gtin)
             for name, value in zip(FIELDS, (*given, offer.terms.shipping), strict=True):
@@ -90,6 +95,8 @@ class ShopPlan(Struct):
     listings: int
     needs: int  # how long fetching them all takes
     capacity: int  # listings that fit in the time that there is
+    by_lists: bool = False
+    requests_saved: int = 0
 
     @property
     def fits(self) -> bool:
@@ -102,17 +109,35 @@ class Plan(Struct):
     shops: list[ShopPlan]
 
 
+def takes_lists(catalog: Catalog) -> bool:
+    """A tile gives no more than a title and a price."""
+    asked = set(catalog.thresholds.fields) if catalog.thresholds.completeness else set()
+    needs_pages = catalog.continuous or catalog.comparison.with_shipping
+    return asked <= {"price", "title"} and not needs_pages
+
+
 def plan(
-    listings: Mapping[str, int], rates: Mapping[str, float], earliest: int, deadline: int
+    listings: Mapping[str, int],
+    rates: Mapping[str, float],
+    earliest: int,
+    deadline: int,
+    lists: Mapping[str, Reach] | None = None,
 ) -> Plan:
-    """Backwards from the deadline: the slowest shop sets the start, with as long again to spare."""
+    """Backwards from the deadline: the slowest shop sets the start, with as long again to spare.
+
+    `lists` has the shops whose lists may be used.
+    """
     total = sum(listings.values())
     length = max(cutoff(total, earliest, deadline) - earliest, 0)
     shops = []
     for shop, count in sorted(listings.items()):
-        rate = min(rates[shop] * _USABLE_SHARE, LISTINGS_PER_SECOND * count / max(total, 1))
+        usable, reach = rates[shop] * _USABLE_SHARE, (lists or {}).get(shop)
+        is_long = count * SECOND > usable * min(_SINGLY_FOR_MAX, length / 2)
+        requests = reach.requests(count) if reach is not None and is_long else count
+        rate = min(usable * count / max(requests, 1), LISTINGS_PER_SECOND * count / max(total, 1))
         needs = int(count / rate * SECOND) if rate else 0
-        shops.append(ShopPlan(shop, count, needs, int(rate * length / SECOND)))
+        by_lists, capacity = reach is not None and is_long, int(rate * length / SECOND)
+        shops.append(ShopPlan(shop, count, needs, capacity, by_lists, count - requests))
     wanted = 2 * max((shop.needs for shop in shops), default=0) + _SPARE + _publishing(total)
     return Plan(max(deadline - wanted, earliest), deadline, shops)
 

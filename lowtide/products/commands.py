@@ -125,6 +125,8 @@ def rewind(product: Product, clock: Rewind, shop: Shop) -> None:
         price.confirmed = replace(confirmed, at=clock.aged(confirmed.at, shop.min_interval))
     schedule.rewind(product, clock, shop, aged=price.confirmed != confirmed)
     verification.rewind(product, clock)
+    if (tile := product.leads.tile) is not None and is_ahead(tile.at, now):
+        product.leads.tile = None
     product.leads.claims = tuple(c for c in product.leads.claims if not is_ahead(c.at, now))
     listings.links = tuple(replace(x, since=clock.stamp(x.since)) for x in listings.links)
     if (offer := listings.offer) is not None and is_ahead(offer.at, now):

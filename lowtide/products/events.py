@@ -114,6 +114,22 @@ class SiblingsUnchanged(Event, frozen=True):
     at: int
 
 
+# Lists.
+class ListsNamed(Event, frozen=True):
+    urls: tuple[str, ...]
+    asked: bool  # a run waits for the product
+
+
+class ListWanted(Event, frozen=True):
+    page: str
+
+
+class TileJudged(Event, frozen=True):
+    """It has foretold a move, or missed one."""
+
+    missed: bool
+
+
 # The crowd.
 class Want(Enum):
     """Why a fetch is wanted. Each reason has its own share, so that strangers starve no other."""

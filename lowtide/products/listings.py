@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from lowtide.observations import Details, Failure, Observation, Unchanged
 from lowtide.products import schedule, verification
-from lowtide.products.events import Events, ListingMoved, OfferMade
+from lowtide.products.events import Events, ListingMoved, ListWanted, OfferMade
 from lowtide.products.offers import Identity, Listed, Offer, Terms, terms_of
-from lowtide.products.product import Product
+from lowtide.products.product import Product, Sighting
 from lowtide.reading import READER_VERSION
 from lowtide.settings import Shop
 from lowtide.times import MINUTE
@@ -33,6 +33,8 @@ def enlist(product: Product, asked: Listed, rank: int, shop: Shop) -> Events:
     elif asked.run or (asked.tracked and product.schedule.order == 0 and last is None):
         verification.read_in_full(product)  # "unchanged" would not vouch for the other amounts
         schedule.want_in_turn(product, rank)
+        if asked.by_list and not product.watchers and (tile := product.leads.tile):
+            events.append(ListWanted(tile.page))
     elif old is None and last:
         events.append(OfferMade(asked, last))
     if old is not None and not asked.run:
@@ -102,6 +104,31 @@ def fed(product: Product, shop: Shop) -> Events:
     return _report(product, replace(_confirmed(product, None, shop), source="feed"), again=False)
 
 
+def tiled(product: Product, seen: Sighting, shop: Shop) -> Events:
+    """A believed tile answers the runs that take one. No other link ever hears of its price."""
+    links, last = product.listings.links, product.listings.offer
+    answered = [each for each in links if each.run and each.by_list and each.since <= seen.at]
+    if not answered:
+        return []
+    details = replace(product.details, title=product.details.title or seen.title)
+    known = last is not None and last.quality == "accepted"
+    offer = replace(
+        _blank(product, seen.at, "list", shop),
+        cents=seen.row.cents,
+        currency=seen.currency,
+        availability=seen.row.availability,
+        identity=last.identity if last and known else _identity(product, details, None),
+    )
+    product.listings.links = tuple(_answered(x) if x in answered else x for x in links)
+    if not any(each.run for each in product.listings.links):
+        schedule.after_list(product, seen.at, shop)
+    return [OfferMade(each, offer) for each in answered]
+
+
+def _answered(listed: Listed) -> Listed:
+    return replace(listed, run=None, since=0, tries=0, by_list=False)
+
+
 def _keep(product: Product, links: tuple[Listed, ...]) -> None:
     listings = product.listings
     listings.links, listings.offer = links, listings.offer if links else None
@@ -118,7 +145,7 @@ def _report(product: Product, offer: Offer, *, again: bool) -> Events:
             kept.append(replace(listed, tries=listed.tries + 1))
         else:
             events.append(OfferMade(listed, offer))
-            kept.append(replace(listed, run=None, since=0, tries=0))
+            kept.append(_answered(listed))
     product.listings.links = tuple(kept)
     if events:
         product.listings.offer = offer

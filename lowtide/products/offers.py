@@ -87,6 +87,7 @@ class Listed(Struct, frozen=True, omit_defaults=True):
     since: int = 0
     tries: int = 0
     level: int | None = None  # the price at which an alert on the item would fire
+    by_list: bool = False  # the run takes a proven list's price in place of a fetch
 
 
 def terms_of(seen: Observation) -> Terms:

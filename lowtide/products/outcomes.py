@@ -125,8 +125,8 @@ def _accept(
     conditions: Conditions,
 ) -> Events:
     at = fetch.at
-    leads.settle_row(product, cents, availability)
     return [
+        *leads.settle(product, cents, availability, at, conditions.shop),
         *schedule.measure_wait(product, at, conditions.shop),
         *reports.settle(product, cents, at, fetch.earlier, conditions),
         *price.confirm(product, cents, availability, at, conditions, "fetch", fetch.generation),

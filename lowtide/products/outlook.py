@@ -26,7 +26,7 @@ def next_check(
     lane, since = product.schedule.lane, product.schedule.since
     at = now if lane is Lane.NEW else max(since + wait, now)
     if product.schedule.wake_at is not None:
-        reason += " Reports from browsers, or other pages' lists, are standing in for some checks."
+        reason += " Reports from browsers, or the shop's lists, are standing in for some checks."
     if state.backoff.until > at:
         return Outlook(state.backoff.until, "The shop has asked Lowtide to slow down.")
     return Outlook(at, reason)

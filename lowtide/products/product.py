@@ -13,6 +13,7 @@ from lowtide.observations import Cause, Details, Failure, Validators
 from lowtide.products.offers import Listed, Offer
 from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
+from lowtide.scheduling import list_counts
 from lowtide.scheduling.lanes import Lane
 from lowtide.scheduling.pacing import firing_rate_key
 from lowtide.scheduling.shop_counts import Popularity, count_keys, popularity_of
@@ -35,6 +36,41 @@ class Row(Struct, frozen=True, array_like=True):
 
     cents: int | None
     availability: Availability | None
+
+
+class Sighting(Struct, omit_defaults=True):
+    """A product's tile, in one reading of a page."""
+
+    row: Row
+    currency: str
+    at: int
+    is_from: bool = False
+    title: str | None = None  # only for a product that has none yet
+    page: str = ""  # the list's page, if the product counts towards it
+    among: int = 0  # tracked products on that page
+    until: int = 0  # by when the page should have shown it again
+    paced: bool = False  # the page is read often enough to stand in for checks
+
+
+class Tile(Struct, omit_defaults=True):
+    """A product's tile on the page that it counts towards."""
+
+    row: Row
+    at: int = 0
+    page: str = ""
+    among: int = 0
+    until: int = 0
+    right: bool | None = None  # when last compared with the product's own page
+    differs: bool = False  # it has moved, and no fetch has looked since
+    missed: bool = False  # it was right and then wrong, and has foretold no move since
+    covers: bool = False  # it is standing in for checks
+
+
+class Alarms(Struct, frozen=True, array_like=True):
+    """Of the fetches that one kind of lead has ordered."""
+
+    false: int = 0  # in a row, that found nothing moved
+    open: bool = False
 
 
 class Schedule(Struct, omit_defaults=True):
@@ -95,6 +131,15 @@ class Leads(Struct, omit_defaults=True):
     row: Row | None = None  # the latest in a sibling's list
     row_differs: bool = False  # from the confirmed price, and no fetch has looked since
     rows_proven: bool = False  # a row has foretold a move, and none has been wrong since
+    lists_named: bool = False  # its page has been searched for the lists that show it
+    tile: Tile | None = None
+    stray: Row | None = None  # the last checked, of its tiles on any other page
+    tile_alarms: Alarms = Alarms()
+    date_alarms: Alarms = Alarms()
+
+    @property
+    def differ(self) -> bool:
+        return self.row_differs or self.tile_alarms.open or bool(self.tile and self.tile.differs)
 
 
 class Listings(Struct, omit_defaults=True):
@@ -159,6 +204,12 @@ class Product(Struct, omit_defaults=True):
         return self.watch.watchers or int(bool(links) and any(link.tracked for link in links))
 
     @property
+    def covered(self) -> bool:
+        """A proven list checks it, so it needs no extra fetches."""
+        tile = self.leads.tile
+        return bool(tile and tile.covers and (self.schedule.wake_at or not self.watchers))
+
+    @property
     def aims(self) -> Watch:
         """The levels of its own alerts, with those of alerts on the items that list it."""
         more = tuple(Trigger(PRICE, "<=", each.level) for each in self.listings.links if each.level)
@@ -206,7 +257,11 @@ class Product(Struct, omit_defaults=True):
             return []
         schedule, hold, failure = self.schedule, self.verification.hold, self.verification.failure
         keys = count_keys(schedule.tier, self.popularity)
-        if schedule.firing_rate:
+        if (tile := self.leads.tile) is not None:
+            keys += list_counts.tile_keys(tile.right)
+        if self.covered:
+            keys.append(list_counts.covered_key(schedule.tier))
+        elif schedule.firing_rate:
             keys.append(firing_rate_key(schedule.tier, schedule.firing_rate))
         if hold is not None and hold.verdict is Verdict.OPEN:
             keys.append("quarantined")
@@ -239,7 +294,7 @@ class Product(Struct, omit_defaults=True):
             and not (known and known.stamps.skipped)
             and -CLOCKS_DIFFER_BY <= now - confirmed.at <= shop.min_interval
             and (shown is None or shown.value == confirmed.cents)
-            and not (self.hold or self.leads.row_differs or (failure and failure.cause.lasting))
+            and not (self.hold or self.leads.differ or (failure and failure.cause.lasting))
         )
 
     def would_move_an_alert(self, cents: int | None, availability: Availability | None) -> bool:

@@ -111,6 +111,14 @@ def after_feed(product: Product, at: int, shop: Shop) -> None:
         _move(product, Lane.UNTRACKED, at)
 
 
+def after_list(product: Product, at: int, shop: Shop) -> None:
+    """A tile has answered a run. Only the product's own page can tell what exactly it sells."""
+    if product.confirmed is None:
+        want_when_idle(product, at, shop)
+    elif product.schedule.lane is Lane.NEW:
+        _move(product, Lane.UNTRACKED, at)
+
+
 def modified(product: Product, modified_at: int, now: int) -> bool:
     """A sitemap's date brings an untracked product's fetch forward. False if it is no news."""
     due, schedule = now - UNTRACKED_INTERVAL, product.schedule
@@ -126,7 +134,9 @@ def stand_in(product: Product, at: int, shop: Shop) -> None:
     if schedule.lane is Lane.UNTRACKED and not product.watchers:
         schedule.since = max(schedule.since, at)
     elif confirmed is not None and may_stand_in(product, at, shop):
-        schedule.since, schedule.wake_at = at, _own_fetch_at(confirmed.at, shop)
+        tile, own_at = product.leads.tile, _own_fetch_at(confirmed.at, shop)
+        schedule.since = at
+        schedule.wake_at = min(own_at, tile.until) if tile and tile.covers else own_at
 
 
 def may_stand_in(product: Product, at: int, shop: Shop) -> bool:
@@ -147,6 +157,8 @@ def wake(product: Product, now: int) -> Events:
 
 
 def end_stand_in(product: Product, at: int) -> Events:
+    if product.leads.tile is not None:
+        product.leads.tile.covers = False
     stood_in, product.schedule.wake_at = product.schedule.wake_at is not None, None
     return [StandInEnded(at - product.confirmed.at)] if stood_in and product.confirmed else []
 
@@ -181,6 +193,8 @@ def retier(product: Product, plan: SchedulePlan) -> None:
     )
     schedule.tier = plan.cutoffs.tier(product.id, product.popularity)
     schedule.pace = plan.intervals.get((schedule.tier, schedule.firing_rate))
+    if product.covered:
+        schedule.pace = None
     if schedule.lane in TIERS:
         schedule.lane = schedule.tier
 

@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
+from lowtide.scheduling.list_counts import Reach
 from lowtide.times import SECOND
 
 
 class Plan(Struct, frozen=True):
     pages: int
+    requests: int  # fewer than the pages, where lists give many prices at once
     requests_per_second: float  # the limit
     spare_per_second: float  # what promised checks leave of it
     takes_s: float | None  # None if nothing is spare
@@ -16,14 +18,23 @@ class Plan(Struct, frozen=True):
     needed_per_second: float | None = None  # the limit that would just meet it
 
 
-def plan(pages: int, rate: float, *, promised: float = 0, deadline: int | None = None) -> Plan:
-    """Rates are requests a second. One request a page and no back-off make this the best case."""
-    spare = max(rate - promised, 0)
-    takes_s = round(pages / spare, 3) if spare else None if pages else 0
+def plan(
+    pages: int,
+    rate: float,
+    *,
+    promised: float = 0,
+    deadline: int | None = None,
+    lists: Reach | None = None,
+) -> Plan:
+    """Rates are requests a second. No retries and no back-off make this the best case."""
+    spare, requests = max(rate - promised, 0), lists.requests(pages) if lists else pages
+    takes_s = round(requests / spare, 3) if spare else None if pages else 0
     if deadline is None:
-        return Plan(pages, rate, spare, takes_s)
+        return Plan(pages, requests, rate, spare, takes_s)
     deadline_s = deadline / SECOND
     # Rounded first, or a rate such as 1/3 would miss an exact fit by one page.
-    reached = min(int(round(spare * deadline_s, 6)), pages)
-    needed = pages / deadline_s + promised
-    return Plan(pages, rate, spare, takes_s, deadline_s, reached == pages, reached, needed)
+    reached = min(int(round(spare * deadline_s, 6)) * pages // max(requests, 1), pages)
+    needed = requests / deadline_s + promised
+    return Plan(
+        pages, requests, rate, spare, takes_s, deadline_s, reached == pages, reached, needed
+    )

@@ -51,6 +51,12 @@ def rest(lane: Lane, shop: Shop) -> int:
     return due if lane is Lane.UNTRACKED else min(due, shop.min_interval)
 
 
+def survey_interval(shop: Shop, *, watched: bool) -> int:
+    """Between readings of a list that saves no delay: soon enough to check untracked products."""
+    longest = UNTRACKED_INTERVAL // 3
+    return min(7 * shop.tracked_interval, longest) if watched else longest
+
+
 def urgency(lane: Lane, since: int, now: int, shop: Shop) -> float:
     """Promised intervals waited. Serving the highest stretches all intervals by one factor."""
     waited = (now - since) / promised_interval(lane, shop)

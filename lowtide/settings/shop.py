@@ -63,6 +63,8 @@ class Adjustable(Pace, frozen=True, kw_only=True):
     discover: bool = False
     sitemaps: Links = ()  # by default, those that robots.txt names
     discover_interval: str = "1d"
+    lists: bool = True  # take leads from category pages and the like
+    list_pages: Links = ()  # besides those that products' pages point to
 
 
 class Shop(Adjustable, frozen=True):
@@ -85,7 +87,7 @@ class Shop(Adjustable, frozen=True):
             check_template("endpoint", self.endpoint, ENDPOINT_FIELDS)
         if self.feed_link:
             check_template("feed_link", self.feed_link, ["sku"])
-        for link in (*self.sitemaps, *filter(None, [self.feed])):
+        for link in (*self.sitemaps, *self.list_pages, *filter(None, [self.feed])):
             if not re.fullmatch(r"https?://[^/?#]+/[!-~]*", link):
                 raise ValueError(f"{link!r} must be a full address with a path, without spaces")
             host_of(link)

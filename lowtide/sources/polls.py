@@ -1,4 +1,4 @@
-"""Polls: fetches of feeds, sitemaps and quote sources, and when each is due."""
+"""Polls: fetches of feeds, sitemaps, lists and quote sources, and when each is due."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +15,7 @@ from lowtide.urls import host_of
 KEY = "{key}"  # in a URL or header; only the fetcher fills it in, so that a key is never stored
 PROMISED = Lane.HOT
 LEFTOVER = Lane.UNTRACKED
+LIST = "list"  # the kind that `lowtide.lists` schedules
 
 _TRIES = 8  # of a poll that does not recur
 _FAILURE_SHOWN_FOR = 7 * DAY
@@ -30,10 +31,11 @@ class Poll(Struct, frozen=True, omit_defaults=True):
     note: str = ""  # for its reader
     own_api: bool = False  # used with the operator's own account, so robots.txt does not apply
     edition: str = ""  # if given, asking again for an edition that was read does nothing
+    key: str = ""  # its id, for one whose address may change
 
     @property
     def id(self) -> str:
-        return digest(f"{self.kind} {self.shop} {self.url} {self.note}", 12)
+        return self.key or digest(f"{self.kind} {self.shop} {self.url} {self.note}", 12)
 
     @property
     def queue(self) -> str:
@@ -45,6 +47,30 @@ class Poll(Struct, frozen=True, omit_defaults=True):
         return self.url.partition("?")[0]
 
 
+class Worth(Struct, omit_defaults=True):
+    """What one reading of a list's page gave."""
+
+    held: int = 0  # known products that count towards this page
+    checks: int = 0  # single fetches that it stood in for
+    idle: int = 0  # tracked products that it may come to check, once they are read or have alerts
+    awaited: int = 0  # products that a run still waits for
+    pace: int = 0  # when to read it again, if it is of any use
+    key: str = ""  # under which the shop's counts have it
+    next_url: str | None = None
+
+
+class ListPlace(Struct, frozen=True, omit_defaults=True):
+    """What is kept of a list's page."""
+
+    first: str  # the list's address
+    number: int = 1
+    names: tuple[str, ...] = ()  # some products whose pages point to the list
+    credit: int = 0
+    asked: bool = False  # a run waits for it
+    held: int = 0
+    key: str = ""
+
+
 class Polled(Struct, omit_defaults=True):
     """What came of a poll. It is reported only once its messages are in the log."""
 
@@ -54,6 +80,7 @@ class Polled(Struct, omit_defaults=True):
     problem: str | None = None  # why it could not be read, or not to its end
     lasting: bool = False  # trying again soon will not help
     more: list[Poll] = field(default_factory=list)  # that it leads to
+    worth: Worth | None = None
 
 
 class PollState(Struct, frozen=True, omit_defaults=True):
@@ -64,6 +91,7 @@ class PollState(Struct, frozen=True, omit_defaults=True):
     ended: bool = False  # kept only to be seen, and forgotten when due
     polled_at: int | None = None
     last: Polled | None = None
+    place: ListPlace | None = None
 
     @property
     def troubled(self) -> bool:
@@ -73,8 +101,9 @@ class PollState(Struct, frozen=True, omit_defaults=True):
         """The time by which it is ordered in its lane."""
         if self.poll.lane is LEFTOVER:
             return -1  # or the products that one sitemap lists would hold up the next
-        is_tier = self.poll.lane in (Lane.HOT, Lane.TRACKED)
-        return self.due_at - promised_interval(self.poll.lane, shop) * is_tier
+        # Among extra checks a list goes first, since many products wait for it.
+        is_early = self.poll.lane in (Lane.HOT, Lane.TRACKED, Lane.EXTRA)
+        return self.due_at - promised_interval(self.poll.lane, shop) * is_early
 
 
 def shop_polls(shops: Iterable[Shop]) -> Iterator[Poll]:

@@ -7,9 +7,11 @@ from sim.cli.crowd import crowd
 from sim.cli.faults import faults
 from sim.cli.load import load
 from sim.cli.quotes import fanout, quotes, replay
-from sim.cli.schedule import schedule
+from sim.cli.schedule import coverage, lists, schedule
 
 
-@click.group(commands=[catalog, crowd, fanout, faults, load, quotes, replay, schedule])
+@click.group(
+    commands=[catalog, coverage, crowd, fanout, faults, lists, load, quotes, replay, schedule]
+)
 def sim() -> None:
     """Test Lowtide against simulated shops and users."""

@@ -1,4 +1,4 @@
-"""`lowtide sim schedule`: the scheduler against fixed intervals."""
+"""`lowtide sim schedule`, `coverage` and `lists`: what the scheduler makes of a budget."""
 
 import sys
 from functools import partial
@@ -72,3 +72,53 @@ def schedule(
     ]
     print_table(_HEADER, rows)
     click.echo(f"The plot is in {file.name}")
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--products", type=click.IntRange(1, 10**6), default=180_000)
+@click.option("--per-list", type=click.IntRange(1, 1000), default=48, help="Tiles a page.")
+@click.option("--crawl-delay", type=click.FloatRange(0.001, 3600), default=2, help="Seconds.")
+@click.option("--seed", default=0)
+@json_option
+def coverage(products: int, per_list: int, crawl_delay: float, seed: int, as_json: bool) -> None:
+    """Time a catalog's first run at one large shop with category pages, on a virtual clock."""
+    import msgspec
+
+    from sim.scenarios.schedule.coverage import FirstRun
+
+    found = FirstRun(products, per_list, round(1000 * crawl_delay), seed).run()
+    if as_json:
+        print_json(msgspec.to_builtins(found))
+        return
+    click.echo(
+        f"{found.products:,} products were covered in {found.hours:.1f} hours, by"
+        f" {found.list_requests:,} requests for lists and {found.product_requests:,} for products."
+        f" {found.wrong_prices:,} prices were wrong."
+    )
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--products", type=click.IntRange(200, 10**5), default=2400)
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, help="Requests a second.")
+@click.option("--drops", type=click.IntRange(1, 100), default=60)
+@click.option("--seed", default=0)
+@click.option("--in-process", is_flag=True, help="Run the server without Ray.")
+@json_option
+def lists(
+    products: int, limit: int, drops: int, seed: int, in_process: bool, as_json: bool
+) -> None:
+    """Time a real server's alerts at a shop with category pages."""
+    import asyncio
+
+    import msgspec
+
+    from sim.scenarios.schedule.drops import measure
+
+    found = asyncio.run(measure(products, limit, drops, seed, in_process=in_process))
+    if as_json:
+        print_json(msgspec.to_builtins(found))
+        return
+    click.echo(
+        f"{found.told} of {found.drops} drops were told, in {found.mean_delay_s:.1f} s on average"
+        f" and {found.longest_delay_s:.1f} s at most. Lies fired {found.false_alerts} alerts."
+    )

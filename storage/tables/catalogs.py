@@ -2,6 +2,7 @@
 catalog's slot writes the rest, and clears everything away once the catalog is deleted.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -13,11 +14,14 @@ from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of, items_prefix
 from lowtide.catalog.observed import Observed
-from lowtide.catalog.runs import Plan, Run, plan, run_id
+from lowtide.catalog.runs import Plan, Run, plan, run_id, takes_lists
 from lowtide.ids import digest
+from lowtide.scheduling.list_counts import Reach
 from lowtide.settings import Settings
 from lowtide.times import from_datetime
+from lowtide.urls import host_of
 from storage.ports import Reader, Span, Table, sortable
+from storage.tables.products import read_shop_counts
 from storage.tables.shops import read_shops
 
 PricedItems = list[tuple[Item, ItemPrices | None]]
@@ -144,11 +148,15 @@ async def plan_run(
     deadline: int,
 ) -> Plan:
     listings = {shop: n for shop, n in catalog.listings.items() if not scope or shop in scope}
-    rates = {
-        name: 0 if shop.paused else state.usual_rate(shop)
-        for name, (shop, state) in (await read_shops(db, settings, listings)).items()
-    }
-    return plan(listings, rates, earliest, deadline)
+    rates, lists = {}, {}
+    for name, (shop, state) in (await read_shops(db, settings, listings)).items():
+        rates[name] = 0 if shop.paused else state.usual_rate(shop)
+        if shop.lists and takes_lists(catalog):
+            counts: Counter[str] = Counter()
+            for origin in shop.origins:
+                counts.update(await read_shop_counts(db, host_of(origin)))
+            lists[name] = Reach.of(counts, shop)
+    return plan(listings, rates, earliest, deadline, lists)
 
 
 def end_of(day: date, catalog: Catalog) -> int:

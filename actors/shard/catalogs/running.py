@@ -87,7 +87,10 @@ async def _start(turn: Turn, context: Context, catalog: Catalog, run: Run) -> No
         await _end(turn, catalog, run, "the catalog has no links in its scope")
     else:
         run.stage, run.started_at, run.edition = "asking", turn.now, catalog.edition
-        run.shops = {s.shop: Coverage(capacity=None if s.fits else s.capacity) for s in plan.shops}
+        run.shops = {
+            s.shop: Coverage(capacity=None if s.fits else s.capacity, by_lists=s.by_lists)
+            for s in plan.shops
+        }
 
 
 async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
@@ -106,7 +109,9 @@ async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
             hours = (start - (listing.offer.at if listing and listing.offer else 0)) // HOUR
             rank = start + item.priority * _AGE_RANKS - min(max(hours, 0), _AGE_RANKS - 1)
             listed = item_prices.as_listed(catalog, item, link, prices)
-            ranked.append((replace(listed, run=run.number, since=start), rank))
+            # An alert on the item needs its products' own pages.
+            by_list = run.shops[link.shop].by_lists and not (prices and prices.watch)
+            ranked.append((replace(listed, run=run.number, since=start, by_list=by_list), rank))
     await item_prices.enlist(turn, ranked)
     if run.cursor is None:
         run.stage = "fetching"

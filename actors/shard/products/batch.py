@@ -23,6 +23,7 @@ class ProductBatch:
         self.written: dict[str, Product] = {}
         self.shop_counts: dict[str, Counter[str]] = defaultdict(Counter)  # what to add, by host
         self.tallies: dict[str, Tally] = defaultdict(Tally)  # by shop
+        self.lists_asked: set[str] = set()
         self._next_order = next_order
         self._products: dict[str, Product | None] = {}
         self._counted: dict[str, tuple[str, list[str]]] = {}  # host and count keys, as stored

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from actors.core import messages as m
 from actors.core.notices import tell_admins
 from actors.shard import archive
-from actors.shard.products import corrections, families, importing, rationing
+from actors.shard.products import corrections, families, importing, lists, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
 from actors.shard.products.messages import Enlist, Offered
@@ -90,6 +90,9 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
         case e.SiblingsListed() | e.SiblingsUnchanged():
             for member, events in await families.follow_rows(batch, product, event):
                 await carry_out(batch, member, events)
+
+        case e.ListsNamed() | e.ListWanted() | e.TileJudged():
+            await lists.carry_out(batch, product, event)
 
         case e.CheckWanted():
             await rationing.check_report(batch, product, event.want)

@@ -19,7 +19,16 @@ from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
 from lowtide.ids import copy_id
 from lowtide.observations import Observation
-from lowtide.products import commands, listings, merging, outcomes, reports, schedule, verification
+from lowtide.products import (
+    commands,
+    leads,
+    listings,
+    merging,
+    outcomes,
+    reports,
+    schedule,
+    verification,
+)
 from lowtide.products.events import Counted, Events
 from lowtide.products.feeds import on_feed_row
 from lowtide.products.identity import url_name
@@ -113,16 +122,27 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
         case m.Outcome():
             if not outcomes.is_new(product, message.order):
                 return None
-            return outcomes.on_outcome(product, await _fetch(batch, product, message), conditions)
+            named = leads.on_lists(product, message.lists)
+            return named + outcomes.on_outcome(
+                product, await _fetch(batch, product, message), conditions
+            )
         case m.Reported():
             return await _report(batch, product, message, conditions)
+        case m.Tiled():
+            tile = replace(message.sighting, at=min(message.sighting.at, now))
+            proof = (await batch.memory.plan(product.host, now)).proof
+            return leads.on_tile(product, tile, proof, conditions)
         case m.Fed():
             return on_feed_row(product, message.observation, min(message.at, now), conditions)
         case m.Visited():
             seen, at = message.observation, min(message.at, now)
             return commands.visit(product, message.owner, seen, at, conditions) or None
         case m.Discovered():
-            return [] if schedule.modified(product, message.modified_at or 0, now) else None
+            return (
+                []
+                if leads.on_date(product, min(message.modified_at or 0, now), conditions)
+                else None
+            )
         case Enlist():
             return listings.enlist(product, message.listed, message.rank, conditions.shop)
         case m.HandBack():

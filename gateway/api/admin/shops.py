@@ -10,6 +10,7 @@ from actors.core.messages import Control
 from gateway.api.operation import Access, Call, Input, Problem, Reply, operation, view_from
 from gateway.server.figures import shop_counts
 from lowtide.scheduling.lanes import TIERS, Lane
+from lowtide.scheduling.list_counts import Reach, fetched_singly
 from lowtide.scheduling.shop_counts import demand_per_second
 from lowtide.scheduling.shop_state import Controls
 from lowtide.settings import PathPrefix, Settings
@@ -34,6 +35,8 @@ class Allowance(Struct):
     requests_per_second: float  # the slowest of the setting, robots.txt and the back-off
     promised_per_second: float
     products: int
+    listed: int  # of those, in the shop's lists once they are proven
+    list_pages: int
 
 
 class PollView(Struct):
@@ -98,8 +101,15 @@ async def get_limit(call: Call, shop: str) -> Allowance:
     db, settings = call.service.db, call.service.settings
     live = await read_shop(db, settings, shop_name(settings, shop))
     (counts,) = (await shop_counts(call.service, [live.shop.name])).values()
-    promised = demand_per_second(counts[Lane.HOT], counts[Lane.TRACKED], live.shop)
-    return Allowance(live.state.rate(live.shop), promised, sum(counts[tier] for tier in TIERS))
+    singly, lists = fetched_singly(counts), Reach.of(counts, live.shop)
+    promised = demand_per_second(singly[Lane.HOT], singly[Lane.TRACKED], live.shop)
+    return Allowance(
+        live.state.rate(live.shop),
+        promised,
+        sum(counts[tier] for tier in TIERS),
+        lists.listed,
+        lists.pages,
+    )
 
 
 def shop_name(settings: Settings, given: str) -> str:

@@ -35,6 +35,7 @@ class ShopPlanView(Struct):
     needs_seconds: int
     fits: bool
     reachable: int  # listings, by the deadline
+    requests_saved: int  # by the shop's proven lists
 
 
 class PlanView(Struct):
@@ -61,6 +62,7 @@ class CoverageView(Struct):
     rolling: bool
     verdict: Verdict | None
     reason: str | None
+    from_lists: int  # of those observed
 
 
 class RunView(Struct):
@@ -150,7 +152,14 @@ async def _plan(
         if not s.fits
     ]
     views = [
-        ShopPlanView(s.shop, s.listings, -(-s.needs // SECOND), s.fits, min(s.capacity, s.listings))
+        ShopPlanView(
+            s.shop,
+            s.listings,
+            -(-s.needs // SECOND),
+            s.fits,
+            min(s.capacity, s.listings),
+            s.requests_saved,
+        )
         for s in plan.shops
     ]
     return PlanView(to_datetime(plan.start), to_datetime(deadline), not warnings, warnings, views)
@@ -189,4 +198,5 @@ def _coverage(name: str, counted: Coverage) -> CoverageView:
         counted.capacity is not None,
         counted.verdict,
         counted.reason,
+        counted.from_lists,
     )

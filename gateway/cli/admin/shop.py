@@ -34,6 +34,8 @@ _PAIRS = ("hints", "headers", "cookies")
 @click.option("--discover/--no-discover", default=None, help="Find products in its sitemaps.")
 @click.option("--sitemap", "sitemaps", multiple=True, metavar="URL", help="Repeatable.")
 @click.option("--discover-interval", metavar="TIME", help="Such as 1d.")
+@click.option("--lists/--no-lists", default=None, help="Take leads from its category pages.")
+@click.option("--list", "list_pages", multiple=True, metavar="URL", help="One to read. Repeatable.")
 @click.option("--reset", is_flag=True, help="Go back to the settings file.")
 @click.option("--new", is_flag=True, help="Set up a host that has no product yet.")
 def shop(name: str, reset: bool, new: bool, client: Client, **options: Any) -> None:

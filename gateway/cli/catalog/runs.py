@@ -104,3 +104,5 @@ def _show(found: dict[str, Any]) -> None:
             for c in found[key]
         )
         print_table((name, "OBSERVED", "COVERAGE", "NOT OBSERVED", "INCOMPLETE", "VERDICT"), rows)
+    if from_lists := sum(shop["from_lists"] for shop in found["shops"]):
+        click.echo(f"{from_lists:,} prices came from category pages or other lists.")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from sim.scenarios.schedule import baselines
+from sim.scenarios.schedule.categories import LAGS, Categories
 from sim.scenarios.schedule.scheduler import Scheduler
-from sim.scenarios.schedule.scoring import Score, score
-from sim.scenarios.schedule.world import World, make_goods
+from sim.scenarios.schedule.scoring import Run, Score, score
+from sim.scenarios.schedule.world import Good, World, make_goods
 
 _COLOURS = ("#999999", "#d9822b", "#0b7285")
 _WIDTH, _HEIGHT, _MARGIN = 240, 200, 36
@@ -18,9 +19,26 @@ def compare(
     runs = {
         "uniform": baselines.uniform(goods, days, seed),
         "tiers": baselines.tiers(goods, days, seed),
-        "lowtide": Scheduler(goods, seed).run(days, progress),
+        "lowtide": _by_lowtide(world, goods, days, seed, progress),
     }
     return [score(policy, goods, run, days) for policy, run in runs.items()]
+
+
+def _by_lowtide(
+    world: World, goods: list[Good], days: int, seed: int, progress: Callable[[int], None]
+) -> Run:
+    if not world.lists:
+        return Scheduler(goods, seed).run(days, progress)
+    whole = Run([[] for _ in goods], 0, 0, 0, 0)
+    for n, lag in enumerate(LAGS):
+        own = goods[n :: len(LAGS)]
+        run = Scheduler(own, seed, Categories(own, lag, seed + n)).run(days, progress)
+        whole.sightings[n :: len(LAGS)] = run.sightings
+        whole.fetches += run.fetches
+        whole.longest_wait = max(whole.longest_wait, run.longest_wait)
+        whole.longest_hot_wait = max(whole.longest_hot_wait or 0, run.longest_hot_wait or 0)
+        whole.untracked_interval = max(whole.untracked_interval, run.untracked_interval)
+    return whole
 
 
 def plot(scores: Mapping[str, list[Score]]) -> str:

@@ -8,17 +8,20 @@ import heapq
 import random
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 
 from lowtide.changes import PRICE, Trigger, Watch
 from lowtide.ids import product_id
-from lowtide.products import Product, commands, price, schedule
-from lowtide.products.events import MovesLearned
-from lowtide.products.product import Conditions
+from lowtide.products import Product, commands, leads, price, schedule
+from lowtide.products.product import Conditions, Confirmed
+from lowtide.reading import ListedOffer
 from lowtide.scheduling.lanes import Lane, Spender, due_after, rest
 from lowtide.scheduling.pacing import SchedulePlan
 from lowtide.settings import Shop
 from lowtide.times import DAY, HOUR, SECOND
 from lowtide.verification.breaker import Breaker
+from sim.scenarios.schedule.categories import Categories
+from sim.scenarios.schedule.lists import Lists
 from sim.scenarios.schedule.scoring import Run, rearms
 from sim.scenarios.schedule.world import FETCHES_A_PRODUCT_PER_DAY, UNTRACKED_A_PRODUCT, Good
 
@@ -28,16 +31,19 @@ _BREAKER = Breaker("")
 
 
 class Scheduler:
-    def __init__(self, goods: Sequence[Good], seed: int) -> None:
-        self._goods, self._shop = goods, Shop()
+    def __init__(
+        self, goods: Sequence[Good], seed: int, categories: Categories | None = None
+    ) -> None:
+        self._goods, self._shop, self._categories = goods, Shop(), categories
         self._rate = len(goods) * FETCHES_A_PRODUCT_PER_DAY / DAY * SECOND
         self._heaps: dict[Lane, list[tuple[int, int]]] = {
-            Lane.HOT: [],
-            Lane.TRACKED: [],
-            Lane.EXTRA: [],
+            lane: [] for lane in (Lane.HOT, Lane.TRACKED, Lane.EXTRA, Lane.PRIORITY, Lane.NEW)
         }
+        self._wakes: list[tuple[int, int]] = []
         self._armed = [[True] * len(good.targets) for good in goods]
         self._census: Counter[str] = Counter()
+        self._lists = Lists(self._page, self._shop, self._census)
+        self._fit = SchedulePlan.of({}, self._shop, self._rate)
         self._keys: list[list[str]] = [[] for _ in goods]
         self._run = Run([[] for _ in goods], 0, 0, 0, 0)
 
@@ -48,6 +54,7 @@ class Scheduler:
             commands.create(product_id(str(n)), "http://shop.test/", Lane.TRACKED, 0)
             for n in range(len(goods))
         ]
+        self._numbers = {product.id: n for n, product in enumerate(self._products)}
         for n, product in enumerate(self._products):
             self._confirm(product, goods[n].prices[0], _START)
             product.watch = self._watch(n)
@@ -58,7 +65,8 @@ class Scheduler:
                 self._file(n)
                 usual = product.schedule.pace or due_after(product.schedule.tier, self._shop)
                 product.schedule.since = _START - dice.randrange(usual)
-        for n in range(len(goods)):
+        for n, product in enumerate(self._products):
+            product.price.confirmed = Confirmed(goods[n].prices[0], None, product.schedule.since)
             self._file(n)
 
     def run(self, days: int, progress: Callable[[int], None]) -> Run:
@@ -70,12 +78,21 @@ class Scheduler:
             if now - fitted_at >= _REFIT_EVERY:
                 fitted_at, self._fit = now, SchedulePlan.of(self._census, shop, self._rate)
                 progress((now - _START) // DAY)
+            self._wake(now)
             heads = {lane: since for lane, since in self._heads() if since + rests[lane] <= now}
+            lists = {
+                lane: since
+                for lane, since in self._lists.heads(now)
+                if since < heads.get(lane, since + 1)
+            }
+            heads |= lists
             if not heads:
                 continue
             lane = spender.choose(heads, now, shop)
             run.fetches += 1
-            if lane is Lane.UNTRACKED:
+            if lane in lists:
+                self._read_list(lane, now)
+            elif lane is Lane.UNTRACKED:
                 run.untracked_interval = max(
                     run.untracked_interval, now - self._untracked.popleft()
                 )
@@ -93,11 +110,39 @@ class Scheduler:
                 heads.append((lane, heap[0][0]))
         return heads
 
+    def _wake(self, now: int) -> None:
+        while self._wakes and self._wakes[0][0] <= now:
+            at, n = heapq.heappop(self._wakes)
+            if self._products[n].schedule.wake_at == at:
+                schedule.wake(self._products[n], now)
+                self._file(n)
+
+    def _page(self, url: str, now: int) -> tuple[list[tuple[Product, ListedOffer]], str | None]:
+        assert self._categories is not None
+        tiles, further = self._categories.page(url, now - _START)
+        offers = [(self._products[n], ListedOffer("", Decimal(c) / 100, "USD")) for n, c in tiles]
+        return offers, further
+
+    def _read_list(self, lane: Lane, now: int) -> None:
+        conditions = Conditions(self._shop, _BREAKER, now, 0)
+        for product, tile in self._lists.read(lane, self._fit, now):
+            events = leads.on_tile(product, tile, self._fit.proof, conditions)
+            self._lists.carry_out(product, events, self._fit, now)
+            self._file(self._numbers[product.id])
+
     def _fetch(self, n: int, now: int) -> None:
         product, good, run = self._products[n], self._goods[n], self._run
-        run.longest_wait = max(run.longest_wait, now - product.schedule.since)
-        if product.schedule.tier is Lane.HOT:
-            run.longest_hot_wait = max(run.longest_hot_wait or 0, now - product.schedule.since)
+        # Since its own last fetch, whatever has stood in for others.
+        own = product.confirmed.at if product.confirmed else _START
+        run.longest_wait = max(run.longest_wait, now - own)
+        if self._categories and leads.seeks_lists(product):
+            named = leads.on_lists(product, (self._categories.category_of[n],))
+            self._lists.carry_out(product, named, self._fit, now)
+        if product.schedule.lane is Lane.HOT:
+            checked = max(
+                product.schedule.since, product.leads.tile.at if product.leads.tile else 0
+            )
+            run.longest_hot_wait = max(run.longest_hot_wait or 0, now - checked)
         before, cents = product.buyable, good.price_at(now - _START)
         self._confirm(product, cents, now)
         if cents != before:
@@ -112,9 +157,9 @@ class Scheduler:
 
     def _confirm(self, product: Product, cents: int, now: int) -> None:
         conditions = Conditions(self._shop, _BREAKER, now, 0)
-        for event in price.confirm(product, cents, None, now, conditions):
-            if isinstance(event, MovesLearned):
-                self._census.update(event.counts)
+        events = leads.settle(product, cents, None, now, self._shop)
+        events += price.confirm(product, cents, None, now, conditions)
+        self._lists.carry_out(product, events, self._fit, now)
 
     def _watch(self, n: int) -> Watch:
         targets = zip(self._goods[n].targets, self._armed[n], strict=True)
@@ -135,3 +180,5 @@ class Scheduler:
         for lane in (product.schedule.lane, Lane.EXTRA):
             if (since := product.schedule.place_in(lane)) is not None:
                 heapq.heappush(self._heaps[lane], (since, n))
+        if product.schedule.wake_at is not None:
+            heapq.heappush(self._wakes, (product.schedule.wake_at, n))

@@ -25,6 +25,7 @@ class World:
     move_size: float = 0.03
     days_between_sales: float = 45
     sale_hours: float = 24  # the median
+    lists: bool = False  # its products are spread over the shops of `categories`
 
 
 WORLDS = (
@@ -33,6 +34,7 @@ WORLDS = (
     World("rare sales", days_between_sales=450),
     World("even interest", skew=0.5),
     World("alike products", spread=0.3),
+    World("lists", lists=True),
 )
 
 

@@ -9,6 +9,8 @@ const SOURCES = {
   crowd: "Reported by a shopper's browser",
   visit: "Seen on your visit",
   feed: "From the shop's feed",
+  list: "From one of the shop's lists",
+  sibling: "From another variant's page",
   import: "Imported",
 };
 
