@@ -13,6 +13,7 @@ from actors.core.messages import Outcome, ToShard
 from actors.core.roster import BUDGET
 from actors.core.waiting import Wakeup
 from actors.fetcher.checking import check_page
+from actors.fetcher.intake import Intake
 from actors.fetcher.polling import PollReader
 from actors.fetcher.reading import Shortcut, hints_of, read, usable_validators
 from actors.fetcher.rendering.renderer import Renderer, needs_browser
@@ -29,10 +30,6 @@ logger = logging.getLogger(__name__)
 
 _JOBS_MAX = 1000  # counted until the outcome is logged, so fetching pauses when the log does
 _BATCH_S = 0.1
-# The loop that asks for jobs also reads their pages. So while reading lags, rounds grow longer, and
-# with a fixed number of jobs a round, unread pages and their connections cannot pile up.
-_ROUND_JOBS_MAX = 64
-_FULL_ROUND_S = 0.05
 _IDLE_WAIT_S = 2.0
 _AUDIT_SHARE = 0.02
 _PICTURES = {"Accept": "image/webp,image/jpeg,image/png,image/avif,image/gif"}
@@ -55,10 +52,11 @@ class Fetcher(Actor):
         async with asyncio.TaskGroup() as group:
             tasks: set[asyncio.Task[None]] = {group.create_task(self._keep_logging())}
             alias = self._new_alias()
+            intake = Intake(self.context.clock)
             while not self.stopping:
+                taken = 0
                 report = self._tokens.report()
-                report.fetcher, report.room = alias, min(_JOBS_MAX - self._jobs, _ROUND_JOBS_MAX)
-                pause_s = _BATCH_S
+                report.fetcher, report.room = alias, min(_JOBS_MAX - self._jobs, intake.room)
                 report.wait_s = 0 if self._jobs or self.problem else _IDLE_WAIT_S
                 try:
                     grants: Grants = await self.context.peers.call(BUDGET, "exchange", report)
@@ -69,14 +67,13 @@ class Fetcher(Actor):
                 else:
                     self.beat(self._log_problem)
                     self._tokens.receive(grants)
-                    self._jobs += len(grants.jobs)
-                    if len(grants.jobs) >= _ROUND_JOBS_MAX:
-                        pause_s = _FULL_ROUND_S
+                    taken = len(grants.jobs)
+                    self._jobs += taken
                     for job in grants.jobs:
                         task = group.create_task(self._work(job, self._tokens.permit(job.token)))
                         tasks.add(task)
                         task.add_done_callback(tasks.discard)
-                await asyncio.sleep(pause_s)
+                await intake.pause(taken)
             for task in tasks:
                 task.cancel()
 
