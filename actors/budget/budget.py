@@ -204,6 +204,7 @@ class Budget(Owner[Input]):
                     self.wakeup.set()
                 if shop_budget.lease_held and lease_left_s >= 0:
                     round.serve(shop_budget)
+        round.fill()
         return round.jobs
 
     async def reload(self) -> None:

@@ -15,6 +15,9 @@ from lowtide.sources.templates import endpoint_for
 
 # Well under a fetcher's capacity, so that a slow shop cannot fill it.
 _JOBS_PER_SHOP = 256
+# Shops take turns within a round. If each had a whole round in its turn, it would need as many
+# connections, and they would lie idle until they closed.
+_SHARE = 2
 # More pages than this would only wait for the shop's browser until their time ran out.
 _JOBS_PER_RENDERED_SHOP = 2
 
@@ -60,6 +63,7 @@ class Round:
     now_s: float
     settings: Settings
     jobs: list[Job] = field(default_factory=list)
+    _wanting: list[ShopBudget] = field(default_factory=list)
 
     def serve(self, shop_budget: ShopBudget) -> None:
         # Jobs under way come first: they hold connections and have deadlines.
@@ -71,12 +75,25 @@ class Round:
                     shop_budget.asks.append((fetcher, ask))
                 else:
                     self.fetchers[fetcher].answers[ask.id] = answer
-        while self._can_take_order(shop_budget) and (head := shop_budget.peek(self.now)):
+        self._give_share(shop_budget)
+
+    def fill(self) -> None:
+        """Deals what room is left among the shops that could use more than their share."""
+        while self._wanting:
+            wanting, self._wanting = self._wanting, []
+            for shop_budget in wanting:
+                self._give_share(shop_budget)
+
+    def _give_share(self, shop_budget: ShopBudget) -> None:
+        for _ in range(_SHARE):
+            if not (self._can_take_order(shop_budget) and (head := shop_budget.peek(self.now))):
+                return
             answer, endpoint = self._answer_order(shop_budget, head.order)
             if answer is None:
                 return
             shop_budget.pop()
             self._start(Held(shop_budget, head.order.url, head), answer, endpoint)
+        self._wanting.append(shop_budget)
 
     def _answer_order(
         self, shop_budget: ShopBudget, order: Order

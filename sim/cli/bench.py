@@ -18,6 +18,7 @@ from sim.cli.running import finish, hosting_options, play, progress
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of saved .html or .html.gz pages, for fetching, scale and reading.",
 )
+@click.option("--products", type=click.IntRange(100, 10**6), help="That are fetched.")
 @click.option("--seconds", type=click.IntRange(1, 3600), help="Of each steady measurement.")
 @click.option(
     "--restless",
@@ -29,7 +30,12 @@ from sim.cli.running import finish, hosting_options, play, progress
 @click.option("--in-process", is_flag=True, help="Run the servers without Ray.")
 @json_option
 def bench(
-    names: tuple[str, ...], size: str, seconds: int | None, as_json: bool, **given: Any
+    names: tuple[str, ...],
+    size: str,
+    seconds: int | None,
+    products: int | None,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Time every feature, on scratch servers and a simulated shop.
 
@@ -42,5 +48,7 @@ def bench(
     from sim.bench.plan import SIZES, Plan
     from sim.bench.run import run
 
-    plan = Plan(replace(SIZES[size], seconds=seconds or SIZES[size].seconds), **given)
+    usual = SIZES[size]
+    chosen = replace(usual, seconds=seconds or usual.seconds, products=products or usual.products)
+    plan = Plan(chosen, **given)
     finish(play(run(names, plan, progress())), as_json, size=size)
