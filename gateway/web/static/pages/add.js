@@ -8,7 +8,7 @@ import { candidatesOf, choices, wrongPrice } from "../parts/choice.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { picture } from "../parts/picture.js";
 import { checkButton } from "../parts/product-actions.js";
-import { productList } from "../parts/product-list.js";
+import { productList } from "./add/product-list.js";
 import { reading } from "../parts/reading.js";
 import { ruleFields, saveAlert } from "../parts/rule-form.js";
 import { attempt, button, link, notice, toast, when } from "../parts/ui.js";

@@ -1,11 +1,11 @@
 // The products of a category page, with one rule for those that are ticked.
 
-import { Problem, post } from "../lib/api.js";
-import { fill, go, h } from "../lib/dom.js";
-import { count, digits, money, sentence } from "../lib/format.js";
-import { alertOptions } from "./alert-options.js";
-import { checkbox, field, form, input, segmented, select, submit } from "./forms.js";
-import { button, toast } from "./ui.js";
+import { Problem, post } from "../../lib/api.js";
+import { fill, go, h } from "../../lib/dom.js";
+import { count, digits, money, sentence } from "../../lib/format.js";
+import { alertOptions } from "../../parts/alert-options.js";
+import { checkbox, field, form, input, segmented, select, submit } from "../../parts/forms.js";
+import { button, toast } from "../../parts/ui.js";
 
 const KINDS = { percent: "Drops by", low: "New low", in_stock: "Back in stock" };
 const PERIODS = { 30: "30 days", 90: "90 days", "": "All time" };
