@@ -5,7 +5,7 @@ from lowtide.alerts.notification import Statement
 from lowtide.alerts.rules import Compare, Rule
 from lowtide.alerts.transitions import Latest
 from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT, ItemPrices, compare, ranked, under_map
-from lowtide.catalog.model import catalog_of
+from lowtide.catalog.model import EcbRate, catalog_of
 from lowtide.changes import PRICE, UNIT, Change
 from lowtide.money import format_money
 from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
@@ -52,8 +52,9 @@ class Items(Handler):
         if catalog.comparison.with_shipping and series != UNDER_MAP:
             lines.append("That includes shipping.")
         if first and (rate := first.rate):
+            whose = "the ECB's" if isinstance(rate, EcbRate) else "your"
             lines.append(
-                f"Converted from {rate.currency} at your rate of {rate.rate} for {rate.date}."
+                f"Converted from {rate.currency} at {whose} rate of {rate.rate} for {rate.date}."
             )
         lines += [price.link.url for price in found[:10]]
         facts: dict[str, str | int | None] = {

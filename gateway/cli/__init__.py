@@ -16,6 +16,7 @@ _COMMANDS = {
     "alerts": "gateway.cli.user.alerts",
     "products": "gateway.cli.user.products",
     "refresh": "gateway.cli.user.products",
+    "elsewhere": "gateway.cli.user.elsewhere",
     "untrack": "gateway.cli.user.products",
     "symbols": "gateway.cli.user.symbols",
     "history": "gateway.cli.user.history",

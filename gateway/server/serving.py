@@ -19,6 +19,7 @@ from actors.runtime.link import RayLost
 from actors.runtime.process import prepare_process
 from actors.runtime.runtime import Runtime
 from gateway.api.app import make_app
+from gateway.api.catalogs.rates import following_ecb
 from gateway.api.quotes.ticks import from_kafka
 from gateway.server.accounts import ADMIN, ensure_admin, user_named
 from gateway.server.folder import Address, DataFolder
@@ -131,7 +132,7 @@ async def _answer(service: Service, folder: DataFolder, listener: socket.socket)
         try:
             # A copy, so that the port stays open across a restart.
             await web.SockSite(runner, listener.dup(), backlog=1024).start()
-            async with from_kafka(service):
+            async with following_ecb(service), from_kafka(service):
                 prepare_process()
                 await _announce_when_ready(service, folder, first_start)
                 while True:

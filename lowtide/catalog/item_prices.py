@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from lowtide.catalog.likeness.traits import fold, measures_in, pack_in
 from lowtide.catalog.mapping import UNSEEN, Mapping
-from lowtide.catalog.model import Catalog, Condition, Item, Link, Rate
+from lowtide.catalog.model import Catalog, Condition, EcbRate, Item, Link, Rate
 from lowtide.changes import PRICE, TIME, UNIT, Change, Values, Watch, percent_units
 from lowtide.money import VALUE_MAX, from_cents, to_cents
 from lowtide.products.offers import Offer
@@ -80,7 +80,7 @@ def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
     if offer is None:
         return Price(link, listing, link.condition, excluded="not observed")
     condition = link.condition or offer.identity.condition
-    rate = None if offer.currency == catalog.currency else _rate(catalog, offer)
+    rate = rate_on(catalog, offer.currency, to_datetime(offer.at).date())
     advertised = _converted(offer.cents, offer, rate, catalog.currency)
     shipping: int | None = 0
     if rule.with_shipping and offer.terms.shipping:
@@ -102,17 +102,24 @@ def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
     return Price(link, listing, condition, advertised, total, rate, excluded)
 
 
-def _rate(catalog: Catalog, offer: Offer) -> Rate | None:
-    day: date = to_datetime(offer.at).date()
-    known = (r for r in reversed(catalog.rates) if r.currency == offer.currency and r.date <= day)
-    return next(known, None)
+def rate_on(catalog: Catalog, currency: str | None, day: date) -> Rate | None:
+    if currency is None or currency == catalog.currency:
+        return None
+    known = (r for r in reversed(catalog.rates) if r.currency == currency and r.date <= day)
+    if typed := next(known, None):
+        return typed
+    if (ecb := catalog.ecb) and (rate := ecb.between(currency, catalog.currency, day)):
+        return EcbRate(currency, ecb.date, rate)
+    return None
 
 
 def _converted(cents: int | None, offer: Offer, rate: Rate | None, currency: str) -> int | None:
     if cents is None or offer.currency == currency:
         return cents
-    if rate is None:
-        return None
+    return None if rate is None else exchange(cents, rate, currency)
+
+
+def exchange(cents: int, rate: Rate, currency: str) -> int:
     return min(to_cents(from_cents(cents, rate.currency) * rate.rate, currency), VALUE_MAX)
 
 

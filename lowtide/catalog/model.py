@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from lowtide.catalog.ecb import DayRates
 from lowtide.catalog.likeness.traits import fold
 from lowtide.ids import digest, subject_id
 from lowtide.reading.model import Condition as Condition
@@ -40,6 +41,10 @@ class Rate(Struct, frozen=True):
     rate: Decimal
 
 
+class EcbRate(Rate, frozen=True):
+    """One that nobody typed."""
+
+
 class Schedule(Struct, frozen=True, omit_defaults=True):
     deadline: str  # such as "07:00"
     days: tuple[int, ...] = ()  # Monday is 0; none means every day
@@ -65,6 +70,7 @@ class Catalog(Struct, frozen=True, omit_defaults=True):
     members: dict[str, Role] = field(default_factory=dict)  # by user
     comparison: Comparison = Comparison()
     rates: tuple[Rate, ...] = ()  # by date
+    ecb: DayRates | None = None  # for currencies that have no rate above
     schedule: Schedule | None = None
     thresholds: Thresholds = Thresholds()
     continuous: bool = True  # its products are tracked between runs

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from lowtide.observations import Details, Failure, Observation, Unchanged
 from lowtide.products import schedule, verification
 from lowtide.products.events import Events, ListingMoved, ListWanted, OfferMade
-from lowtide.products.offers import Identity, Listed, Offer, Terms, terms_of
+from lowtide.products.offers import Identity, Listed, Offer, Terms, shares_gtin, terms_of
 from lowtide.products.product import Product, Sighting
 from lowtide.reading import READER_VERSION
 from lowtide.settings import Shop
@@ -189,7 +189,7 @@ def _blank(product: Product, at: int, source: str, shop: Shop) -> Offer:
 def _identity(product: Product, page: Details, seen: Observation | None) -> Identity:
     shared = product.parent is not None  # unless the page's list shows otherwise
     if seen is not None:
-        shared = bool(seen.siblings) and sum(s.gtin == page.gtin for s in seen.siblings) != 1
+        shared = shares_gtin(seen)
     shared = shared and page.gtin is not None
     codes = page.sku, page.mpn, page.gtin
     return Identity(page.title, product.variant, page.brand, *codes, shared, page.condition)

@@ -1,12 +1,13 @@
-"""What a product's shard tells the catalogs that list it."""
+"""What a product's shard tells the catalogs that list it, and those who compare shops."""
 
 import re
 from typing import Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from lowtide.money import VALUE_MAX, to_cents
-from lowtide.observations import Observation
+from lowtide.observations import VARIANT_MARK, Observation
 from lowtide.reading import Candidate
 from lowtide.reading.model import Availability, Condition
 
@@ -14,6 +15,10 @@ Quality = Literal["accepted", "quarantined", "rejected"]
 
 _REFURBISHED = re.compile(r"(?i)\b(?:refurb\w*|renewed|reconditi\w+|generalüberholt)\b")
 _USED = re.compile(r"(?i)[(\[,–-] ?used\b(?! [a-z]{2,3} )|\b(?:pre-?owned|open[- ]box|gebraucht)\b")
+# Any other parameter may be a person's token, even where the page's canonical link repeats it.
+_SELECTOR = re.compile(
+    r"(?i)(?:variant|variation(?:_id)?|sku|colou?r|size|attribute_\w+|p?id|products?_id)=[^&]{1,20}"
+)
 
 
 class Amount(Struct, frozen=True, array_like=True):
@@ -88,6 +93,40 @@ class Listed(Struct, frozen=True, omit_defaults=True):
     tries: int = 0
     level: int | None = None  # the price at which an alert on the item would fire
     by_list: bool = False  # the run takes a proven list's price in place of a fetch
+
+
+class Public(Struct, frozen=True, omit_defaults=True):
+    """What may be said of a product beside other shops' products."""
+
+    gtin: str | None = None  # as 14 digits, unless its variants share it
+    plain: bool = False  # its link has no parameter that could make the price one person's
+    link: str | None = None  # one that the shop has published for it
+    shipping: int | None = None
+
+
+def shares_gtin(seen: Observation) -> bool:
+    return bool(seen.siblings) and sum(s.gtin == seen.details.gtin for s in seen.siblings) != 1
+
+
+def public_of(url: str, seen: Observation) -> Public:
+    fee, gtin = terms_of(seen).shipping, seen.details.gtin
+    shipping = fee.cents if fee else None
+    if not (gtin and gtin.isdigit()) or shares_gtin(seen):
+        return Public(shipping=shipping)
+    plain, link = _is_plain(url), None
+    if plain and seen.canonical and _is_plain(seen.canonical):
+        own, named = urlsplit(url), urlsplit(seen.canonical)
+        if (own.netloc, own.path) == (named.netloc, named.path):
+            link = url
+        elif own.netloc == named.netloc and not (own.query or seen.siblings):
+            link = seen.canonical
+    return Public(gtin.zfill(14), plain, link, shipping)
+
+
+def _is_plain(url: str) -> bool:
+    parts = urlsplit(url.partition(VARIANT_MARK)[0])
+    pairs = filter(None, f"{parts.query}&{parts.fragment}".split("&"))
+    return all(map(_SELECTOR.fullmatch, pairs))
 
 
 def terms_of(seen: Observation) -> Terms:

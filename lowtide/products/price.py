@@ -7,6 +7,7 @@ from lowtide.history import Segment, Source
 from lowtide.observations import Observation
 from lowtide.products import schedule, verification
 from lowtide.products.events import Events, PriceConfirmed, PricesMisread, SegmentClosed
+from lowtide.products.offers import public_of
 from lowtide.products.product import Conditions, Confirmed, Leads, Product, series_values
 from lowtide.reading.model import Availability
 from lowtide.scheduling.lanes import promised_interval
@@ -24,7 +25,7 @@ def may_be_older(product: Product, seen: Observation, order: int, generation: in
 
 
 def describe(product: Product, seen: Observation) -> None:
-    product.details = seen.details
+    product.details, product.public = seen.details, public_of(product.url, seen)
     if seen.cents is not None:
         product.price.currency = seen.currency
 

@@ -10,7 +10,7 @@ from lowtide.changes import PRICE, STOCK, TIME, Change, Trigger, Values, Watch
 from lowtide.crowd.claims import Claims
 from lowtide.history import Segment
 from lowtide.observations import Cause, Details, Failure, Validators
-from lowtide.products.offers import Listed, Offer
+from lowtide.products.offers import Listed, Offer, Public
 from lowtide.reading.model import Availability
 from lowtide.rewinding import CLOCKS_DIFFER_BY
 from lowtide.scheduling import list_counts
@@ -158,6 +158,7 @@ class Product(Struct, omit_defaults=True):
     listings: Listings = field(default_factory=Listings)
     watch: Watch = field(default_factory=Watch)
     details: Details = Details()
+    public: Public = Public()
     merged_into: str | None = None
     merged_as: str | None = None  # the link that the survivor must take, if its own is one user's
     merge_in_doubt: bool = False  # its link is fetched once more, to see if the shop says so

@@ -55,6 +55,13 @@ class Users(Section, frozen=True):
     sign_up: bool = False  # anyone may join by confirming an email address
 
 
+class Rates(Section, frozen=True):
+    ecb: bool = False
+    url: Annotated[str, matching(r"^https?://[^/?#]", "an http(s) address")] = (
+        "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"
+    )
+
+
 class Quotas(Section, frozen=True):
     """What one user may have and do. Admins have no quotas."""
 
@@ -85,6 +92,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     channels: Channels = Channels()
     crowd: Crowd = Crowd()
     quotes: Quotes = Quotes()
+    rates: Rates = Rates()
     users: Users = Users()
     defaults: Pace = Pace()
     shops: dict[str, Shop] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
+from lowtide.catalog.ecb import DayRates
 from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of, items_prefix
@@ -90,6 +91,7 @@ def _by_offer(kept: Observed) -> str | None:
 
 
 CATALOGS = Table("catalogs", Catalog, lambda c: c.id)
+ECB_RATES = Table("ecb_rates", DayRates, lambda _: "latest")  # any gateway may put it
 MEMBERS = Table("catalog_members", Member, lambda m: f"{m.user}|{m.catalog}")
 ITEMS = Table("items", Item, lambda i: i.id)
 ITEMS_BY_PRIORITY = ITEMS.index(

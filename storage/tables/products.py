@@ -49,6 +49,11 @@ def _extra(product: Product) -> str | None:
     return None if since is None else f"{product.host}|{Lane.EXTRA}|{sortable(since)}|{product.id}"
 
 
+def _by_gtin(product: Product) -> str | None:
+    shared = product.owner is None and product.merged_into is None
+    return f"{product.public.gtin}|{product.id}" if shared and product.public.gtin else None
+
+
 def shop_counts_key(host: str, shard: str) -> str:
     return f"{host}|{shard}"
 
@@ -59,6 +64,7 @@ _BY_EXTRA = PRODUCTS.index("extra", _extra)
 LANE_INDEXES = (PRODUCTS_BY_DUE, _BY_EXTRA)
 PRODUCTS_BY_WAKE = PRODUCTS.time_index("wake", lambda p: p.schedule.wake_at)
 PRODUCTS_BY_OWNER = PRODUCTS.index("owner", lambda p: p.owner and f"{p.owner}|{p.id}")
+PRODUCTS_BY_GTIN = PRODUCTS.index("gtin", _by_gtin)
 HELD_PRODUCTS = PRODUCTS.time_index("held", lambda p: p.hold.at if p.hold else None)
 FAMILIES = Table("families", Family, lambda f: f.parent)
 EVIDENCE = Table("evidence", Evidence, lambda e: e.product)

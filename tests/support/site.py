@@ -94,3 +94,22 @@ def answer(status, text="", **headers):
         return web.Response(status=status, text=text, headers=named, content_type="text/html")
 
     return handle
+
+
+def sell_coffee(
+    site, path, price, *, currency="USD", gtin="4006381333931", shipping=None, canonical=True
+):
+    """A page with a GTIN and a weight. Its canonical link repeats the path, whatever that holds."""
+    offer = {"@type": "Offer", "price": price, "priceCurrency": currency}
+    if shipping:
+        rate = {"@type": "MonetaryAmount", "value": shipping, "currency": currency}
+        offer["shippingDetails"] = {"@type": "OfferShippingDetails", "shippingRate": rate}
+    data = {"@type": "Product", "name": "Coffee beans 500 g", "gtin13": gtin, "offers": offer}
+    link = f'<link rel="canonical" href="{site.url}{path}">' if canonical else ""
+    site.routes[path.partition("?")[0]] = (
+        f"<!doctype html><html lang='en'><head><title>Coffee</title>{link}"
+        f'<script type="application/ld+json">{json.dumps(data)}</script></head><body><main>'
+        f'<h1>Coffee beans 500 g</h1><p class="price">{currency} {price}</p>'
+        "<button>Add to cart</button></main></body></html>"
+    )
+    return site.url + path

@@ -7,9 +7,11 @@ from gateway.api.alerts.model import AlertView
 from gateway.server.service import Service
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
+from lowtide.catalog.elsewhere import is_own_catalog
 from lowtide.catalog.item_prices import UNDERCUT, Price, compare, ranked
 from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.changes import UNIT
+from lowtide.ids import kind_of
 from lowtide.money import format_money
 from lowtide.times import to_datetime
 from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
@@ -44,6 +46,8 @@ def show_item(view: AlertView, alert: Alert, found: Compared | None) -> None:
     }.get(view.rule, "under the minimum advertised price")
     if found is not None:
         view.title, view.currency = found.name, found.catalog.currency
+        if is_own_catalog(found.catalog) and kind_of(found.item.sku) == "p":
+            view.facts["product_id"] = found.item.sku
         target = format_money(view.target_cents or 0, view.currency)
         view.facts["condition"] = view.wording.format(target_cents=target)
     if found is None or found.item.removed:

@@ -10,6 +10,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 from actors.shard.catalogs.messages import Revised, Tend
 from gateway.api.catalogs.editing import catalogs_of, open_catalog, save
 from gateway.api.catalogs.own_data import delete, set_member
+from gateway.api.catalogs.rates import ecb_rates
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing, view_from
 from gateway.server.accounts import user_named
 from gateway.server.service import Service
@@ -111,7 +112,8 @@ async def create_catalog(call: Call, body: NewCatalog) -> CatalogView:
         raise Problem(403, f"you can have {_CATALOGS_MAX} catalogs at most; delete one first")
     with refusing():
         id, currency = catalog_id(secrets.token_hex()), currency_code(body.currency, "currency")
-    catalog = _changed(Catalog(id, user, body.name, currency, service.clock.now()), body)
+    now, ecb = service.clock.now(), await ecb_rates(service)
+    catalog = _changed(Catalog(id, user, body.name, currency, now, ecb=ecb), body)
     await service.db.commit(Commit().insert(CATALOGS, catalog).put(MEMBERS, Member(user, id)))
     await service.command_sender.submit([Tend(id)])
     return await view(service, catalog, user)

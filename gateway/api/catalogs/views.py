@@ -2,8 +2,9 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from gateway.api.operation import view_from
 from lowtide.catalog.item_prices import (
@@ -16,15 +17,21 @@ from lowtide.catalog.item_prices import (
     under_map,
 )
 from lowtide.catalog.mapping import Method, State
-from lowtide.catalog.model import Catalog, Condition, Decision, Item
+from lowtide.catalog.model import Catalog, Condition, Decision, EcbRate, Item
 from lowtide.products.offers import Identity
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
 
 
 class Conversion(Struct):
-    rate: Decimal  # supplied by a user
+    rate: Decimal
     date: date
+    source: Literal["ecb"] | UnsetType = UNSET  # absent for a rate that a user typed
+
+
+def conversion(price: Price) -> Conversion | None:
+    rate = price.rate
+    return rate and Conversion(rate.rate, rate.date, "ecb" if isinstance(rate, EcbRate) else UNSET)
 
 
 class ListingView(Struct, kw_only=True):
@@ -117,7 +124,7 @@ def _listing(price: Price, rank: int | None, amount: Decimal, now: int) -> Listi
         listing,
         link,
         compared_cents=price.total,
-        converted=Conversion(price.rate.rate, price.rate.date) if price.rate else None,
+        converted=conversion(price),
         rank=rank,
         confidence=mapping.confidence / 100,
         mapped_since=to_datetime(listing.since) if listing.since else None,

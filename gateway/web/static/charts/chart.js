@@ -1,10 +1,12 @@
-// A step chart of one history. It is drawn at its real size, so that text never stretches.
+// A step chart of one history, with other shops' behind it.
+// It is drawn at its real size, so that text never stretches.
 
 import { fill, h, svg } from "../lib/dom.js";
 import { DAY, MINUTE, day, duration, moment } from "../lib/format.js";
 import { timeTicks, valueTicks } from "./scales.js";
 
 const [TOP, BOTTOM, RIGHT] = [14, 28, 10];
+const COLOURS = 4; // further shops repeat them, dashed
 const SOURCES = {
   crowd: "Reported by a shopper's browser",
   visit: "Seen on your visit",
@@ -70,6 +72,37 @@ function lines(spans, { x, y, floor }) {
   return Object.entries(paths).map(([kind, d]) => d && svg(`path.${kind}`, { d }));
 }
 
+/** Other shops' lines, each of the spans in which it could be bought. */
+function othersOf({ others = [] }) {
+  return others
+    .map(({ shop, converted, segments }, n) => ({
+      name: converted ? `${shop} (converted)` : shop,
+      look: `other.shop-${n % COLOURS}${n < COLOURS ? "" : ".dashed"}`,
+      spans: spansOf(segments).filter(({ kind }) => kind === "tide" || kind === "crowd"),
+    }))
+    .filter(({ spans }) => spans.length);
+}
+
+function otherLine({ look, spans }, { x, y }) {
+  const steps = spans.map(({ start, end, value }, n) =>
+    spans[n - 1]?.end === start ? `V${y(value)}H${x(end)}` : `M${x(start)} ${y(value)}H${x(end)}`,
+  );
+  const last = spans.at(-1);
+  return [
+    svg(`path.${look}`, { d: steps.join("") }),
+    svg(`circle.${look}`, { cx: x(last.end), cy: y(last.value), r: 4 }),
+  ];
+}
+
+function othersAt(time, others, format) {
+  return others.flatMap(({ name, spans }) => {
+    const span = spans.findLast(({ start }) => start <= time);
+    if (!span || (span.end < time && span !== spans.at(-1))) return [];
+    const stale = time - span.end > DAY ? ` on ${day(span.end)}` : "";
+    return [`${name}: ${format(span.value)}${stale}`];
+  });
+}
+
 function paints({ floor }) {
   const fade = { id: "fade", gradientUnits: "userSpaceOnUse", x1: 0, x2: 0, y1: TOP, y2: floor };
   const hatch = {
@@ -91,10 +124,11 @@ function paints({ floor }) {
   );
 }
 
-function legend(spans, targets, firings) {
+function legend(spans, targets, firings, others, shop) {
   const has = (kind) => spans.some((span) => span.kind === kind);
   const keys = [
-    ["tide", "Price", true],
+    ["tide", (others.length && shop) || "Price", true],
+    ...others.map(({ look, name }) => [look, name, true]),
     ["swing", "Range", spans.some((span) => span.low < span.high)],
     ["crowd", "Reported by shoppers", has("crowd")],
     ["goal", "Target", targets.length],
@@ -114,6 +148,7 @@ function describe(span, firings, format, rolledUp) {
   const [from, to] = [span.start, span.end].map(long ? day : moment);
   const period =
     from === to || (rolledUp && span.end - span.start < 1.5 * DAY) ? from : `${from} – ${to}`;
+  if (span.kind === "before") return ["No price here yet", period];
   if (span.kind === "gap")
     return ["Not checked", period, `Nobody looked for ${duration(span.end - span.start)}`];
   const fired = firings.some(({ at }) => at >= span.start && (at < span.end || at === span.start));
@@ -130,17 +165,22 @@ function describe(span, firings, format, rolledUp) {
 
 /**
  * `history` is as GET /products/{id}/history gives it, with at least one segment. `format(value,
- * short)` puts a value into words, `targets` are values, and `firings` are { at, cents }.
+ * short)` puts a value into words, `targets` are values, and `firings` are { at, cents }. The
+ * history's `others` are lines as GET /products/{id}/elsewhere/history gives them.
  */
-export function chart(history, { format, targets = [], firings: given = [] }) {
-  const spans = spansOf(history.segments);
+export function chart(history, { format, targets = [], firings: given = [], shop }) {
+  const [spans, others] = [spansOf(history.segments), othersOf(history)];
+  const earliest = Math.min(...others.map((each) => each.spans[0].start));
+  if (earliest < spans[0].start)
+    spans.unshift({ start: earliest, end: spans[0].start, kind: "before" });
   const end = Math.max(Date.now(), spans.at(-1).end);
   const start = Math.min(spans[0].start, end - 10 * MINUTE);
   const firings = given
     .map(({ at, cents }) => ({ at: Date.parse(at), value: cents }))
     .filter(({ at, value }) => at >= start && value != null);
   const values = spans.flatMap(({ value, low, high }) => (value == null ? [] : [value, low, high]));
-  const all = [...values, ...targets, ...firings.map(({ value }) => value)];
+  const points = [...firings, ...others.flatMap((each) => each.spans)];
+  const all = [...values, ...targets, ...points.map(({ value }) => value)];
   const ticks = all.length ? valueTicks(Math.min(...all), Math.max(...all), 5) : [];
 
   const picture = svg("svg", { "aria-hidden": "true" });
@@ -185,6 +225,7 @@ export function chart(history, { format, targets = [], firings: given = [] }) {
       timeTicks(start, end, Math.max((right - left) / 72, 4.5))
         .filter(([time]) => x(time) < width - 22)
         .map(([time, label]) => svg("text.middle", { x: x(time), y: height - 7 }, label)),
+      others.map((each) => otherLine(each, frame)),
       lines(spans, frame),
       targets.map((target) => svg("path.goal", { d: `M${left} ${y(target)}H${right}` })),
       targets.length === 1 &&
@@ -199,9 +240,10 @@ export function chart(history, { format, targets = [], firings: given = [] }) {
     );
   }
 
-  function choose(n) {
+  function choose(n, time) {
     chosen = Math.min(Math.max(n, 0), spans.length - 1);
     const words = describe(spans[chosen], firings, format, history.resolution !== "segment");
+    words.push(...othersAt(time ?? (spans[chosen + 1]?.start ?? end) - 1, others, format));
     plot.ariaValueNow = chosen;
     plot.ariaValueText = words.join(". ");
     fill(
@@ -229,7 +271,7 @@ export function chart(history, { format, targets = [], firings: given = [] }) {
 
   function follow(event) {
     const time = frame.timeAt(event.clientX - plot.getBoundingClientRect().left);
-    choose(spans.findLastIndex((span) => span.start <= time));
+    choose(spans.findLastIndex((span) => span.start <= time), time);
     point(time);
   }
 
@@ -263,5 +305,5 @@ export function chart(history, { format, targets = [], firings: given = [] }) {
   plot.onblur = leave;
   plot.onkeydown = step;
   new ResizeObserver(draw).observe(plot);
-  return h("div.chart", plot, legend(spans, targets, firings));
+  return h("div.chart", plot, legend(spans, targets, firings, others, shop));
 }

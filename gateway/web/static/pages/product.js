@@ -14,6 +14,7 @@ import {
   stockWords,
 } from "../parts/alert-words.js";
 import { wrongPrice } from "../parts/choice.js";
+import { elsewhereCard } from "../parts/elsewhere.js";
 import { confirmThen, field, removal, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
 import { icon } from "../parts/icons.js";
@@ -210,8 +211,13 @@ function figuresCard(product, figures) {
 
 export default function productPage({ params, signal }) {
   const path = `/products/${params.id}`;
-  const load = (range) => get(`${path}/history`, { range });
-  const read = () => Promise.all([get(path), get(`${path}/summary`)]);
+  async function load(range) {
+    const [history, { lines }] = await Promise.all(
+      ["history", "elsewhere/history"].map((name) => get(`${path}/${name}`, { range })),
+    );
+    return { ...history, others: lines };
+  }
+  const read = () => Promise.all(["", "/summary", "/elsewhere"].map((name) => get(path + name)));
   const changed = changeDetector();
   let [redraw, unread, waitMs] = [null, false, 500];
   // One change is often followed by another, so it looks again soon and then less often.
@@ -224,9 +230,10 @@ export default function productPage({ params, signal }) {
   );
   return live(async (refresh) => {
     redraw = refresh;
-    const [[product, summary], history] = await Promise.all([read(), load(chosenRange())]);
-    changed([product, summary]);
-    [unread, waitMs] = [!product.last_checked, 500];
+    const [latest, history] = await Promise.all([read(), load(chosenRange())]);
+    const [product, summary, elsewhere] = latest;
+    changed(latest);
+    [unread, waitMs] = [elsewhere.offers.some((each) => !each.last_checked), 500];
     const options = {
       format: (cents, short) => money(cents, product.currency, short),
       targets: [
@@ -235,6 +242,7 @@ export default function productPage({ params, signal }) {
         ),
       ].filter(Boolean),
       firings: summary.firings,
+      shop: product.shop,
     };
     return h(
       "div.page",
@@ -250,6 +258,7 @@ export default function productPage({ params, signal }) {
       product.problem &&
         notice("warn", "The latest check gave no price", h("p", sentence(product.problem))),
       historyCard(history, load, options, (shown) => changes(product, shown, refresh)),
+      elsewhereCard(product, elsewhere, refresh),
       h(
         "div.columns.wide",
         ownAlerts(product, summary, refresh),

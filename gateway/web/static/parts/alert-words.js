@@ -22,6 +22,7 @@ export const nameOf = (alert) => alert.title ?? alert.product_url ?? "Not read y
 
 export function addressOf({ product_id: product, facts }) {
   if (facts?.symbol) return `/app/symbols/${encodeURIComponent(facts.symbol)}`;
+  if (facts?.product_id) return `/app/products/${facts.product_id}`;
   if (facts?.item_id) return `/app/items/${facts.item_id}`;
   if (facts?.catalog_id) return `/app/catalogs/${facts.catalog_id}/runs`;
   return product ? `/app/products/${product}` : null;
