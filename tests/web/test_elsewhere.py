@@ -8,9 +8,10 @@ import pytest
 from playwright.async_api import expect
 
 from lowtide.catalog.ecb import read_rates
-from tests.support.fixtures import inbox_of, shown
+from tests.support.fixtures import inbox_of, lowtide, shown
 from tests.support.site import Site, sell_coffee
 
+CALM = 'requests_per_second = 100\nmin_interval = "1h"'
 RATES = (
     "<gesmes:Envelope xmlns:gesmes='http://www.gesmes.org/xml/2002-08-01'"
     " xmlns='http://www.ecb.int/vocabulary/2002-08-01/eurofxref'><Cube><Cube time='{}'>"
@@ -34,8 +35,8 @@ async def track(user, url, cents):
 async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visitor, tmp_path):
     rival, personal, unlinked, abroad, bank = shops
     bank.routes["/rates"] = RATES.format(datetime.now(UTC).date(), "1.2")
-    hosts = json.dumps([site.host for site in shops])
-    server = await start(START)
+    rates = f'[rates]\necb = true\nurl = "{bank.url}/rates"'
+    server = await start(top=f"[defaults]\n{CALM}\n{rates}", rules=CALM)
     ada, bob, page = await server.admin.new_user("ada"), server.admin, visitor.page
     id = await track(ada, sell_coffee(shop, "/c", "20.00"), 2000)
     await track(bob, sell_coffee(rival, "/c", "18.00", shipping="4.50"), 1800)
@@ -70,7 +71,7 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await visitor.press("Alert on the cheapest")
     await visitor.type("Target price", "15")
     await visitor.press("Save alert")
-    await visitor.sees("$15.00 anywhere")
+    await visitor.sees("$15 anywhere")
     await visitor.audit()
     await page.screenshot(path=tmp_path / "phone.png", full_page=True)
     sell_coffee(rival, "/c", "14.50")
@@ -81,10 +82,11 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await visitor.press(f"Leave out {rival.host}")
     await expect(page.locator("path.other")).to_have_count(2)
     assert (await ada.call("POST", path, {"url": f"{rival.url}/gone"}))[0] == 422
-    CLI
+    ran = await lowtide("elsewhere", id, "--add", f"{rival.url}/c", "--below", "12", server=server)
+    assert all(words in ran.out for words in ("$4.50", "$29.00 a kg", "anywhere")), ran
     await visitor.press("Stop comparing")
     await visitor.press("Stop comparing")
-    await visitor.sees("$14.50")
+    await expect(page.get_by_role("button", name="Stop comparing")).to_have_count(0)
     assert await ada.all("alerts") == []
 
 

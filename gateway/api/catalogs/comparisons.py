@@ -65,7 +65,9 @@ async def _stored(call: Call, product: Product) -> tuple[Catalog, Item | None]:
         if not item.removed and catalog_of(item.id) in own:
             return own[catalog_of(item.id)], item
     name, now = f"Other shops ({currency})", call.service.clock.now()
-    return own.get(id) or Catalog(id, user, name, currency, now, ecb=await ecb_rates(call.service)), None
+    return own.get(id) or Catalog(
+        id, user, name, currency, now, ecb=await ecb_rates(call.service)
+    ), None
 
 
 async def _by_gtin(call: Call, product: Product, shops_shown: set[str]) -> list[Entry]:
