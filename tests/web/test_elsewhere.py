@@ -74,7 +74,7 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await visitor.sees("$15 anywhere")
     await visitor.audit()
     await page.screenshot(path=tmp_path / "phone.png", full_page=True)
-    sell_coffee(rival, "/c", "14.50")
+    sell_coffee(rival, "/c", "14.50", shipping="4.50")
     await bob.post(f"/products/{found['offers'][0]['product_id']}/check")
     (told,) = await inbox_of(ada, 1)
     assert f"$14.50 at {rival.host}" in told["title"]

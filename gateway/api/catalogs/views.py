@@ -30,8 +30,9 @@ class Conversion(Struct):
 
 
 def conversion(price: Price) -> Conversion | None:
-    rate = price.rate
-    return rate and Conversion(rate.rate, rate.date, "ecb" if isinstance(rate, EcbRate) else UNSET)
+    if (rate := price.rate) is None:
+        return None
+    return Conversion(rate.rate, rate.date, "ecb" if isinstance(rate, EcbRate) else UNSET)
 
 
 class ListingView(Struct, kw_only=True):

@@ -64,6 +64,6 @@ def _row(offer: dict[str, Any], found: dict[str, Any]) -> tuple[object, ...]:
         "free" if shipping == 0 else money(shipping, currency),
         offer["unit"] and f"{money(offer['unit_cents'], currency)} a {offer['unit']}",
         local_time(offer["last_checked"]),
-        ", ".join(filter(None, notes)),
+        ", ".join(str(note) for note in notes if note),
         offer["url"],
     )

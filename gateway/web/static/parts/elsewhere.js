@@ -34,7 +34,8 @@ async function alertOnCheapest(path, { currency, offers, with_shipping: shipped 
   });
 }
 
-function line(path, offer, { currency, alerts }, refresh) {
+function line(path, offer, { currency, alerts, offers }, refresh) {
+  const { title } = offers.find((each) => each.here);
   const { shop, url, here } = offer;
   const missed = alerts.length > 0 && !offer.watched;
   return entry(
@@ -47,7 +48,7 @@ function line(path, offer, { currency, alerts }, refresh) {
     ],
     [
       h("div", offerFacts(offer)),
-      !here && offer.title && h("div", offer.title),
+      offer.title !== title && offer.title && h("div", offer.title),
       !url && h("div", "This shop publishes no link to it. Find it there, and add its link."),
     ],
     missed &&
