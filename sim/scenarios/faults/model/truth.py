@@ -138,7 +138,11 @@ class Freshness(Checker):
                 continue
             # Only an audit can catch out a validator that used to be right.
             misled = each.via == "304" and each.flaw and page.host not in self._never_honest
-            if each.said == offer or misled:
+            # A 304 repeats whatever that version of the page said, a first instalment included.
+            repeats = each.via == "304" and any(
+                (x.via, x.version, x.said) == ("page", each.version, offer) for x in page.own
+            )
+            if each.said == offer or misled or repeats:
                 self.checked[f"confirmations by {each.via}"] += 1
                 if each.via != "feed":  # a feed row has no order number, so a repeat looks new
                     self._used[id].add(number)
