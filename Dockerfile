@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 COPY . /source
-RUN python -m venv /opt/lowtide && /opt/lowtide/bin/pip install --no-cache-dir "/source[cluster]"
+RUN python -m venv /opt/lowtide && /opt/lowtide/bin/pip install --no-cache-dir "/source[cluster,apprise]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/lowtide /opt/lowtide

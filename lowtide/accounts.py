@@ -1,8 +1,12 @@
 """Users and their keys."""
 
 from hashlib import sha256
+from typing import Literal
 
 from msgspec import Struct
+
+# A feed's key stands in an address, which readers and logs keep, so it opens nothing else.
+Scope = Literal["all", "read", "feed"]
 
 
 class User(Struct, frozen=True, omit_defaults=True):
@@ -21,6 +25,7 @@ class ApiKey(Struct, frozen=True, omit_defaults=True):
     user: str
     label: str
     created_at: int
+    scope: Scope = "all"
 
 
 def key_digest(key: str) -> str:

@@ -22,6 +22,7 @@ from lowtide.delivery.channels import (
     Webhook,
 )
 from lowtide.delivery.delivery_state import Fault, Refusal
+from lowtide.delivery.templates import with_template
 from lowtide.delivery.wording import (
     BRIEF_DIGEST_MAX,
     Note,
@@ -62,7 +63,7 @@ async def attempt(
 ) -> Refusal | None:
     """Never raises, so that no channel can bring its notifier down."""
     try:
-        payloads = [payload(*each) for each in notifications]
+        payloads = [with_template(payload(*each), channel.template) for each in notifications]
         refusal = await _send(context, channel, payloads, digest=digest)
     except Unavailable:
         return Refusal("storage is unavailable", Fault.OURS)

@@ -108,6 +108,8 @@ async def admit(
     if caller is None:
         detail = "this needs a valid key, as `Authorization: Bearer KEY`"
         raise Problem(401, detail, {"WWW-Authenticate": "Bearer"})
+    if caller.scope == "feed" or (caller.scope == "read" and request.method not in ("GET", "HEAD")):
+        raise Problem(403, "this key may only read" + " its feed" * (caller.scope == "feed"))
     user = caller.user
     if access is Access.ADMIN and not user.admin:
         raise Problem(403, "only an admin may do this")

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from lowtide.accounts import ApiKey, User, key_digest
+from lowtide.accounts import ApiKey, Scope, User, key_digest
 from lowtide.ids import subject_id
 from storage.ports import Commit, Conflict, Database
 from storage.queries import find
@@ -34,9 +34,11 @@ def change_user(commit: Commit, user: User, **changes: Any) -> Commit:
     )
 
 
-def add_key(commit: Commit, user: User, label: str, now: int) -> tuple[ApiKey, str]:
+def add_key(
+    commit: Commit, user: User, label: str, now: int, scope: Scope = "all"
+) -> tuple[ApiKey, str]:
     secret = f"lt_{secrets.token_urlsafe(32)}"
-    key = ApiKey(key_digest(secret), secrets.token_hex(6), user.id, label, now)
+    key = ApiKey(key_digest(secret), secrets.token_hex(6), user.id, label, now, scope)
     commit.put(KEYS, key)
     return key, secret
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gateway.server.accounts import ADMIN, change_user, user_named
 from gateway.server.service import Service
-from lowtide.accounts import User, key_digest
+from lowtide.accounts import Scope, User, key_digest
 from lowtide.times import DAY
 from storage.ports import Commit, Conflict, Span
 from storage.queries import find
@@ -22,6 +22,7 @@ _SWEPT_MAX = 100
 class Caller(NamedTuple):
     user: User
     key: str | None  # the digest of the stored API key behind this call, if any
+    scope: Scope = "all"
 
 
 async def sign_in_link(
@@ -55,7 +56,9 @@ async def trade_link(service: Service, secret: str) -> str | None:
 
 async def trade_key(service: Service, secret: str) -> str | None:
     caller = await caller_with_key(service, secret)
-    return await _issue(service, Commit(), caller, SESSION_LIFETIME) if caller else None
+    if caller is None or caller.scope != "all":
+        return None
+    return await _issue(service, Commit(), caller, SESSION_LIFETIME)
 
 
 async def end_session(service: Service, secret: str) -> None:
@@ -76,7 +79,9 @@ async def caller_with_key(service: Service, secret: str) -> Caller | None:
     else:
         key = await find(service.db, KEYS, key_digest(secret))
         user = await find(service.db, USERS, key.user) if key else None
-    return Caller(user, key.digest if key else None) if user else None
+    if user is None:
+        return None
+    return Caller(user, key.digest, key.scope) if key else Caller(user, None)
 
 
 async def caller_with_ticket(service: Service, secret: str, *, link: bool = False) -> Caller | None:

@@ -92,6 +92,7 @@ class Channel(Struct, frozen=True, omit_defaults=True):
     ignore_quiet_hours: bool = False
     off: bool = False
     revival: int = 0  # how often its owner has enabled it, which clears its earlier failures
+    template: str = ""
     only_fallback: bool | None = None  # None, from format 1, is true while it is one
 
     def __post_init__(self) -> None:

@@ -109,6 +109,7 @@ async def test_past_prices_join_history_fire_nothing_and_are_for_admins(server, 
     assert (added(refused), refused["rejected_count"]) == ([0, 0, 0, 0], 3)
 
     assert added(await bring(sheet)) == [0, 1, 3, 0]
+    await history_of(server, url, 3)  # which may have met the commit halfway
     history = await history_of(server, url, 3)
     assert [(s["cents"], s["source"], s["after_gap"]) for s in history["segments"]] == [
         (9900, "import", False),

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from gateway.api.limits import check_quota
 from gateway.api.operation import Call, Input, Label, Problem, operation
 from gateway.server.accounts import add_key, add_user, user_named
-from lowtide.accounts import ApiKey, User
+from lowtide.accounts import ApiKey, Scope, User
 from lowtide.errors import matching
 from lowtide.times import to_datetime
 from storage.ports import Commit, Span
@@ -35,6 +35,7 @@ class Whose(Input):
 
 class NewKey(Whose):
     label: Label = ""
+    scope: Scope = "all"  # "read" may change nothing, and "feed" opens only the Atom feed
 
 
 class KeyView(Struct, omit_defaults=True):
@@ -42,7 +43,9 @@ class KeyView(Struct, omit_defaults=True):
     user: str
     label: str
     created_at: datetime
+    scope: Scope
     key: str | None = None  # shown once
+    feed_url: str | None = None  # likewise
 
 
 class KeyPage(Struct):
@@ -56,9 +59,12 @@ async def create_key(call: Call, body: NewKey) -> KeyView:
     commit, now = Commit(), call.service.clock.now()
     user = await _user(call, body) or add_user(commit, body.user or "", now)
     await check_quota(call, "keys")
-    key, secret = add_key(commit, user, body.label, now)
+    key, secret = add_key(commit, user, body.label, now, body.scope)
     await call.service.db.commit(commit)
-    return _view(key, user, secret)
+    view = _view(key, user, secret)
+    if key.scope == "feed":
+        view.feed_url = f"{call.service.url}/feed.atom?key={secret}"
+    return view
 
 
 @operation("GET", "/keys")
@@ -94,4 +100,4 @@ async def existing_user(call: Call, whose: Whose, deed: str = _MANAGING) -> User
 
 
 def _view(key: ApiKey, user: User, secret: str | None = None) -> KeyView:
-    return KeyView(key.id, user.name, key.label, to_datetime(key.created_at), secret)
+    return KeyView(key.id, user.name, key.label, to_datetime(key.created_at), key.scope, secret)

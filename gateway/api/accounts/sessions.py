@@ -74,7 +74,7 @@ async def sign_in(service: Service, request: web.Request, body: Credential) -> w
         reason = "this link has been used or has expired; ask the server's admin for a new one"
     else:
         secret = await trade_key(service, (body.key or "").strip())
-        reason = "that is not a key of this server, or it has been revoked"
+        reason = "that is not a key of this server, or it is revoked or read-only"
     if secret is None:
         raise Problem(403, reason)
     return with_session(service, request, secret)

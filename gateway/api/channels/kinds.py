@@ -26,6 +26,7 @@ from lowtide.errors import matching
 
 Base64 = Annotated[str, matching(r"^[A-Za-z0-9_+/-]{1,100}={0,2}$", "a key in Base64")]
 Token = Annotated[str, matching(r"^[!-~]{1,200}$", "up to 200 plain characters with no space")]
+Template = Annotated[str, Meta(max_length=2000)]
 
 _TOPIC_URL = re.compile(r"(https?://[^/?#]+(?:/[^?#]*)?)/([A-Za-z0-9_-]{1,64})/?")
 _BOT_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]{1,100}")
@@ -35,6 +36,7 @@ _CHAT = re.compile(r"-?[0-9]{1,20}|@[A-Za-z0-9_]{1,64}")
 class _New(Input, kw_only=True, tag_field="type", tag=lambda name: name[3:].lower()):
     label: Label = ""
     fallback: Id | None = None
+    template: Template = ""
     only_fallback: bool = False
     digest: bool = False
     ignore_quiet_hours: bool = False

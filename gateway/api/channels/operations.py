@@ -10,9 +10,9 @@ from msgspec.structs import asdict, replace
 from actors.core.context import Unreachable
 from actors.notifier.protocol import Reconsider, Tested
 from gateway.api.channels.email_links import ask_to_confirm
-from gateway.api.channels.kinds import NewChannel, target_of
+from gateway.api.channels.kinds import NewChannel, Template, target_of
 from gateway.api.limits import check_quota, limit_rate
-from gateway.api.operation import Call, Id, Input, Label, Problem, operation, view_from
+from gateway.api.operation import Call, Id, Input, Label, Problem, operation, refusing, view_from
 from lowtide.delivery.channel_health import ChannelHealth, current
 from lowtide.delivery.channels import (
     Channel,
@@ -27,6 +27,7 @@ from lowtide.delivery.channels import (
     is_same_place,
     kind_of,
 )
+from lowtide.delivery.templates import check_template
 from lowtide.times import MINUTE, to_datetime
 from storage.ports import Commit
 from storage.queries import find
@@ -44,6 +45,7 @@ class ChannelChange(Input):
     enabled: bool | UnsetType = UNSET
     label: Label | UnsetType = UNSET
     fallback: Id | UnsetType | None = UNSET
+    template: Template | UnsetType = UNSET
     only_fallback: bool | UnsetType = UNSET
     digest: bool | UnsetType = UNSET
     ignore_quiet_hours: bool | UnsetType = UNSET
@@ -57,6 +59,7 @@ class ChannelView(Struct):
     state: State
     problem: str | None
     fallback: str | None
+    template: str
     only_fallback: bool  # it gets only what the channels before it cannot deliver
     digest: bool
     ignore_quiet_hours: bool
@@ -98,12 +101,13 @@ async def create_channel(call: Call, body: NewChannel) -> ChannelView:
         service.clock.now(),
         target,
         label=body.label,
+        template=body.template,
         fallback=body.fallback,
         only_fallback=body.only_fallback,
         digest=body.digest,
         ignore_quiet_hours=body.ignore_quiet_hours,
     )
-    _check_fallback(channel, own)
+    _check(channel, own)
     if isinstance(target, Email | Push):
         await note_home(service.db, service.url)
     if isinstance(target, Email):
@@ -134,8 +138,8 @@ async def change_channel(call: Call, id: str, body: ChannelChange) -> ChannelVie
     own = await channels_of(service.db, call.user.id)
     changes.setdefault("only_fallback", is_only_fallback(old, own))
     new = replace(old, version=old.version + 1, **changes)
-    if "fallback" in changes:
-        _check_fallback(new, own)
+    if changes.keys() & {"fallback", "template"}:
+        _check(new, own)
     await service.db.commit(_settling(own, but=id).swap(CHANNELS, id, old.version, new))
     await service.command_sender.submit([Reconsider(call.user.id)])
     return await _view_of(call, new)
@@ -206,7 +210,9 @@ def _settling(own: list[Channel], but: str = "") -> Commit:
     return commit
 
 
-def _check_fallback(channel: Channel, own: list[Channel]) -> None:
+def _check(channel: Channel, own: list[Channel]) -> None:
+    with refusing("`template`"):
+        check_template(channel.template)
     by_id = {each.id: each for each in own}
     if channel.fallback and channel.fallback not in by_id:
         raise Problem(422, f"`fallback`: you have no channel {channel.fallback}")

@@ -15,18 +15,24 @@ def keys(user: str | None, client: Client) -> None:
     """List API keys, or add or revoke one."""
     page = client.call("GET", "keys", user=user)
     exit_if_json(page)
-    rows = [(k["key_id"], k["user"], local_time(k["created_at"]), k["label"]) for k in page["keys"]]
-    print_table(("KEY", "USER", "MADE", "LABEL"), rows)
+    rows = [
+        (k["key_id"], k["user"], k["scope"], local_time(k["created_at"]), k["label"])
+        for k in page["keys"]
+    ]
+    print_table(("KEY", "USER", "SCOPE", "MADE", "LABEL"), rows)
 
 
 @keys.command()
 @_user_option
 @click.option("--label", default="", help="A reminder of what the key is for.")
-def add(user: str | None, label: str, client: Client) -> None:
+@click.option("--read-only", "scope", flag_value="read", help="It can change nothing.")
+@click.option("--feed", "scope", flag_value="feed", help="It opens only your Atom feed.")
+def add(user: str | None, label: str, scope: str | None, client: Client) -> None:
     """Make a key. Naming a new user makes that user too."""
-    made = client.call("POST", "keys", body={"user": user, "label": label})
+    made = client.call("POST", "keys", body={"user": user, "label": label, "scope": scope or "all"})
     exit_if_json(made)
-    click.echo(f"Key {made['key_id']} for {made['user']}, shown once: {made['key']}")
+    secret = made.get("feed_url") or made["key"]
+    click.echo(f"Key {made['key_id']} for {made['user']}, shown once: {secret}")
 
 
 @keys.command(cls=ClientCommand)

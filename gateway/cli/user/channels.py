@@ -23,6 +23,7 @@ _TOKEN_FIELDS = {"ntfy": "token", "telegram": "bot_token"}
 
 _channel_options = together(
     click.option("--label", help="Your own name for it."),
+    click.option("--template", help='Your own words, such as "{title} is {price}".'),
     click.option("--fallback", metavar="CHANNEL", help='Gets what this cannot deliver; or "none".'),
     click.option(
         "--only-fallback/--every-alert", default=None, help="Send only what others cannot deliver."

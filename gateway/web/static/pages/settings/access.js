@@ -3,24 +3,32 @@
 import { get, post } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { day } from "../../lib/format.js";
-import { field, form, input, removal, showSecret, submit } from "../../parts/forms.js";
-import { button, download, entry, section } from "../../parts/ui.js";
+import { field, form, input, removal, select, showSecret, submit } from "../../parts/forms.js";
+import { badge, button, download, entry, section } from "../../parts/ui.js";
+
+const BADGES = { read: "Read-only", feed: "Feed" };
+const SCOPES = [
+  ["all", "Do all that I can"],
+  ["read", "Only read"],
+  ["feed", "Only open my notifications as an Atom feed"],
+];
 
 function revocable(list, pathOf, warning, refresh) {
   const revoke = (each) =>
     removal(`Revoke ${each.label || "it"}?`, warning, "Revoke", pathOf(each), refresh);
   const line = (each) =>
     entry(
-      each.label || "Unnamed",
+      [each.label || "Unnamed", BADGES[each.scope] && badge(BADGES[each.scope])],
       `Added ${day(each.created_at)}`,
       button("Revoke", revoke(each), "small"),
     );
   return list.length > 0 && h("ul", list.map(line));
 }
 
-const maker = (label, placeholder, verb, make) =>
+const maker = (label, placeholder, verb, make, more) =>
   form(
     make,
+    more,
     h(
       "div.joined",
       field(label, input("label", { maxlength: 200, placeholder })),
@@ -30,20 +38,28 @@ const maker = (label, placeholder, verb, make) =>
 
 export async function keys(refresh) {
   async function make(body) {
-    const { key } = await post("/keys", body);
+    const { key, feed_url: feed } = await post("/keys", body);
     await refresh();
-    showSecret("Your new key", "API key", key, "Keep it somewhere safe. It is shown only now.");
+    const advice = "Keep it somewhere safe. It is shown only now.";
+    if (feed) showSecret("Your private feed", "Address for a feed reader", feed, advice);
+    else showSecret("Your new key", "API key", key, advice);
   }
   return section(
     "API keys",
-    ["A key can do all that you can. ", h("a", { href: "/app/api" }, "Read about the API"), "."],
+    ["A key lets a program act for you. ", h("a", { href: "/app/api" }, "Read about the API"), "."],
     revocable(
       (await get("/keys")).keys,
       (key) => `/keys/${key.key_id}`,
       "Programs that use it stop working, and browsers that signed in with it are signed out.",
       refresh,
     ),
-    maker("What is the new key for?", "Home automation", "Make a key", make),
+    maker(
+      "What is the new key for?",
+      "Home automation",
+      "Make a key",
+      make,
+      field("A new key may", select("scope", SCOPES, "all")),
+    ),
   );
 }
 

@@ -78,6 +78,11 @@ function optionFields(all, channel = {}) {
     .map((each) => [each.channel_id, channelName(each)]);
   return [
     field("Name (optional)", input("label", { value: channel.label, maxlength: 200 })),
+    field(
+      "Your own words (optional)",
+      h("textarea", { name: "template", rows: 2, maxlength: 2000 }, channel.template),
+      "Such as {title} is {price}. Also {previous}, {target}, {shop}, {url} and {note}.",
+    ),
     others.length > 0 &&
       field(
         "If it fails, use",
@@ -94,6 +99,7 @@ function optionFields(all, channel = {}) {
 
 const optionsIn = (fields) => ({
   label: fields.label,
+  template: fields.template,
   fallback: fields.fallback || null,
   only_fallback: "only_fallback" in fields,
   digest: "digest" in fields,
