@@ -54,7 +54,8 @@ async def measure(stage: Stage) -> Pace:
     require(pages, "no page was fetched and stored")
     require(outcomes["failure"] <= pages * _FAILED_SHARE_MAX, f"fetches failed: {dict(outcomes)}")
     require(not tripped, f"a shop's breaker tripped: {tripped[:1]}")
-    require(heard and not stage.receiver.refusals, "no alert arrived, or one was badly signed")
+    require(heard, "no alert arrived")
+    require(not stage.receiver.refusals, "".join(stage.receiver.refusals[:1]))
     rate = pages / seconds
     return Pace(
         rate,

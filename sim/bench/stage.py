@@ -95,7 +95,7 @@ def settings_for(shop: Shop, min_interval: str, *, shortcut: bool = True) -> str
 async def open_stage(
     plan: Plan, shop: Shop, progress: Progress, *, min_interval: str
 ) -> AsyncIterator[Stage]:
-    async with shop, Receiver() as receiver:
+    async with shop, Receiver(takes_notices=True) as receiver:
         settings = settings_for(shop, min_interval)
         progress("Starting the server")
         async with Server(settings, in_process=plan.in_process, environment=shop.trust) as server:

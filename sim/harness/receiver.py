@@ -49,7 +49,9 @@ def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
 
 
 class Receiver:
-    def __init__(self) -> None:
+    def __init__(self, *, takes_notices: bool = False) -> None:
+        """Notices, such as an admin gets about a shop, belong to no alert."""
+        self._takes_notices = takes_notices
         self.secrets: dict[str, str] = {}
         self.deliveries: list[Delivery] = []
         self.refusals: list[str] = []
@@ -98,7 +100,10 @@ class Receiver:
         try:
             if not is_signed(self.secrets[user], request.headers, body):
                 raise ValueError("wrong signature")
-            notification = notification_from(user, msgspec.json.decode(body))
+            content = msgspec.json.decode(body)
+            if self._takes_notices and not content.get("alert_id"):
+                return web.Response(status=204)
+            notification = notification_from(user, content)
             if notification.id != request.headers["webhook-id"]:
                 raise ValueError("webhook-id is not the notification's id")
         except (KeyError, TypeError, ValueError) as error:
