@@ -18,7 +18,7 @@ _GAP_MAX = 32_000  # windows nearer than this become one
 _TEXTS_BEFORE = 10
 _TEXTS_AFTER_BUTTON = 13
 _TEXTS_AFTER_PRICE = 50
-_BYTES_BEFORE_MAX = 8_000
+_BYTES_BEFORE = (8_000, 32_000, 128_000)  # a gallery can put much markup between two texts
 _ANCHOR_LENGTH = 20
 _ANCHOR_TRIES = 200
 _DRIFT = 4_096  # an anchor is first sought this far before its old offset
@@ -83,9 +83,12 @@ def _tags_before(body: bytes, at: int, count: int) -> bytes:
 
 
 def _start(body: bytes, at: int) -> int:
-    limit = max(at - _BYTES_BEFORE_MAX, 0)
-    starts = [each.start() for each in _TEXT_OR_UNSEEN.finditer(body, limit, at) if each["text"]]
-    start = starts[-_TEXTS_BEFORE] if len(starts) >= _TEXTS_BEFORE else limit
+    for reach in _BYTES_BEFORE:
+        start = max(at - reach, 0)
+        texts = [each.start() for each in _TEXT_OR_UNSEEN.finditer(body, start, at) if each["text"]]
+        if len(texts) >= _TEXTS_BEFORE:
+            start = texts[-_TEXTS_BEFORE]
+            break
     # Half a script would be taken for text.
     closing = body.find(b"</script", start, at)
     return closing if closing >= 0 and body.find(b"<script", start, closing) < 0 else start
