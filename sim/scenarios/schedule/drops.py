@@ -34,7 +34,7 @@ async def measure(products: int, limit: int, drops: int, seed: int, *, in_proces
 
             async def track(n: int) -> None:
                 body = {"product_url": shop.url(n), "target_cents": shop.cents[n] * 9 // 10}
-                numbers[(await server.admin.post("/alerts", body))["id"]] = n
+                numbers[(await server.admin.post("/alerts", body))["alert_id"]] = n
 
             await for_each(range(products), track)
             round_s = products / limit

@@ -39,6 +39,7 @@ class Scheduler:
         self._heaps: dict[Lane, list[tuple[int, int]]] = {
             lane: [] for lane in (Lane.HOT, Lane.TRACKED, Lane.EXTRA, Lane.PRIORITY, Lane.NEW)
         }
+        self._hot_checks: dict[int, int] = {}  # by product: its last check, if it was hot then
         self._wakes: list[tuple[int, int]] = []
         self._armed = [[True] * len(good.targets) for good in goods]
         self._census: Counter[str] = Counter()
@@ -128,7 +129,7 @@ class Scheduler:
         for product, tile in self._lists.read(lane, self._fit, now):
             events = leads.on_tile(product, tile, self._fit.proof, conditions)
             self._lists.carry_out(product, events, self._fit, now)
-            self._file(self._numbers[product.id])
+            self._checked(self._numbers[product.id], now)
 
     def _fetch(self, n: int, now: int) -> None:
         product, good, run = self._products[n], self._goods[n], self._run
@@ -138,10 +139,7 @@ class Scheduler:
         if self._categories and leads.seeks_lists(product):
             named = leads.on_lists(product, (self._categories.category_of[n],))
             self._lists.carry_out(product, named, self._fit, now)
-        if product.schedule.lane is Lane.HOT:
-            checked = max(
-                product.schedule.since, product.leads.tile.at if product.leads.tile else 0
-            )
+        if (checked := self._hot_checks.get(n)) is not None and product.schedule.tier is Lane.HOT:
             run.longest_hot_wait = max(run.longest_hot_wait or 0, now - checked)
         before, cents = product.buyable, good.price_at(now - _START)
         self._confirm(product, cents, now)
@@ -153,7 +151,14 @@ class Scheduler:
             ]
             product.watch = self._watch(n)
         schedule.after_outcome(product, now, self._shop)
+        self._checked(n, now)
+
+    def _checked(self, n: int, now: int) -> None:
         self._file(n)
+        if self._products[n].schedule.tier is Lane.HOT:
+            self._hot_checks[n] = now
+        else:
+            self._hot_checks.pop(n, None)
 
     def _confirm(self, product: Product, cents: int, now: int) -> None:
         conditions = Conditions(self._shop, _BREAKER, now, 0)
