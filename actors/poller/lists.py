@@ -15,7 +15,7 @@ from lowtide.settings import Shop
 from lowtide.sources.polls import Polled, PollState
 from lowtide.urls import host_of
 from storage.tables.products import SHOP_COUNTS, shop_counts_key
-from storage.tables.shops import POLLS
+from storage.tables.shops import POLLS, read_shop
 
 
 class Lists:
@@ -25,12 +25,13 @@ class Lists:
 
     async def is_wanted(self, state: PollState, now: int) -> bool:
         plan = await self._memory.plan(host_of(state.poll.url), now)
-        return pages.is_wanted(state, plan, self._shop(state.poll.url))
+        return pages.is_wanted(state, plan, await self._shop(state))
 
     async def named(self, turn: Turn, message: ListNamed) -> None:
         url, products = message.url, [message.subject]
         known = await turn.get(POLLS, pages.page_id(url))
-        state = pages.named(known, url, products, self._shop(url), turn.now, asked=message.asked)
+        shop = self._context.settings.shop_for(url)
+        state = pages.named(known, url, products, shop, turn.now, asked=message.asked)
         await self._put(turn, known, state)
 
     async def give(self, turn: Turn, shop: Shop) -> None:
@@ -44,11 +45,11 @@ class Lists:
 
     async def postpone(self, turn: Turn, id: str) -> None:
         if known := await turn.get(POLLS, id):
-            shop = self._shop(known.poll.url)
+            shop = await self._shop(known)
             await self._put(turn, known, pages.postponed(known, shop, turn.now))
 
     async def settle(self, turn: Turn, state: PollState, polled: Polled) -> None:
-        shop, worth = self._shop(state.poll.url), polled.worth
+        shop, worth = await self._shop(state), polled.worth
         after = pages.after(state, polled, shop, turn.now)
         await self._put(turn, state, after, saved=(worth.checks if worth else 0) - 1)
         if worth is not None:
@@ -56,8 +57,9 @@ class Lists:
             if further := pages.following(state, worth, known, shop, turn.now):
                 await self._put(turn, known, further)
 
-    def _shop(self, url: str) -> Shop:
-        return self._context.shops.at(host_of(url))
+    async def _shop(self, state: PollState) -> Shop:
+        """Never from a cache: an admin may have named the list a moment ago."""
+        return (await read_shop(self._context.db, self._context.settings, state.poll.shop)).shop
 
     async def _put(self, turn: Turn, old: PollState | None, new: PollState, saved: int = 0) -> None:
         if new == old:

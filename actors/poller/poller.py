@@ -47,7 +47,6 @@ Input = PollOnce | ShopChanged | ListNamed | ListAsked | Reconcile | Settle | Fo
 
 class Poller(Owner[Input]):
     accepts = PollOnce | ShopChanged | ListNamed | ListAsked
-    reads_shops = True
     inherits_records = True
     tick_s = 1.0
 

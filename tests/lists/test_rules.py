@@ -3,14 +3,17 @@
 from collections import Counter
 from decimal import Decimal
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
-from lowtide.changes import STOCK
+from lowtide.catalog.item_prices import LinkPrice, Price, series
+from lowtide.changes import PRICE, STOCK
 from lowtide.lists import pages, weighing
 from lowtide.lists.finding import links_of, lists_named
 from lowtide.products import leads, schedule
 from lowtide.products.events import PriceConfirmed, TileJudged
+from lowtide.products.offers import Offer
 from lowtide.products.product import Row, Sighting
 from lowtide.reading import Hints, ListedOffer
 from lowtide.scheduling.coverage import plan
@@ -143,6 +146,15 @@ def test_history_takes_a_believed_tile_for_a_product_with_no_alert():
     tile(kettle, 9200)
     assert (kettle.product.shown.value, kettle.product.shown.source) == (9200, "list")
     assert kettle.product.confirmed.cents == 10_000
+
+
+def test_a_lists_price_gives_an_items_alerts_no_value():
+    def values(source):
+        offer = Offer("p", PAGE, 0, source, 1, cents=500, currency="USD")
+        price = Price(None, LinkPrice(offer=offer), total=500)
+        return series(SimpleNamespace(own_cents=None, map_cents=None), [price])
+
+    assert (values("fetch"), values("list")) == ({PRICE: 500}, {})
 
 
 def test_tiles_in_another_currency_or_at_odds_with_each_other_are_left_out():

@@ -49,6 +49,26 @@ async def test_categories_are_found_save_requests_and_can_be_turned_off(start):
         await until(unused, 60)
 
 
+async def test_three_products_start_no_crawl_but_an_admin_may_name_an_allowed_list(start):
+    async with CategoryShop(20, per_page=10, pages=1) as shop:
+        rules = 'requests_per_second = 20\nmin_interval = "50ms"\npaths = ["/p/", "/c/0"]'
+        admin = (await start(settings_for(shop, rules=rules))).admin
+        for n in range(3):
+            await admin.post("/alerts", {"product_url": shop.url(n), "target_cents": 9000})
+        await until(lambda: shop.served("/p/") > 15)
+        assert shop.served("/c/") == 0
+
+        async def refused():
+            polls = (await admin.get("/shops/example/polls"))["polls"]
+            return any("only paths under" in (poll["problem"] or "") for poll in polls)
+
+        named = [f"http://{shop.host}/c/{n}" for n in range(2)]
+        await admin.call("PATCH", "/shops/example", {"list_pages": named})
+        await until(lambda: shop.requests["/c/0"])
+        await until(refused)
+        assert shop.requests["/c/1"] == 0
+
+
 async def test_runs_take_prices_from_proven_lists_and_say_so(start):
     async with CategoryShop(400, per_page=50, pages=8) as shop:
         admin = (await start(settings_for(shop, rules=TIGHT.replace("20", "8")))).admin
