@@ -12,7 +12,7 @@ from lowtide.observations import Failure, Validators
 from lowtide.reading import Hints, Reading
 from lowtide.scheduling.conditional import Finding, Terms
 from lowtide.scheduling.lanes import Lane
-from lowtide.sources.polls import Poll, Polled
+from lowtide.sources.polls import LIST, Poll, Polled
 from lowtide.verification.corrections import Choice
 
 QUEUE_MIN = 16  # orders that a shard may always offer to an empty lane
@@ -29,6 +29,8 @@ class Purpose(IntEnum):
 
     @classmethod
     def of(cls, poll: Poll) -> "Purpose":
+        if poll.kind == LIST:
+            return cls.PAGE
         return cls.EXEMPT if poll.own_api else cls.SUPPORT
 
 
