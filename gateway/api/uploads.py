@@ -4,6 +4,7 @@ import asyncio
 import os
 import pickle
 import sys
+import time
 import zipfile
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -20,9 +21,10 @@ from lowtide.importing import worker
 T = TypeVar("T")
 
 _BRIEF_BYTES = 16 << 10  # text of this size is read sooner than a process starts
+_REST_MAX_S = 0.1
 _LOOK_EVERY_S = 0.2
 
-_readers = asyncio.Semaphore(2)
+_readers = asyncio.Semaphore(8)
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()  # by user
 
 
@@ -90,8 +92,10 @@ async def read_apart(
                 found = pickle.loads(await process.stdout.readexactly(size))
                 if isinstance(found, Exception):
                     raise found
+                began = time.monotonic()
                 yield found
-                await asyncio.sleep(0)
+                # Together they leave the loop idle for some of the time, however many there are.
+                await asyncio.sleep(min(time.monotonic() - began, _REST_MAX_S) * (len(_turns) - 1))
         except asyncio.IncompleteReadError:
             raise UserError("the file takes too much time or memory to read; split it") from None
         finally:

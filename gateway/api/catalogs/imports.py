@@ -27,7 +27,7 @@ from lowtide.settings import Settings, Shop
 from storage.ports import Conflict, Span, Unavailable
 from storage.tables.catalogs import ITEMS
 
-_LISTINGS_PER_COMMIT = 2000
+_LISTINGS_PER_COMMIT = 1000
 _PROBLEMS_NAMED = 1000
 _ORIGINS_KEPT = 1000
 _ORIGIN = re.compile(r"[^/]*(?://[^/?#]*)?")
