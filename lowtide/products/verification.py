@@ -69,7 +69,8 @@ def _known_beside(product: Product, seen: Observation, conditions: Conditions) -
     record, last, hold = product.verification, product.confirmed, product.hold
     as_fed = hold is not None and hold.from_feed and hold.cents == seen.cents
     new_hints = seen.hints != record.hints
-    corrected = last is not None and new_hints
+    # Hints are new only to a page that has been read; a feed's price has none behind it.
+    corrected = last is not None and new_hints and bool(record.basis or record.choice)
     looks_elsewhere = (
         seen.learned != record.learned
         and seen.cents != product.last_price

@@ -140,7 +140,7 @@ def test_a_feed_bears_itself_out_when_the_page_is_refused_unless_a_point_may_hav
 
 def test_the_first_page_of_a_fed_product_may_show_an_instalment_unless_the_feed_agrees():
     kettle = Watched(12_870, 10_000, fed=True)
-    assert time_until_accepted(kettle, seen(1072, support=1)) is None
+    assert time_until_accepted(kettle, seen(1072, support=1, hints="usual")) is None
     kettle.feed(1072, after=MINUTE)
     assert kettle.confirmed == [1072]
 

@@ -32,6 +32,7 @@ async def ask(settings, stores, now, keys, questions):
             body = await answer.text()
             if answer.content_type.endswith("ndjson"):
                 body = [json.loads(line) for line in body.splitlines()]
+                body = [line for line in body if line.get("kind") != "tracking"]  # a newer kind
             elif answer.content_type.endswith("json"):
                 body = json.loads(body)
             answers[question] = [answer.status, body]
