@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
+from lowtide.domains import domain_of
 from lowtide.reading import Reading, extract
 
 Part = Literal["tuning", "set-aside", "all"]
@@ -25,9 +26,20 @@ Part = Literal["tuning", "set-aside", "all"]
 class LabelledPage(msgspec.Struct):
     file: str
     url: str
-    price: list[Decimal]  # the acceptable answers; if there is none, any price is wrong
+    price: list[Decimal] = []  # the acceptable answers; if there is none, any price is wrong
     currency: str | None = None
     availability: str | None = None
+    products: list[object] = []  # of a category page, which has no price of its own
+
+    @property
+    def is_invented(self) -> bool:
+        return self.shop.endswith(".example")
+
+    @property
+    def shop(self) -> str:
+        """The name that a shop's hosts in several countries share, such as "amazon"."""
+        host = urlsplit(self.url).hostname or ""
+        return host if host.endswith(".example") else domain_of(host).partition(".")[0]
 
     @property
     def part(self) -> Part:
@@ -42,6 +54,7 @@ class Score:
     pages: int = 0
     priced: int = 0
     answered: int = 0
+    offered: int = 0  # pages whose price is among the first three candidates
     right: int = 0
     stock_labelled: int = 0
     stock_right: int = 0
@@ -66,6 +79,7 @@ class Score:
         self.pages += 1
         self.priced += bool(page.price)
         self.answered += reading.price is not None
+        self.offered += any(each.amount in page.price for each in reading.candidates[:3])
         self.right += reading.price in page.price
         if reading.price not in page.price and (page.price or reading.price is not None):
             self._miss(page, "price", reading.price, " or ".join(map(str, page.price)) or None)
@@ -91,9 +105,9 @@ class Score:
             f"{self.pages} pages, {self.priced} with a price: F1 {self.f1:.3f}, "
             f"precision {self.precision:.3f} ({self.right}/{self.answered}), "
             f"recall {self.recall:.3f}, stock {self.stock_right}/{self.stock_labelled}, "
-            f"currency {self.currency_right}/{self.currency_labelled}, "
-            f"{1000 * self.cpu_s / max(self.pages, 1):.1f} ms of CPU a page"
-        )
+            f"in the first three {self.offered}/{self.priced}, "
+            f"currency {self.currency_right}/{self.currency_labelled}"
+        ) + (f", {1000 * self.cpu_s / self.pages:.1f} ms of CPU a page" if self.cpu_s else "")
 
 
 def labelled_pages(folder: Path, part: Part = "all") -> Iterator[tuple[LabelledPage, bytes]]:

@@ -31,6 +31,12 @@ _MARK_AFTER = re.compile(rf"(?:[.,] ?[-–—]{{1,2}}|[.,])? ?({MARK})(?![A-Za-z
 _CODE_AFTER = re.compile(r" ?([A-Z]{3})\b")
 _CENTS_AFTER_MARK = re.compile(r" ?(\d\d)(?![\d%]|[.,]\d| ?[^\W\d])")
 _ONLY_MARK = re.compile(rf"(?:[.,][-–—] ?)?{MARK}\*?")
+# "35만 9,000원", "1.2万円" and "2,5 млн ₽" write part of the number as a word.
+_MULTIPLES = dict.fromkeys(("千", "천", "тыс", "тис", "ribu", "rb", "nghìn"), 10**3)
+_MULTIPLES |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys(("lakh", "Lakh"), 10**5)
+_MULTIPLES |= dict.fromkeys(("млн", "juta", "jt", "triệu"), 10**6) | dict.fromkeys("億亿억", 10**8)
+_MULTIPLE = re.compile(rf" ?({'|'.join(_MULTIPLES)})(?![a-zа-я])\.?")
+_REMAINDER = re.compile(r" ?(\d,\d{3}|\d{1,4})(?![\d.,%])")
 _PLAIN = re.compile(r"\d{1,15}(?:\.\d{1,30})?")
 _TRANSLATION = str.maketrans(
     "٫٬．，", ".,.,", "\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\ufeff"
@@ -70,6 +76,8 @@ def amounts_in(text: str, market: Market, *, marked_only: bool = False) -> Itera
         if start < taken or text[end : end + 2].lstrip().startswith("%"):
             continue
         digits, mark = number[0], None
+        if _MULTIPLE.match(text, end):
+            digits, end = _multiplied(digits, text, end)
         if start and (before := _MARK_BEFORE.search(text, max(taken, start - 10), start)):
             if before[1].isalpha() and text[end : end + 1].isalpha():
                 continue  # a model number such as RS6GA
@@ -90,6 +98,18 @@ def amounts_in(text: str, market: Market, *, marked_only: bool = False) -> Itera
         if amount is not None:
             taken = end
             yield Written(amount, mark, currency, start, end)
+
+
+def _multiplied(digits: str, text: str, end: int) -> tuple[str, int]:
+    """The plain digits of a number that goes on in words at `end`, and where it really ends."""
+    total, part = Decimal(0), to_number(digits, None) or Decimal(0)
+    for _ in range(3):
+        if (word := _MULTIPLE.match(text, end)) is None:
+            break
+        total, part, end = total + part * _MULTIPLES[word[1]], Decimal(0), word.end()
+        if len(word[1]) == 1 and (rest := _REMAINDER.match(text, end)):
+            part, end = Decimal(rest[1].replace(",", "")), rest.end()
+    return str(int(total + part)), end
 
 
 def read_price(text: str, market: Market = ANY_MARKET) -> Written | None:

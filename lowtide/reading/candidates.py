@@ -1,20 +1,17 @@
-"""Lists every amount that was considered, and applies an admin's corrections."""
-
-from collections import Counter
-from dataclasses import dataclass
-from decimal import Decimal
+"""Lists every amount that was considered, and applies choices and a shop's selectors."""
 
 from lowtide.reading.amounts import declared_amounts
-from lowtide.reading.declared.claims import Claim, DeclaredOffer
+from lowtide.reading.declared.claims import DeclaredOffer
 from lowtide.reading.model import Candidate, Evidence
 from lowtide.reading.parsing.page import Page
-from lowtide.reading.visible.layout import place_of
+from lowtide.reading.scoring.captions import AMOUNT
+from lowtide.reading.scoring.options import Entry, Option
+from lowtide.reading.scoring.verdict import Verdict
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.view import View
-from lowtide.reading.weighing import Verdict, giving
 
 _CANDIDATES_MAX = 40
-_ELSEWHERE_MAX = 5
+_LEADING = 3
 
 _WHY_NOT = {
     "current": "less likely than the winner",
@@ -31,67 +28,63 @@ _WHY_NOT = {
     "extra": "the price of an extra",
     "related": "another product's price",
     "from": "the low end of a range",
+    "lapsed": "not valid today",
     "unscaled": "a whole number that may count cents",
 }
 
 
-@dataclass(slots=True)
-class Entry:
-    source: DeclaredOffer | Mention
-    amount: Decimal
-    evidence: Evidence  # its place is unique on the page
+def explain(
+    entries: list[Entry],
+    ranked: list[Option],
+    verdict: Verdict,
+    winner: Entry | None,
+    currency: str | None,
+) -> tuple[Candidate, ...]:
+    """One place for each of the likeliest amounts, then the places that agree, then the rest."""
+    ranked = sorted(ranked, key=lambda option: option.amount != verdict.amount)
+    ranks = {option.amount: rank for rank, option in enumerate(ranked)}
+    leading = [winner] if winner else []
+    leading += [option.leader for option in ranked[len(leading) : _LEADING]]
+
+    def order(entry: Entry) -> tuple[int, int]:
+        group = 0 if entry in leading else 1 if entry.amount == verdict.amount else 2
+        return group, ranks.get(entry.amount, len(ranks))
+
+    ordered = sorted(entries, key=order)
+    declared = [entry for entry in ordered if entry.evidence.signal != "visible"]
+    surplus = set(declared[_CANDIDATES_MAX // 2 :])
+    candidates = []
+    for entry in [entry for entry in ordered if entry not in surplus][:_CANDIDATES_MAX]:
+        option = ranked[ranks[entry.amount]] if entry.amount in ranks else Option(entry.amount)
+        label = entry.source.label
+        is_price = entry is winner or entry.source is verdict.mention
+        candidates.append(
+            Candidate(
+                entry.amount,
+                (None if is_price else entry.source.currency) or currency,
+                "current" if is_price and label not in ("from", "unit", "pre-tax") else label,
+                entry.evidence,
+                f"won: {verdict.reason}" if entry is winner else _why(entry, verdict),
+                round(option.probability, 3),
+                (entry.caption or option.caption).replace(AMOUNT, "…"),
+            )
+        )
+    return tuple(candidates)
 
 
-def entries_of(claims: list[Claim], mentions: list[Mention]) -> list[Entry]:
-    entries = []
-    seen: Counter[tuple[str, str]] = Counter()
-
-    def add(
-        source: DeclaredOffer | Mention, amount: Decimal, signal: str, place: str, raw: str
-    ) -> None:
-        # Numbered within its label, a place survives a sale that puts an old price before it.
-        place += "" if source.label == "current" else f" ({source.label})"
-        seen[signal, place] += 1
-        number = f" #{seen[signal, place]}" if seen[signal, place] > 1 else ""
-        entries.append(Entry(source, amount, Evidence(signal, place + number, raw[:80])))
-
-    for claim in claims:
-        for offer in claim.offers:
-            if offer.amounts:
-                add(offer, offer.amounts[0], claim.signal, offer.evidence.place, offer.evidence.raw)
-    elsewhere = [m for m in mentions if m.label == "related"][_ELSEWHERE_MAX:]
-    for mention in mentions:
-        if mention not in elsewhere:
-            add(mention, mention.amount, "visible", place_of(mention), mention.raw)
-    return entries
-
-
-def explain(entries: list[Entry], verdict: Verdict, winner: Entry | None) -> tuple[Candidate, ...]:
-    """The winner first, then those that agree with it, then the rest."""
-    ranked = []
-    for entry in entries:
-        source, amount = entry.source, entry.amount
-        agrees = source is verdict.mention or any(source is offer for offer in verdict.offers)
-        if verdict.amount is not None and (entry is winner or agrees):
-            amount = verdict.amount
-            rank, why = (0, f"won: {verdict.reason}") if entry is winner else (1, "agrees")
-        elif amount == verdict.amount and source.label == "current":
-            rank, why = 2, "agrees"
-        elif not amount:
-            rank, why = 3, "lost: zero is a placeholder"
-        elif verdict.amount is None and source.label == "current":
-            rank, why = 3, f"lost: {verdict.reason}"
-        else:
-            rank, why = 3, f"lost: {_WHY_NOT.get(source.label, 'not shown as a price')}"
-        ranked.append((rank, Candidate(amount, source.currency, source.label, entry.evidence, why)))
-    ranked.sort(key=lambda pair: pair[0])
-    declared = [c for _, c in ranked if c.evidence.signal != "visible"][_CANDIDATES_MAX // 2 :]
-    surplus = set(map(id, declared))
-    return tuple(c for _, c in ranked if id(c) not in surplus)[:_CANDIDATES_MAX]
+def _why(entry: Entry, verdict: Verdict) -> str:
+    source = entry.source
+    if source is verdict.mention or any(source is offer for offer in verdict.offers):
+        return "agrees"
+    if not entry.amount:
+        return "lost: zero is a placeholder"
+    if source.label == "current" and verdict.amount in (None, entry.amount):
+        return "agrees" if verdict.amount else f"lost: {verdict.reason}"
+    return f"lost: {_WHY_NOT.get(source.label, 'not shown as a price')}"
 
 
 def by_choice(entries: list[Entry], page: Page) -> tuple[Verdict, Entry | None]:
-    """The candidate that an admin chose. If it has gone, there is no price."""
+    """The candidate that someone chose. If it has gone, there is no price."""
     signal, place = page.hints.chosen_signal, page.hints.chosen_place
     for entry in entries:
         matches = signal in (None, entry.evidence.signal) and place in (None, entry.evidence.place)
@@ -116,7 +109,7 @@ def by_selector(selector: str, page: Page, view: View, offers: list[DeclaredOffe
     if mention := min(found, key=lambda m: (m.label != "current", m.element.struck), default=None):
         mention.label = "current"
         return Verdict(
-            mention.amount, "found by the shop's selector", mention, giving(offers, mention)
+            mention.amount, "found by the shop's selector", mention, _giving(offers, mention)
         )
     node = page.tree.css_first(selector)
     raw = (node and (node.attrs.get("content") or node.attrs.get("value"))) or ""
@@ -138,5 +131,9 @@ def by_preference(page: Page, view: View, offers: list[DeclaredOffer]) -> Verdic
                 and not mention.element.hidden
             ):
                 reason = "shown where this shop puts its price"
-                return Verdict(mention.amount, reason, mention, giving(offers, mention))
+                return Verdict(mention.amount, reason, mention, _giving(offers, mention))
     return None
+
+
+def _giving(offers: list[DeclaredOffer], mention: Mention) -> list[DeclaredOffer]:
+    return [offer for offer in offers if mention.amount in offer.amounts]

@@ -7,8 +7,8 @@ from lowtide.reading.declared import open_graph
 from lowtide.reading.declared.gather import Declared
 from lowtide.reading.model import Evidence
 from lowtide.reading.parsing.page import Page
+from lowtide.reading.scoring.verdict import Verdict
 from lowtide.reading.visible.view import View
-from lowtide.reading.weighing import Verdict
 from lowtide.urls import shop_id
 
 _LENGTH_MAX = 2048

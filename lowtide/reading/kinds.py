@@ -6,7 +6,7 @@ from lowtide.reading.declared.gather import Declared
 from lowtide.reading.model import PageKind
 from lowtide.reading.parsing.page import Page, path_of
 from lowtide.reading.visible.view import View
-from lowtide.reading.words import PAGE, fold
+from lowtide.reading.words import PAGE, fold, likeness, words_of
 
 PROBLEMS = {
     PageKind.BLOCKED: "the shop answered with a block page or a robot check",
@@ -30,15 +30,15 @@ _LISTING_ADDRESS = re.compile(
 
 def obstacle(page: Page, declared: Declared, view: View) -> PageKind | None:
     """The kind of a page on which no amount is to be believed."""
-    if any(offer.amounts for claim in declared.claims for offer in claim.offers):
-        return None
     headline = fold(f"{page.title[:200]}\n{view.title or ''}")
+    if any(offer.amounts for claim in declared.claims for offer in claim.offers):
+        return PageKind.LISTING if _declares_a_result(page, declared, view, headline) else None
     may_list = not declared.is_product and len(view.text.whole) > 200
     if may_list and _LISTING_ADDRESS.search(path_of(page.url)):
         return PageKind.LISTING
     # A product's name can hold any of the words below: "404 Jeans", "Forbidden Planet".
     signs = view.signs_near(None)
-    if view.is_convinced() and (signs.buttons or signs.in_stock or signs.sold_out):
+    if view.shows_a_price() and (signs.buttons or signs.in_stock or signs.sold_out):
         return None
     if may_list and PAGE["listing"].search(headline):
         return PageKind.LISTING
@@ -55,6 +55,15 @@ def obstacle(page: Page, declared: Declared, view: View) -> PageKind | None:
     return PageKind.BLOCKED if blocked else None
 
 
+def _declares_a_result(page: Page, declared: Declared, view: View, headline: str) -> bool:
+    """A search or category page may declare one of its results as if it were its own product."""
+    if PAGE["results"].search(headline):
+        return True
+    if not (view.title and _LISTING_ADDRESS.search(path_of(page.url))):
+        return False
+    return all(likeness(name, words_of(view.title)) < 0.8 for name in declared.own_names)
+
+
 def kind_without_price(page: Page, declared: Declared, view: View) -> PageKind:
     words = fold(" ".join(view.text.whole[:30_000].split()))
     others = {m.amount for m in view.mentions if m.label in ("related", "current")}
@@ -67,6 +76,9 @@ def kind_without_price(page: Page, declared: Declared, view: View) -> PageKind:
     says_sold_out = any(0 < i - title < 6 for i in signs.sold_out for title in view.titles)
     if has_offers or (signs.sold_out and view.titles and (says_sold_out or len(others) < 3)):
         return PageKind.PRODUCT
+    tiles = sum(mention.label == "related" for mention in view.mentions)
+    if not declared.is_product and (tiles > 5 or _LISTING_ADDRESS.search(path_of(page.url))):
+        return PageKind.LISTING
     if _is_unfilled(page, view):
         return PageKind.SHELL
     if declared.is_product or _has_own_id(page):

@@ -6,43 +6,57 @@ from msgspec import structs
 
 from lowtide.reading import candidates, identity, kinds
 from lowtide.reading.amounts import rounded, tidy
-from lowtide.reading.declared import state
+from lowtide.reading.currencies import meanings_of
+from lowtide.reading.declared import attributes, state
 from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.gather import Declared, gather
 from lowtide.reading.details import details_of
 from lowtide.reading.model import Availability, Evidence, Landmark, PageKind, Reading
 from lowtide.reading.parsing.page import Page
-from lowtide.reading.visible import stock
+from lowtide.reading.scoring.features import rows_of
+from lowtide.reading.scoring.options import Entry, Option, entries_of, options_of
+from lowtide.reading.scoring.scorer import Weights, rank, shipped_weights
+from lowtide.reading.scoring.verdict import Verdict, decide
+from lowtide.reading.visible import notices, stock
 from lowtide.reading.visible.layout import layout_of
-from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.view import View
-from lowtide.reading.weighing import OVERRULING, Verdict, weigh
 
 _RIVALS_MAX = 8
 
 
-def read_page(page: Page) -> Reading:
+def signals_of(page: Page) -> tuple[Declared, View]:
+    """What a page declares, and what it shows."""
     declared = gather(page)
-    sizes = identity.selector_sizes(page)
     currencies = [offer.currency for claim in declared.claims for offer in claim.for_sale]
     currency = page.hints.currency or next(filter(None, currencies), None)
     page.market = replace(page.market, currency=currency)
     view = View(page, [*page.names, *declared.own_names])
     if not _offers(declared) and not page.hints.prefer_selectors:
-        _add_embedded_state(page, declared)
+        claim = state.read(page, declared.names)
+        if claim := claim or (None if view.shows_a_price() else attributes.read(page)):
+            declared.claims.insert(0, claim)
+            declared.is_product |= claim.signal == state.SIGNAL
+    return declared, view
+
+
+def read_page(page: Page, weights: Weights | None = None) -> Reading:
+    sizes = identity.selector_sizes(page)
+    declared, view = signals_of(page)
     if kind := kinds.obstacle(page, declared, view):
         return Reading(kind, problem=kinds.PROBLEMS[kind])
 
-    verdict, entries, winner = _decide(page, declared, view)
-    signs = view.signs_near(verdict.mention)
+    verdict, entries, ranked, winner = _decide(page, declared, view, weights or shipped_weights())
+    likeliest = verdict
+    if verdict.unsure:
+        likeliest = Verdict(None, "", ranked[0].shown, ranked[0].offers)
+    signs = view.signs_near(likeliest.mention)
     availability, stock_evidence = _stock(page, declared, view, verdict, signs)
-    currency = _currency(page, view, verdict)
-    if verdict.amount and not verdict.mention and signs.discontinued and not signs.live_buttons:
-        verdict, winner = Verdict(None, "the product is no longer sold"), None
-    elif verdict.amount and not rounded(verdict.amount, currency):
+    currency = _currency(page, view, likeliest)
+    if verdict.amount and not rounded(verdict.amount, currency):
         verdict, winner = Verdict(None, "the price rounds to zero"), None
-    kind = PageKind.PRODUCT if winner else kinds.kind_without_price(page, declared, view)
-    considered = candidates.explain(entries, verdict, winner)
+    is_product = winner or (verdict.unsure and (declared.is_product or signs.buttons))
+    kind = PageKind.PRODUCT if is_product else kinds.kind_without_price(page, declared, view)
+    considered = candidates.explain(entries, ranked, verdict, winner, currency)
     if kind is not PageKind.PRODUCT:
         return Reading(kind, candidates=considered, problem=kinds.PROBLEMS[kind])
 
@@ -63,7 +77,7 @@ def read_page(page: Page) -> Reading:
     )
     reading = structs.replace(reading, **{name: each.raw for name, each in details.items()})
     if winner is None or verdict.amount is None:
-        return structs.replace(reading, problem=verdict.reason)
+        return structs.replace(reading, problem=verdict.reason, unsure=verdict.unsure)
     return structs.replace(
         reading,
         price=rounded(verdict.amount, currency),
@@ -85,46 +99,35 @@ def _offers(declared: Declared) -> list[DeclaredOffer]:
     return [offer for claim in declared.claims for offer in claim.for_sale if offer.amounts]
 
 
-def _add_embedded_state(page: Page, declared: Declared) -> None:
-    if claim := state.read(page, declared.names):
-        declared.claims.insert(0, claim)
-        declared.is_product = True
-
-
 def _decide(
-    page: Page, declared: Declared, view: View
-) -> tuple[Verdict, list[candidates.Entry], candidates.Entry | None]:
+    page: Page, declared: Declared, view: View, weights: Weights
+) -> tuple[Verdict, list[Entry], list[Option], Entry | None]:
+    """A choice outranks a shop's selectors, and those outrank the scorer."""
     hints, claims, mentions = page.hints, declared.claims, view.mentions
+    verdict: Verdict | None
     if hints.price_selector:
         verdict = candidates.by_selector(hints.price_selector, page, view, _offers(declared))
         if own := [offer for offer in verdict.offers if offer.evidence.signal == "selector"]:
             claims = [Claim("selector", own), *claims]
             page.landmarks.append(Landmark("tag", f'"{own[0].evidence.raw}"'))
     else:
-        verdict = _weighed(page, declared, view)
-    if (shown := verdict.mention) and shown not in mentions:
+        verdict = candidates.by_preference(page, view, _offers(declared))
+    if verdict and (shown := verdict.mention):
         mentions = [shown, *(mention for mention in mentions if mention.index != shown.index)]
-    entries = candidates.entries_of(claims, mentions)
-    if not hints.price_selector and (hints.chosen_signal or hints.chosen_place):
+    entries = entries_of(claims, mentions)
+    rows = rows_of(page, declared, view, options_of(claims, entries), weights.captions)
+    ranked = rank(rows, weights.features)
+    winner = None
+    if hints.chosen_signal or hints.chosen_place:
         verdict, winner = candidates.by_choice(entries, page)
-        return verdict, entries, winner
+    for option in ranked if verdict and verdict.amount else ():
+        option.probability = float(verdict is not None and option.amount == verdict.amount)
+    verdict = verdict or decide(ranked, view)
     # Metadata is the steadier place to name, unless a selector says where to look.
-    source: Mention | DeclaredOffer | None
-    source = shown if shown and (hints.price_selector or not verdict.offers) else None
-    source = source or next(iter(verdict.offers), None)
-    return verdict, entries, next((entry for entry in entries if entry.source is source), None)
-
-
-def _weighed(page: Page, declared: Declared, view: View) -> Verdict:
-    if preferred := candidates.by_preference(page, view, _offers(declared)):
-        return preferred
-    verdict = weigh(declared, view)
-    # When the usual places are empty, an amount elsewhere is seldom the price.
-    if page.hints.prefer_selectors and verdict.mention and not verdict.offers:
-        signs = view.signs_near(verdict.mention)
-        if verdict.mention.score < OVERRULING or not signs.live_buttons:
-            return Verdict(None, "there is no price where this shop puts it")
-    return verdict
+    source = verdict.mention if hints.price_selector else None
+    named = source or next(iter(verdict.offers), verdict.mention)
+    winner = winner or next((entry for entry in entries if entry.source is named), None)
+    return verdict, entries, ranked, winner
 
 
 def _support(verdict: Verdict) -> int:
@@ -142,10 +145,30 @@ def _support(verdict: Verdict) -> int:
 
 def _currency(page: Page, view: View, verdict: Verdict) -> str | None:
     shown = verdict.mention
-    found = [offer.currency for offer in verdict.offers] + [shown and shown.currency]
+    declared = next((offer.currency for offer in verdict.offers if offer.currency), None)
+    if shown and shown.mark:
+        # Templates declare a default currency, so the mark that a shopper sees comes first.
+        meanings = meanings_of(shown.mark)
+        if declared and (
+            declared in meanings or not shown.currency or _may_write(declared, shown.mark)
+        ):
+            return declared
+        is_open = page.market.currency not in meanings
+        named = notices.named_currency(page, shown.mark) if is_open else None
+        return named or shown.currency or page.market.currency
     # A bare number takes the currency of the amounts around it.
-    found += [page.market.currency, *(m.currency for m in view.mentions if not m.element.region)]
-    return next((code for code in found if code), None)
+    around = (m.currency for m in view.mentions if not m.element.region)
+    found = declared or page.market.currency or next(filter(None, around), None)
+    if found or not (shown or verdict.offers):
+        return found
+    return (notices.drawn_currency(shown) if shown else None) or notices.local_currency(page)
+
+
+def _may_write(currency: str, mark: str) -> bool:
+    """Many more currencies are called dollars or pounds than a mark is ever taken to mean."""
+    if mark == "$":
+        return currency not in ("EUR", "GBP", "JPY", "INR")
+    return mark == "£" and currency.endswith("P")
 
 
 def _stock(
@@ -160,6 +183,8 @@ def _stock(
                 return state, Evidence("selector", selector, words[:80])
     offers = verdict.offers + [offer for claim in declared.claims for offer in claim.for_sale]
     offers = [offer for offer in offers if offer.availability]
+    if declared.link_has_choices:
+        offers = [offer for offer in offers if offer.selected] or offers
     # With no variant named, the product can be bought if any variant at this price can.
     signal = offers[0].evidence.signal if offers else None
     peers = [o for o in verdict.offers if o.availability and o.evidence.signal == signal] or offers

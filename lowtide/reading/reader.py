@@ -1,6 +1,7 @@
 """The way in: one page's bytes become one reading."""
 
 import logging
+from datetime import UTC, date, datetime
 
 from msgspec import structs
 from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
@@ -8,6 +9,7 @@ from stringzilla import find  # type: ignore[import-not-found,import-untyped,unu
 from lowtide.reading.endpoint import read_endpoint
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import PageKind, Reading
+from lowtide.reading.parsing.assembly import with_shadow_roots_open
 from lowtide.reading.parsing.limits import RefusedError, check_markup
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.parsing.source import decode
@@ -17,11 +19,19 @@ logger = logging.getLogger(__name__)
 
 
 def extract(
-    body: bytes | str, url: str, *, content_type: str | None = None, hints: Hints | None = None
+    body: bytes | str,
+    url: str,
+    *,
+    content_type: str | None = None,
+    hints: Hints | None = None,
+    today: date | None = None,
 ) -> Reading:
-    """Reads a page that was served at `url`. Never raises: `problem` says why there is no price."""
+    """Reads a page that was served at `url`. Never raises: `problem` says why there is no price.
+
+    `today` settles which dated offers hold. It is the date in UTC, unless given.
+    """
     try:
-        return _read(body, url, content_type, hints)
+        return _read(body, url, content_type, hints, today or datetime.now(UTC).date())
     except RefusedError as refusal:
         return Reading(PageKind.REFUSED, problem=str(refusal))
     except (KeyboardInterrupt, SystemExit):
@@ -32,14 +42,26 @@ def extract(
         return Reading(PageKind.OTHER, problem=f"the reader failed: {type(error).__name__}")
 
 
-def _read(body: bytes | str, url: str, content_type: str | None, hints: Hints | None) -> Reading:
+def parse(body: bytes | str, url: str) -> Page:
+    """The page as `extract` sees it, for fitting the scorer."""
+    url, _, html, _, hints = decode(body, url, None, None)
+    return _page(html, url, hints, datetime.now(UTC).date())
+
+
+def _read(
+    body: bytes | str, url: str, content_type: str | None, hints: Hints | None, today: date
+) -> Reading:
     url, text, html, encoding, hints = decode(body, url, content_type, hints)
     if hints.price_path and not text.lstrip().startswith("<"):
         return read_endpoint(text, hints.price_path, hints)
-    html = _worth_parsing(html, hints)
-    check_markup(html)
-    reading = read_page(Page(html, url, hints))
+    reading = read_page(_page(html, url, hints, today))
     return structs.replace(reading, encoding=encoding) if encoding else reading
+
+
+def _page(html: bytes, url: str, hints: Hints, today: date) -> Page:
+    html = with_shadow_roots_open(_worth_parsing(html, hints))
+    check_markup(html)
+    return Page(html, url, hints, today)
 
 
 def _worth_parsing(html: bytes, hints: Hints) -> bytes:

@@ -311,7 +311,7 @@ def test_layout_and_place_ignore_amounts_and_sales_but_not_a_redesign() -> None:
         == plain
     )
     assert shape('<div class="plan"><p class="price"><span>$40</span></p></div>')[0] != plain[0]
-    assert shape('<p class="price"><span>$40</span></p><p class="whole">$480</p>')[0] != plain[0]
+    assert shape('<p class="price"><span>$40</span></p><p>Case of 12: $480</p>')[0] != plain[0]
 
 
 TWO_PRICES = page(f'<p class="price">$30</p>{BUY}<p class="trade">$1.250</p><i id="s">Agotado</i>')

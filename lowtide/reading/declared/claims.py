@@ -32,6 +32,7 @@ class DeclaredOffer:
     seller: str | None = None
     key: str | None = None  # the shop's own id for the variant
     selected: bool = False  # the link names this variant
+    lapsed: bool = False  # its dates say that it does not hold today
     condition: Condition | None = None
     shipping: Candidate | None = None
 

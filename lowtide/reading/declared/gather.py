@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from lowtide.reading.declared import open_graph, platforms
+from lowtide.reading.declared import open_graph, platforms, state
 from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.json_ld import JsonLd
 from lowtide.reading.declared.microdata import Microdata
@@ -42,6 +42,9 @@ def gather(page: Page) -> Declared:
         microdata.note_landmarks(own)
     if platform := platforms.read(page):
         claims.append(platform)
+    is_whole = claims and all(len(claim.offers) < 2 for claim in claims)
+    if is_whole and (sizes := state.read_variants(page, names)):
+        claims.append(sizes)
     is_product = bool(claims) or page.meta.get("og:type", "").lower().endswith(("product", ".item"))
     claims.append(open_graph.read(page))
     for claim in claims:

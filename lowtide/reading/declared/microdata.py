@@ -16,6 +16,7 @@ _PROPERTIES = {
     *("name", "url", "sku", "mpn", "brand", "image", "gtin", "gtin8", "gtin12", "gtin13", "gtin14"),
     *("isbn", "productID", "offers", "itemCondition", "priceSpecification", "priceType", "seller"),
     *("hasVariant", "referenceQuantity", "unitCode", "validForMemberTier"),
+    *("validFrom", "validThrough", "eligibleCustomerType", "unitText"),
 }
 _BY_LOWER_CASE = {name.lower(): name for name in _PROPERTIES}
 
@@ -106,7 +107,7 @@ class Microdata:
 
 def _value(node: LexborNode, name: str) -> str:
     attributes = node.attributes
-    for key in ("content", "href", "src", "value", "resource"):
+    for key in ("content", "href", "src", "value", "resource", "datetime"):
         if (value := attributes.get(key)) and (key == "content" or name not in ("name", "brand")):
             return value.strip()
     text = " ".join(node.text(separator=" ")[:1000].split())

@@ -61,7 +61,7 @@ def _shopify(page: Page) -> Claim | None:
         value = Decimal(price).scaleb(-2) if isinstance(price, int) else price
         offer = _offer(value, Evidence("shopify", "variants.price", str(price)), page)
         offer.currency, offer.key = currency, text_of(variant.get("id"))
-        offer.url = _with_query(page.url, {"variant": offer.key}) if offer.key else None
+        offer.url = with_query(page.url, {"variant": offer.key}) if offer.key else None
         offer.name = text_of(variant.get("public_title") or variant.get("title"))
         offer.sku, offer.gtin = text_of(variant.get("sku")), text_of(variant.get("barcode"))
         offer.availability = availability_of(variant.get("available"))
@@ -83,7 +83,7 @@ def _woocommerce(form: LexborNode, page: Page) -> Claim:
         choices = (
             {k: str(v) for k, v in attributes.items() if v} if isinstance(attributes, dict) else {}
         )
-        offer.url, offer.name = _with_query(page.url, choices), " / ".join(choices.values()) or None
+        offer.url, offer.name = with_query(page.url, choices), " / ".join(choices.values()) or None
         offer.selected = bool(choices) and choices.items() <= asked.items()
         offer.key, offer.sku = text_of(variation.get("variation_id")), text_of(variation.get("sku"))
         offer.availability = availability_of(variation.get("is_in_stock"))
@@ -115,7 +115,7 @@ def _offer(value: object, evidence: Evidence, page: Page) -> DeclaredOffer:
     return DeclaredOffer(declared_amounts(value, page.market), None, evidence)
 
 
-def _with_query(url: str, choices: dict[str, str]) -> str:
+def with_query(url: str, choices: dict[str, str]) -> str:
     parts = urlsplit(url)
     query = dict(parse_qsl(parts.query)) | choices
     return parts._replace(query=urlencode(query), fragment="").geturl()

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from lowtide.reading.amounts import declared_amounts, read_price
@@ -21,6 +22,10 @@ _PRODUCT_TYPES |= {"book", "vehicle", "car", "videogame", "softwareapplication",
 _PRODUCT_TYPES |= {"drug", "dietarysupplement", "motorcycle", "musicalbum", "audiobook"}
 _GTIN_KEYS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn", "ean")
 _LIST_PRICE = re.compile(r"list|strikethrough|msrp|srp|minimumadvertised|regular", re.IGNORECASE)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_ANYONE = re.compile(r"end ?user|consumer|public$|everyone|\ball\b|b2c", re.IGNORECASE)
+_ONE_PIECE = (None, "C62", "EA", "H87")
+_MEASURE = re.compile(r"(?i)(?<![a-z])(?:k?g|kilo\w*|[mc]?l|lit\w+|oz|lb|m[2²]?)\b")
 _NOT_NEW = re.compile(r"used|refurbished|damaged", re.IGNORECASE)
 
 
@@ -46,13 +51,24 @@ def own_products(products: list[Item], page: Page, names: list[set[str]]) -> lis
     fits = [fit(product) for product in products]
     best = max(fits, default=0)
     distinct = {text_of(product.get("name")) for product in products} - {None}
-    if len(distinct) > 1 and best < 0.45:
+    is_family = len(groups := set(map(_group_of, products))) == 1 and None not in groups
+    if len(distinct) > 1 and best < 0.45 and not is_family:
         return []
     # A home page, where dead links often lead, may feature one product.
     is_home = not path_of(page.url) and "?" not in page.url
     if names and best < (0.45 if is_home else 0):
         return []
-    return [product for product, score in zip(products, fits, strict=True) if score >= best - 0.1]
+    own = [product for product, score in zip(products, fits, strict=True) if score >= best - 0.1]
+    # Variants may be listed side by side, each naming its group.
+    groups = {_group_of(product) or text_of(product.get("@id")) for product in own} - {None}
+    groups |= {text_of(product.get("productgroupid")) for product in own} - {None}
+    chosen = set(map(id, own))
+    return own + [p for p in products if id(p) not in chosen and _group_of(p) in groups]
+
+
+def _group_of(product: Item) -> str | None:
+    group = product.get("isvariantof") or product.get("inproductgroupwithid")
+    return text_of(group, "@id", "productgroupid")
 
 
 def claim_of(products: list[Item], signal: str, page: Page) -> Claim:
@@ -75,10 +91,26 @@ def claim_of(products: list[Item], signal: str, page: Page) -> Claim:
     # Of offers in several currencies, the shop's own country's comes first.
     if len({offer.currency for offer in claim.offers}) > 1:
         claim.offers.sort(key=lambda offer: not page.market.is_local(offer.currency))
+    # Shops forget to move the dates, so they rule an offer out only in favour of another.
+    holding = {(o.sku, o.url) for o in claim.offers if o.label == "current" and not o.lapsed}
+    for offer in claim.offers:
+        if offer.lapsed and offer.label == "current" and (offer.sku, offer.url) in holding:
+            offer.label = "lapsed"
+    if not any(offer.label == "current" and not offer.lapsed for offer in claim.offers):
+        _end_sales(claim.offers)
     # A page whose one offer is second-hand, such as an auction's, is about that very item.
     if [offer.label for offer in claim.offers] == ["used"]:
         claim.offers[0].label = "current"
     return claim
+
+
+def _end_sales(offers: list[DeclaredOffer]) -> None:
+    """Outside a sale's dates, the price that it replaces holds."""
+    replaced = [offer for offer in offers if offer.label in ("list", "other") and not offer.lapsed]
+    if len(replaced) == 1 and any(offer.lapsed for offer in offers):
+        for offer in offers:
+            offer.label = "lapsed" if offer.lapsed else offer.label
+        replaced[0].label = "current"
 
 
 def text_of(value: object, *keys: str) -> str | None:
@@ -159,6 +191,8 @@ def _prices(item: Item, template: DeclaredOffer, page: Page) -> Iterator[Declare
     has_gross = any(_includes_tax(each) for each in specifications)
     for specification in specifications:
         label = _label(specification)
+        if label == "current" and not has_price:
+            label = _label(item)  # such as an offer for trade customers only
         if label == "current" and has_gross and _includes_tax(specification) is False:
             label = "pre-tax"
         elif label == "current" and item.get("price"):
@@ -180,11 +214,20 @@ def _prices(item: Item, template: DeclaredOffer, page: Page) -> Iterator[Declare
                 template,
                 amounts=amounts,
                 currency=currency,
+                lapsed=_is_lapsed(owner, page.today)
+                or (owner is not item and _is_lapsed(item, page.today)),
                 label=template.label if label == "current" else label,
                 evidence=Evidence(
                     template.evidence.signal, f"{template.evidence.place}.{path}", raw
                 ),
             )
+
+
+def _is_lapsed(item: Item, today: date | None) -> bool:
+    if today is None or not ("validfrom" in item or "validthrough" in item):
+        return False
+    start, end = (_DAY.match(text_of(item.get(key)) or "") for key in ("validfrom", "validthrough"))
+    return bool((start and start[0] > str(today)) or (end and end[0] < str(today)))
 
 
 def _includes_tax(specification: Item) -> bool | None:
@@ -196,7 +239,10 @@ def _label(item: Item) -> str:
     kind = f"{text_of(item.get('pricetype'))} {text_of(item.get('pricecomponenttype'))}"
     if _LIST_PRICE.search(kind):
         return "list"
-    if item.get("validformembertier"):
+    customers = [text_of(each) or "" for each in listed(item.get("eligiblecustomertype"))[:10]]
+    if item.get("validformembertier") or (
+        any(customers) and not any(map(_ANYONE.search, customers))
+    ):
         return "member"
     is_rent = "LeaseOut" in str(item.get("businessfunction"))
     if "installment" in kind.lower() or item.get("billingduration") or is_rent:
@@ -206,7 +252,9 @@ def _label(item: Item) -> str:
     least = text_of(item.get("eligiblequantity"), "minvalue") or ""
     if least.isdecimal() and least.lstrip("0") not in ("", "1"):
         return "bulk"
-    quantity = item.get("referencequantity")
-    if isinstance(quantity, dict) and quantity.get("unitcode") not in (None, "C62", "EA", "H87"):
-        return "unit"
-    return "current"
+    quantity = next(iter(records(item.get("referencequantity"), 1)), item)
+    unit = text_of(quantity.get("unitcode"))
+    if unit in ("MON", "WEE", "ANN"):
+        return "instalment"
+    is_measured = unit not in _ONE_PIECE or _MEASURE.search(text_of(quantity.get("unittext")) or "")
+    return "unit" if is_measured else "current"

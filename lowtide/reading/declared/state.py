@@ -11,11 +11,13 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of, digits_of
 from lowtide.reading.declared import loose_json
-from lowtide.reading.declared.claims import Claim, DeclaredOffer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
+from lowtide.reading.declared.platforms import with_query
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
 from lowtide.reading.parsing.page import Page, path_of
@@ -25,20 +27,27 @@ SIGNAL = "embedded"
 
 _STATES_MAX = 8
 _RECORDS_MAX = 20_000
+_SHALLOW = 150  # records that are searched when the price is already known
 _PRICED_RECORDS_MAX = 500
 _CHARACTERS_MAX = 4_000_000
 _ASSIGNMENT = re.compile(
     r"""(?:window\.|window\[["']|var |let |const )([\w.$]{1,40})["'\]]*"""
-    r"""\s*=\s*(?=\{\s*"|JSON\.parse\(")"""
+    r"""\s*=\s*(?=\{\s*"|JSON\.parse\()"""
 )
+_ESCAPE = re.compile(r"\\(?:x([0-7][\da-fA-F])|u(00[\da-fA-F]{2})|(['\"\\/]))")
+_FLIGHT = "self.__next_f.push("
+_FLIGHT_ROW = re.compile(r"(?m)^\w+:(?=[\[{].*rice)(.*)")
+# Attributes in which frameworks hand a component its state.
+_HOLDERS = r"[data-page], [data-props], [data-react-props], [data-product], [\:product]"
 _ELSEWHERE = re.compile(
     r"relat|recommend|similar|upsell|cross|accessor|recent|cart|menu|review|i18n", re.I
 )
 
 # Keys are compared in lower case and without separators. Prices are listed best first.
-_NAMES = ("name", "title", "productname", "displayname", "producttitle")
+NAME_KEYS = ("name", "title", "productname", "displayname", "producttitle")
 _PRICES = (
-    *("saleprice", "salesprice", "currentprice", "finalprice", "sellingprice", "specialprice"),
+    *("saleprice", "salesprice", "currentprice", "currentretail", "formattedcurrentprice"),
+    *("nowprice", "finalprice", "sellingprice", "specialprice"),
     *("offerprice", "discountedprice", "discountprice", "promoprice", "promotionprice"),
     *("pricecents", "priceincents", "price", "prices", "pricing", "priceinfo", "offer", "offers"),
 )
@@ -46,6 +55,7 @@ _INNER = (
     *("current", "sale", "sales", "final", "now", "centamount", "cents", "formatted"),
     *("formattedvalue", "gross", "amount", "value"),
 )
+_VARIANTS = ("availablesizes", "sizes", "variants")
 _CURRENCIES = ("currency", "currencycode", "pricecurrency", "currencyiso")
 _STOCK = (
     "availability",
@@ -62,7 +72,7 @@ Record = dict[str, Any]
 
 def read(page: Page, names: list[set[str]]) -> Claim | None:
     found: list[tuple[float, Claim, str]] = []
-    for source, needle, state in islice(_states(page), _STATES_MAX):
+    for source, needle, state in islice(states_of(page), _STATES_MAX):
         for path, record in islice(_records(state, source), _PRICED_RECORDS_MAX):
             fit = _fit(record, path, page, names)
             if fit >= 0.6 and (claim := _claim(record, path, page)):
@@ -76,7 +86,39 @@ def read(page: Page, names: list[set[str]]) -> Claim | None:
     return claim
 
 
-def _states(page: Page) -> Iterator[tuple[str, str, Any]]:
+def read_variants(page: Page, names: list[set[str]]) -> Claim | None:
+    """The sizes of a product whose metadata speaks of it only as a whole."""
+    text = next((s.text() for s in page.scripts[:500] if s.id == "__NEXT_DATA__"), "")
+    if not ('izes":[{' in text or '"variants":[{' in text):
+        return None
+    records = islice(_records(loose_json.parse(text), "__NEXT_DATA__", _SHALLOW), 5)
+    for path, record in records:
+        if _fit(record, path, page, names) < 1:
+            continue
+        rows = [
+            with_plain_keys(row)
+            for row in loose_json.records(first_of(record, _VARIANTS), OFFERS_MAX)
+        ]
+        offers = [_variant(row, f"{path}.variants[]", page, "shopify" in text) for row in rows]
+        if len(offers) > 1 and all(offers):
+            page.landmarks.append(Landmark("script", "__NEXT_DATA__"))
+            return Claim(SIGNAL, list(filter(None, offers)))
+    return None
+
+
+def _variant(row: Record, path: str, page: Page, on_shopify: bool) -> DeclaredOffer | None:
+    offer = offer_in(row, path, None, page, depth=0)
+    # One with a page of its own is another product.
+    if offer is None or offer.availability is None or row.get("handle") or row.get("slug"):
+        return None
+    offer.name, offer.sku = text_of(first_of(row, ("size", *NAME_KEYS))), text_of(row.get("sku"))
+    offer.key = text_of(row.get("id"))
+    if on_shopify and offer.key and offer.key.isdigit():
+        offer.url = with_query(page.url, {"variant": offer.key})
+    return offer
+
+
+def states_of(page: Page) -> Iterator[tuple[str, str, Any]]:
     """Each embedded value that mentions a price, with a name for it and a way to find it again."""
     left = _CHARACTERS_MAX
     for script in page.scripts[:500]:
@@ -87,24 +129,47 @@ def _states(page: Page) -> Iterator[tuple[str, str, Any]]:
             name = script.attrs.get("id")
             needle = name or text.strip()[:60]
             yield re.sub(r"\d+", "", name or "script"), needle, loose_json.parse(text)
+        elif text.startswith(_FLIGHT):
+            pushed = loose_json.listed(loose_json.first_value(text))
+            for row in _FLIGHT_ROW.findall(str(pushed[-1]) if pushed else "")[:4]:
+                yield "flight", _FLIGHT, loose_json.first_value(row)
         elif assignment := _ASSIGNMENT.search(text, 0, 2000):
             rest = text[assignment.end() :]
             if quoted := re.match(r'JSON\.parse\(("(?:[^"\\]++|\\.)*+")', rest):
                 rest = str(loose_json.parse(quoted[1]))
+            elif quoted := re.match(r"JSON\.parse\('((?:[^'\\]++|\\.)*+)'", rest):
+                rest = _ESCAPE.sub(_unescaped, quoted[1])
+            elif quoted := re.match(r"JSON\.parse\(decodeURIComponent\(.([^\"']*+)", rest):
+                rest = unquote(quoted[1])
             yield assignment[1], assignment[0], loose_json.first_value(rest)
+    for node in page.tree.css(_HOLDERS)[:3]:
+        for name, value in node.attributes.items():
+            if value and value.startswith("{") and "rice" in value:
+                yield (
+                    name,
+                    f"{name}=",
+                    {name.rpartition("-")[2].lstrip(":"): loose_json.parse(value)},
+                )
 
 
-def _records(state: Any, source: str) -> Iterator[tuple[str, Record]]:
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else escape[3]
+
+
+def _records(state: Any, source: str, most: int = _RECORDS_MAX) -> Iterator[tuple[str, Record]]:
     queue = deque([(source, state)])
-    for _ in range(_RECORDS_MAX):
+    for _ in range(most):
         if not queue:
             return
         path, value = queue.popleft()
         if isinstance(value, list):
-            queue.extend((path + "[]", each) for each in value[:50] if isinstance(each, dict))
+            queue.extend(
+                (path + "[]", each) for each in value[:50] if isinstance(each, dict | list)
+            )
         elif isinstance(value, dict) and len(path) < 300:
             if any("rice" in key or "ricing" in key or "offer" in key for key in value):
-                yield path, _plain(value)
+                yield path, with_plain_keys(value)
             queue.extend(
                 (f"{path}.{key if key.isidentifier() and len(key) < 30 else '*'}", each)
                 for key, each in value.items()
@@ -112,16 +177,16 @@ def _records(state: Any, source: str) -> Iterator[tuple[str, Record]]:
             )
 
 
-def _plain(record: Record) -> Record:
+def with_plain_keys(record: Record) -> Record:
     return {key.lower().replace("_", ""): value for key, value in record.items()}
 
 
-def _first(record: Record, keys: tuple[str, ...]) -> Any:
+def first_of(record: Record, keys: tuple[str, ...]) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
 def _fit(record: Record, path: str, page: Page, names: list[set[str]]) -> float:
-    name = words_of(text_of(_first(record, _NAMES)) or "")
+    name = words_of(text_of(first_of(record, NAME_KEYS)) or "")
     fit = max((likeness(name, other) for other in names), default=0)
     slug = path_of(page.url).rpartition("/")[2]
     if slug and any(
@@ -134,38 +199,38 @@ def _fit(record: Record, path: str, page: Page, names: list[set[str]]) -> float:
 
 
 def _claim(record: Record, path: str, page: Page) -> Claim | None:
-    offer = _offer(record, path, None, page, depth=0)
+    offer = offer_in(record, path, None, page, depth=0)
     if offer is None:
         return None
     details = {
-        "title": _first(record, _NAMES),
+        "title": first_of(record, NAME_KEYS),
         "sku": record.get("sku"),
         "brand": record.get("brand"),
     }
     return Claim(SIGNAL, [offer], {k: text for k, v in details.items() if (text := text_of(v))})
 
 
-def _offer(
+def offer_in(
     record: Record, path: str, currency: str | None, page: Page, depth: int
 ) -> DeclaredOffer | None:
-    currency = code_of(text_of(_first(record, _CURRENCIES), "code"), page.market) or currency
+    currency = code_of(text_of(first_of(record, _CURRENCIES), "code"), page.market) or currency
     for key in (*_PRICES, *_INNER) if depth else _PRICES:
         value = record.get(key)
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
         if isinstance(value, dict) and depth < 3:
-            offer = _offer(_plain(value), f"{path}.{key}", currency, page, depth + 1)
+            offer = offer_in(with_plain_keys(value), f"{path}.{key}", currency, page, depth + 1)
         else:
-            offer = _scalar(
+            offer = scalar_offer(
                 value, Evidence(SIGNAL, f"{path}.{key}", str(value)[:80]), currency, page
             )
         if offer:
-            offer.availability = offer.availability or availability_of(_first(record, _STOCK))
+            offer.availability = offer.availability or availability_of(first_of(record, _STOCK))
             return offer
     return None
 
 
-def _scalar(
+def scalar_offer(
     value: object, evidence: Evidence, currency: str | None, page: Page
 ) -> DeclaredOffer | None:
     if isinstance(value, str) and (written := read_price(value, page.market)) and written.mark:

@@ -51,16 +51,16 @@ def embedded_offers(page: Page) -> Iterator[ListedOffer]:
     """A record counts only with a name, a link, and a price whose unit is certain."""
     hrefs = (node.attrs.get("href") or "" for node in page.tree.css("a[href]"))
     by_slug = cache(lambda: {last_segment(href): href for href in hrefs})
-    for _, _, value in islice(state._states(page), _STATES_MAX):
+    for _, _, value in islice(state.states_of(page), _STATES_MAX):
         for _, raw in _records(value, "rice"):
-            record = state._plain(raw)
-            title = text_of(state._first(record, state._NAMES))
-            href = text_of(state._first(record, _LINKS))
+            record = state.with_plain_keys(raw)
+            title = text_of(state.first_of(record, state.NAME_KEYS))
+            href = text_of(state.first_of(record, _LINKS))
             if not href or "/" not in href:
-                slug = href or text_of(state._first(record, _SLUGS))
+                slug = href or text_of(state.first_of(record, _SLUGS))
                 href = by_slug().get(slug.lower()) if slug else None
             url = page.link(href)
-            offer = state._offer(record, "", None, page, 0) if title and url else None
+            offer = state.offer_in(record, "", None, page, 0) if title and url else None
             if url and offer and offer.label == "current":
                 yield _listed(offer, url, title, is_from=False)
 

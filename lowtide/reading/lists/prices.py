@@ -28,20 +28,20 @@ def label_in_tile(mentions: list[Mention], text: Text, around: Surroundings) -> 
         if mention.element.struck:
             mention.label = "list"
             continue
-        mention.caption, after = labels._beside(mention, text, around, used)
+        mention.caption, after = labels.words_beside(mention, text, around, used)
         mention.taxed = bool(PAGE["taxed"].search(f"{mention.caption[-12:]} {after[:25]}"))
         # Words apart from the amount are often the product's name: "Club Chair", "Value Pack".
         is_caption = (
-            mention.before or labels._leads_on(mention.caption) or mention.caption.count(" ") < 2
+            mention.before or labels.leads_on(mention.caption) or mention.caption.count(" ") < 2
         )
-        worded = labels._by_words(mention, mention.caption if is_caption else "", after)
-        mention.label = worded or labels._by_class(mention.element) or "current"
+        worded = labels.by_words(mention, mention.caption if is_caption else "", after)
+        mention.label = worded or labels.by_class(mention.element) or "current"
         if mention.label == "current" and is_caption and _FROM.search(mention.caption[-16:]):
             mention.label = "from"
-    labels._mark_lookalikes(mentions)
-    labels._mark_ranges(mentions, text)
-    labels._compare_neighbours(mentions, text, around)
-    labels._mark_taxed(mentions)
+    labels.mark_lookalikes(mentions)
+    labels.mark_ranges(mentions, text)
+    labels.compare_neighbours(mentions, text)
+    labels.mark_taxed(mentions)
 
 
 def tile_price(mentions: list[Mention]) -> Mention | None:

@@ -53,9 +53,9 @@ def check_markup(html: bytes) -> None:
     if count > TAGS_MAX:
         raise RefusedError(f"the page has over {TAGS_MAX:,} tags")
     # Most pages have too few tags to be slow however they nest, and are spared the closer look.
-    if (
-        count > _HARMLESS_TAGS
-        or count * len(_OPEN_FORMATTING.findall(html)) > _UNCLOSED_BY_TAGS_MAX
+    may_pile_up = count * count > _UNCLOSED_BY_TAGS_MAX
+    if count > _HARMLESS_TAGS or (
+        may_pile_up and count * len(_OPEN_FORMATTING.findall(html)) > _UNCLOSED_BY_TAGS_MAX
     ):
         _check_nesting(html)
     if _has_many_attributes(_sampled_tags(html), scale=30):
@@ -110,7 +110,10 @@ def _check_nesting(html: bytes) -> None:
 
 def _sampled_tags(html: bytes) -> list[bytes]:
     """The tag at or before evenly spaced points, since looking at every tag takes too long."""
-    starts = {html.rfind(b"<", 0, at) for at in range(1, len(html), _SAMPLE_BYTES)}
+    starts = {
+        html.rfind(b"<", max(at - _SAMPLE_BYTES, 0), at)
+        for at in range(1, len(html), _SAMPLE_BYTES)
+    } - {-1}
     tags = (_PLAIN_TAG.match(html, start, start + _SAMPLE_BYTES) for start in starts)
     return [tag[0] for tag in tags if tag]
 

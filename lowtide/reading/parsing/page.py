@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -11,6 +12,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from lowtide.reading.currencies import market_for, region_of
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import Landmark
+from lowtide.reading.parsing.assembly import place_streamed
 from lowtide.reading.words import words_of
 
 UNSEEN_TAGS = ("script", "style", "svg", "noscript", "textarea", "select")
@@ -20,15 +22,18 @@ _ANNOTATED = (
     "[itemprop], [typeof], form[data-product_variations], div#product-details, "
     "span[data-price-amount]"
 )
+_ABSOLUTE = re.compile(r"https?://[^/\s]\S*")
 _PATH_LOCALE = re.compile(r"/(?:[a-z]{2}[-_])?([a-z]{2})(?:/|$)", re.IGNORECASE)
 
 
 class Page:
-    def __init__(self, html: bytes, url: str, hints: Hints) -> None:
+    def __init__(self, html: bytes, url: str, hints: Hints, today: date | None = None) -> None:
+        self.today = today
         self.html = html
         self.url = url
         self.hints = hints
         self.tree = LexborHTMLParser(html, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+        place_streamed(self.tree, html)
         # Where the evidence stands in the page's bytes, noted by each signal for the shortcut.
         self.landmarks: list[Landmark] = []
         # One query for the elements that any signal needs, as each query walks the whole tree.
@@ -43,6 +48,7 @@ class Page:
         self.canonical = None if link is None else self.link(link.attrs.get("href"))
         self._slug = path_of(self.canonical or url).rpartition("/")[2]
         self.names = [words_of(name) for name in (self.meta.get("og:title"), self.title) if name]
+        self.language = (self.tree.root and self.tree.root.attrs.get("lang")) or ""
         market = market_for(hints.locale, hints.currency)
         self.market = replace(market, regions=(*market.regions, *self._regions()))
 
@@ -51,7 +57,8 @@ class Page:
         if not isinstance(href, str) or not href.strip() or len(href) > 2048:
             return None
         try:
-            url = urljoin(self.url, href.strip())
+            url = href.strip()
+            url = url if _ABSOLUTE.fullmatch(url) else urljoin(self.url, url)
             return url if urlsplit(url).scheme in ("http", "https") else None
         except ValueError:
             return None
@@ -80,14 +87,13 @@ class Page:
 
     def _regions(self) -> list[str]:
         parts = urlsplit(self.url)
-        language = (self.tree.root and self.tree.root.attrs.get("lang")) or ""
         in_path = _PATH_LOCALE.match(parts.path)
         # Many templates say en-US wherever they are used, so the address comes first.
         domain = (parts.hostname or "").rpartition(".")[2]
         regions = [
             domain if domain != "co" or ".com.co" in parts.netloc else None,
             in_path and in_path[1],
-            region_of(language),
+            region_of(self.language),
             region_of(self.meta.get("og:locale", "")),
         ]
         return [region.upper() for region in regions if region]

@@ -30,7 +30,7 @@ def decode(body: bytes | str, url: str, content_type: str | None, hints: Hints |
         host = urlsplit(url).hostname or ""
     except ValueError:
         url = host = ""
-    encoding, text = ("", body) if isinstance(body, str) else to_text(content_type, body)
+    encoding, text = ("", body) if isinstance(body, str) else to_text(content_type, body, url)
     is_utf8 = encoding == "utf-8" and "\ufffd" not in text
     html = body if isinstance(body, bytes) and is_utf8 else text.encode("utf-8", "replace")
     hints = hints_for(host if is_known(host) else _home_of(html), hints)

@@ -10,6 +10,7 @@ from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import AFTER, BEFORE, PAGE, fold
 
+_STYLED_MAX = 12
 _CLASS_WORDS = {
     "list": r"old|was|strike\w*|struck|crossed|line ?through|compare|rrp|msrp|uvp|mrp|previous"
     r"|before|barre|list ?price|price list|oldprice|wasprice|basis price|non sale|former"
@@ -41,7 +42,10 @@ _PER_UNIT = re.compile(
 _BULK = re.compile(r"^(?:buy |any )?(?:[2-9]|\d\d+)(?:\+| or more(?: for)?| for| für| pour| voor)$")
 _TIMES = re.compile(r"(?:\b\d{1,2} ?[x×](?: de| of| sans frais)?)$")
 # Words that name what an amount is not: "Non-members", "Price (excl. delivery)".
-_DENIED = re.compile(r"\bnon[- ]?members?\b|\((?:ex|in)[ck]l\S* (?:delivery|shipping|versand)\w*\)")
+_DENIED = re.compile(
+    r"\bnon[- ]?members?\b|\((?:ex|in)[ck]l\S* (?:delivery|shipping|versand)\w*\)"
+    r"|\b(?:without|ohne|sans|sin|senza|zonder|bez|без) (?!vat|mwst|iva|dph|ндс|ддс|пдв|p[dv])\S+"
+)
 _MODIFIED = re.compile(r"\b(?:has|with|no|show|text(?! strike| line)|font|w|h) \w+")
 _PERCENT = re.compile(r"(\d{1,2})(?:[.,]\d+)? ?%")
 _BADGE = re.compile(
@@ -57,25 +61,30 @@ def label_mentions(mentions: list[Mention], text: Text, around: Surroundings) ->
     """Labels mentions, which must be in the page's order."""
     used = {index for mention in mentions for index in range(mention.first, mention.last + 1)}
     cards = _in_cards(mentions, around)
+    own = [m for m in mentions if not (m.element.region or m in cards)]
+    # Style sheets matter only where they may tell two amounts apart.
+    for mention in own[:_STYLED_MAX] if len({m.amount for m in own}) > 1 else ():
+        around.apply_styles(mention.element)
     for mention in mentions:
         element = mention.element
         if element.region or mention in cards:
             mention.label = "other" if element.region == "chrome" else "related"
         elif element.struck:
-            mention.label = "list"
+            mention.label, mention.labelled_by = "list", "markup"
         else:
-            before, after = _beside(mention, text, around, used)
+            before, after = words_beside(mention, text, around, used)
             before = _column_heading(element) or before
             mention.caption = before
             mention.taxed = bool(PAGE["taxed"].search(f"{before[-12:]} {after[:25]}"))
-            worded, classed = _by_words(mention, before, after), _by_class(element)
+            worded, classed = by_words(mention, before, after), by_class(element)
             mention.label = worded or classed or "current"
-            if worded and not classed and not _by_words(mention, "", after):
+            mention.labelled_by = "words" if worded else "class" if classed else ""
+            if worded and not classed and not by_words(mention, "", after):
                 mention.doubtful = _is_doubtful(mention, text, around)
-    _mark_lookalikes(mentions)
-    _mark_ranges(mentions, text)
-    _compare_neighbours(mentions, text, around)
-    _mark_taxed(mentions)
+    mark_lookalikes(mentions)
+    mark_ranges(mentions, text)
+    compare_neighbours(mentions, text)
+    mark_taxed(mentions)
     _mark_explained(mentions)
     _mark_related_sections(mentions)
 
@@ -84,14 +93,16 @@ def _is_doubtful(mention: Mention, text: Text, around: Surroundings) -> bool:
     """Whether the words before an amount may be a badge of their own, or just name the price."""
     if mention.label == "list" and PAGE["nominal"].search(mention.caption):
         return True
-    if mention.before or not mention.caption or _leads_on(mention.caption):
+    if mention.before or not mention.caption or leads_on(mention.caption):
         return False
     apart = around.of(text.nodes[mention.first - 1]).lineage(2)
     is_line = any(e.tag in BLOCKS and e not in mention.element.lineage(4) for e in apart)
     return is_line and mention.label in ("list", "saving", "shipping", "extra")
 
 
-def _beside(mention: Mention, text: Text, around: Surroundings, used: set[int]) -> tuple[str, str]:
+def words_beside(
+    mention: Mention, text: Text, around: Surroundings, used: set[int]
+) -> tuple[str, str]:
     """The words on each side: in its own text, or else in a close piece that is only a caption."""
 
     def steps(index: int) -> int:
@@ -116,7 +127,7 @@ def _beside(mention: Mention, text: Text, around: Surroundings, used: set[int]) 
             return ""  # it is the caption of the amount on its other side
         if index < mention.first:
             # A badge such as "Save 20%" or "Free delivery" is complete without the amount.
-            if _BADGE.search(words) and not _leads_on(words):
+            if _BADGE.search(words) and not leads_on(words):
                 return ""
             return words if len(words) < 30 or words.endswith(":") or steps(index) <= 1 else ""
         if words.startswith("/") or AFTER["pre-tax"].begins(fold(words).lstrip("(")):
@@ -142,7 +153,7 @@ def _beside(mention: Mention, text: Text, around: Surroundings, used: set[int]) 
     return fold(before), fold(after).lstrip("*( ")
 
 
-def _leads_on(words: str) -> bool:
+def leads_on(words: str) -> bool:
     last = fold(words).rpartition(" ")[2]
     return words.endswith(":") or bool(_TIMES.search(words)) or PAGE["leads_on"].fills(last)
 
@@ -163,7 +174,7 @@ def _column_heading(element: Element) -> str:
     return fold(tidy(heading.text()[:80])) if heading is not None else ""
 
 
-def _by_words(mention: Mention, before: str, after: str) -> str | None:
+def by_words(mention: Mention, before: str, after: str) -> str | None:
     if _PER_UNIT.match(after):
         return "unit"
     if _TIMES.search(before) or re.match(r"[x×] ?(?!1\b)\d", after):
@@ -178,7 +189,7 @@ def _by_words(mention: Mention, before: str, after: str) -> str | None:
     if after and not (mention.followed and _only_introduces(after)):
         for label, phrases in AFTER.items():
             anywhere = label in ("member", "coupon") and len(after) < 70
-            if phrases.search(after[:30]) if anywhere else phrases.begins(after):
+            if phrases.search(_DENIED.sub("", after)[:30]) if anywhere else phrases.begins(after):
                 return label
     if before:
         # The phrase nearest to the amount describes it: "Was $20, now $15".
@@ -198,7 +209,7 @@ def _only_introduces(words: str) -> bool:
     return words.endswith(":") or any(BEFORE[label].fills(words.strip("() ")) for label in labels)
 
 
-def _by_class(element: Element) -> str | None:
+def by_class(element: Element) -> str | None:
     """The nearest element that says anything decides, since a wrapper may hold several prices."""
     for level, each in enumerate(element.lineage(4)):
         words = _MODIFIED.sub("", each.words)
@@ -214,7 +225,7 @@ def _by_class(element: Element) -> str | None:
     return None
 
 
-def _mark_lookalikes(mentions: list[Mention]) -> None:
+def mark_lookalikes(mentions: list[Mention]) -> None:
     """Beside real money, "10 ft" is not forints and "R5" is not rand."""
     current = [mention for mention in mentions if mention.label == "current" and mention.mark]
     doubtful = [m for m in current if (m.mark or "").lower() in _ALSO_UNITS]
@@ -224,7 +235,7 @@ def _mark_lookalikes(mentions: list[Mention]) -> None:
                 mention.label = "other"
 
 
-def _mark_ranges(mentions: list[Mention], text: Text) -> None:
+def mark_ranges(mentions: list[Mention], text: Text) -> None:
     for earlier, later in pairwise(mentions):
         between = "".join(text.pieces[earlier.last + 1 : later.first]).strip() or later.before
         rises = earlier.amount < later.amount and later.first - earlier.last <= 2
@@ -232,7 +243,7 @@ def _mark_ranges(mentions: list[Mention], text: Text) -> None:
             earlier.label, later.label = "from", "other"
 
 
-def _compare_neighbours(mentions: list[Mention], text: Text, around: Surroundings) -> None:
+def compare_neighbours(mentions: list[Mention], text: Text) -> None:
     """Settles what only a second amount can: a "regular" price is the price unless undercut."""
     prices = [m for m in mentions if m.label in ("current", "regular") and m.amount]
     for earlier, later in pairwise([m for m in prices if not m.element.hidden]):
@@ -247,7 +258,6 @@ def _compare_neighbours(mentions: list[Mention], text: Text, around: Surrounding
         if lone_pair and 2 < cut < 75:
             low.undercuts = True
             stated |= _is_named_sale(low) and not _is_named_sale(high)
-        stated = stated or around.is_struck_by_style(high.element)
         if stated or (high.label == "regular" and low.label == "current" and cut < 85):
             for twin in prices:
                 if twin.amount == high.amount and abs(twin.first - high.first) <= 4:
@@ -257,7 +267,7 @@ def _compare_neighbours(mentions: list[Mention], text: Text, around: Surrounding
             mention.label = "current"
 
 
-def _mark_taxed(mentions: list[Mention]) -> None:
+def mark_taxed(mentions: list[Mention]) -> None:
     """Two amounts that differ by a rate of tax, of which the higher is said to include it."""
     prices = [m for m in mentions if m.label in ("current", "pre-tax", "unit") and m.mark]
     for earlier, later in pairwise(m for m in prices if not m.element.hidden):
@@ -332,14 +342,18 @@ def _is_card(box: Element, around: Surroundings, alone: bool) -> bool:
 
 def _mark_related_sections(mentions: list[Mention]) -> None:
     """Amounts in a section headed "You may also like" belong to other products."""
-    verdicts: dict[Element, bool] = {}
     for mention in mentions:
-        if mention.label in ("current", "from"):
-            for box in mention.element.lineage(12)[1:]:
-                if box not in verdicts:
-                    verdicts[box] = bool(PAGE["related"].search(_heading_of(box)))
-                if verdicts[box]:
-                    mention.label = "related"
+        if mention.label in ("current", "from") and in_related_section(mention.element):
+            mention.label = "related"
+
+
+def in_related_section(element: Element) -> bool:
+    for box in element.lineage(12)[1:]:
+        if box.is_related_section is None:
+            box.is_related_section = bool(PAGE["related"].search(_heading_of(box)))
+        if box.is_related_section:
+            return True
+    return False
 
 
 def _heading_of(box: Element) -> str:

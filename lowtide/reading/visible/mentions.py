@@ -26,10 +26,11 @@ _MENTIONS_MAX = 60
 _NAMING = ("class", "id", "itemprop", "data-testid")
 _DIGIT = re.compile(r"\d")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[ .,]\d{3})+|\d+)[.,]?$")
-_CENTS_CLASS = re.compile(rf"cent|decimal|fraction|\bsup|{PRICE_WORD.pattern}")
+_CENTS_CLASS = re.compile(rf"cent|decimal|fraction|\bsup|align top|{PRICE_WORD.pattern}")
 _COUNT_CLASS = re.compile(r"review|rating|\bcount|percent|quantity|qty")
 _LEADING_GROUP = re.compile(r"\D{0,4}\d{1,3}(?:[ .,]\d{3})*[.,]?")
 _NEXT_GROUP = re.compile(r"[.,]?\d{3}(?!\d).{0,12}")
+_WITH_CENTS = re.compile(r"[\d.,]+[.,]\d\d")
 _EURO_CENTS = re.compile(r"\d[\d ]*€ ?\d\d")
 _CENTS = re.compile(r"[.,]? ?(\d\d)(?![\d.,%])(.{0,8})|[.,](\d\d\d)\b(.{0,8})")
 
@@ -54,7 +55,7 @@ class Mention:
     followed: bool = False  # by another amount in its own text
     doubtful: bool = False  # the words that gave its label may not be about it
     undercuts: bool = False  # it stands right beside a higher amount
-    score: float = 0
+    labelled_by: str = ""  # "markup", "words" or "class"; empty if by its place or its neighbours
 
     @property
     def in_price_element(self) -> bool:
@@ -75,14 +76,17 @@ def find_mentions(
         if len(piece) > 2000 or len(piece := tidy(piece)) > _PIECE_LENGTH_MAX:
             continue
         first = last = index
-        if len(piece) < 30 and (piece[0].isdigit() or piece.rstrip(".,")[-1].isdigit()):
+        if len(piece) == 1 and (spelled := _spelled_out(text, around, index)):
+            piece, first, last = spelled
+        elif len(piece) < 30 and (piece[0].isdigit() or piece.rstrip(".,")[-1].isdigit()):
             piece, first, last = _joined(text, around, index, piece, taken)
         # Only a short text can be a number alone, and most longer ones have no mark.
         found = list(amounts_in(piece, market, marked_only=not bare and len(piece) > 30))
         marked = [written for written in found if written.mark]
         if not marked and not (found and (bare or len(piece.strip("*.,-– ")) <= found[0].end)):
             continue
-        if not marked and not bare and not _is_called_price(piece, found[0], text, last):
+        is_split = last > first and _WITH_CENTS.fullmatch(piece)
+        if not (marked or bare or is_split or _is_called_price(piece, found[0], text, last)):
             continue
         element, found = around.of(text.nodes[index]), marked or found[:1]
         for n, written in enumerate(found):
@@ -137,6 +141,27 @@ def _are_one_number(left: Element, right: Element) -> bool:
     alike = left.parent is right.parent and (left.tag, left.classes) == (right.tag, right.classes)
     box = left if left is right else left.parent if alike and left.tag == "span" else None
     return box is not None and len(box.node.text(strip=True)) <= 20
+
+
+def _spelled_out(text: Text, around: Surroundings, index: int) -> tuple[str, int, int] | None:
+    """An amount with an element for each character, as rolling counters have."""
+    if len("".join(text.pieces[index + 1 : index + 2]).strip()) != 1:
+        return None
+    box = around.of(text.nodes[index]).parent
+
+    def belongs(position: int) -> bool:
+        piece = text.pieces[position].strip() if 0 <= position < len(text.pieces) else ""
+        if not (is_mark(piece) or (len(piece) == 1 and piece in "0123456789.,")):
+            return False
+        element = around.of(text.nodes[position])
+        return element.parent is box and element.tag not in (*BLOCKS, "a", "button")
+
+    first, last = index - belongs(index - 1), index
+    while last < index + 14 and belongs(last + 1):
+        last += 1
+    whole = "".join(piece.strip() for piece in text.pieces[first : last + 1])
+    is_money = sum(map(str.isdigit, whole)) > 1 and not whole.isdigit() and belongs(index)
+    return (whole, first, last) if is_money else None
 
 
 def _joined(

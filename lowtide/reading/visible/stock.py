@@ -1,11 +1,13 @@
 """Reads stock from the buy button and the notices around it."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.declared.claims import availability_of
 from lowtide.reading.model import Availability
+from lowtide.reading.visible.labels import in_related_section
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import (
@@ -15,15 +17,22 @@ from lowtide.reading.words import (
     IN_STOCK,
     NEGATION,
     NOT_ABOUT_STOCK,
+    PAGE,
     SOLD_OUT,
     fold,
 )
 
 _BUY_CLASS = re.compile(r"add ?to ?(?:cart|bag|basket)|\bbuy\b|\batc\b")
+_CART_CONTROLS = (
+    'form[action*="cart/add"] button[type=submit], a[href*="cart/add"], button[name=add], '
+    "button[name=add-to-cart], button.add-to-cart, button#add-to-cart, button#button-cart"
+)
 _NONE = re.compile(r" ?:\s*(?:0(?: \w+\.?)?|no|nein|non|nee|nej|nie|ne|нет)")
 _STATUS_CLASS = re.compile(r"stock|availab|inventory")
 # Themes ship a notice for each state and let a style sheet show one.
 _ONE_STATE_CLASS = re.compile(r"sold ?out|out ?of ?stock|unavailable|\boos\b|badge|notify|error")
+_BADGE_CLASS = re.compile(r"badge|swatch|ribbon|sticker")
+_FOOTNOTE_CLASS = re.compile(r"footnote|disclaimer|legal|terms|faq|fine ?print|description")
 
 
 @dataclass(slots=True)
@@ -35,13 +44,14 @@ class Signs:
     in_stock: list[int] = field(default_factory=list)
     sold_out: list[int] = field(default_factory=list)
     firmly_sold_out: list[int] = field(default_factory=list)  # believed beside a live button
+    badges: list[int] = field(default_factory=list)  # sold out, if a style sheet shows them
     discontinued: list[int] = field(default_factory=list)
 
     @property
     def buttons(self) -> list[int]:
         return sorted(self.live_buttons + self.dead_buttons)
 
-    def within(self, zone: range) -> "Signs":
+    def within(self, zone: Container[int]) -> "Signs":
         return Signs(*([i for i in getattr(self, name) if i in zone] for name in self.__slots__))
 
 
@@ -60,9 +70,35 @@ def find_signs(text: Text, around: Surroundings, indexes: list[int], title: int)
             element = around.of(text.nodes[index])
             if piece.endswith(":"):
                 piece += fold(" ".join(["", *text.pieces[index + 1 : index + 2]])[:40].rstrip())
-            if not element.hidden and element.region in (None, "link"):
+            is_own = element.region in (None, "link") and not in_related_section(element)
+            if is_own and not element.hidden:
                 _note(signs, index, piece, element)
+    if signs.sold_out:
+        # Themes ship the notice and the button together, and hide one of them.
+        elements = {i: around.of(text.nodes[i]) for i in signs.sold_out + signs.buttons}
+        for element in elements.values():
+            around.apply_styles(element)
+        signs = signs.within({i for i in indexes if i not in elements or not elements[i].hidden})
+    if signs.sold_out and not signs.buttons:
+        _note_unworded_button(signs, text, around, [i for i in indexes if 0 < i - title < 80])
     return signs
+
+
+def _note_unworded_button(
+    signs: Signs, text: Text, around: Surroundings, indexes: list[int]
+) -> None:
+    """A control that leads to the cart is a buy button in any words but those for sold out."""
+    if not indexes:
+        return
+    for node in around.page.tree.css(_CART_CONTROLS)[:8]:
+        span = text.span_of(node)
+        if span and indexes[0] <= span[0] <= indexes[-1]:
+            words = fold(" ".join(text.pieces[span.start : span.stop])[:200].strip())
+            element = around.of(text.nodes[span[0]])
+            is_own = element.region in (None, "link") and not in_related_section(element)
+            if is_own and len(words) > 2 and not (element.hidden or _says_sold_out(words)):
+                (signs.dead_buttons if element.disabled else signs.live_buttons).append(span[0])
+                return
 
 
 def _note(signs: Signs, index: int, piece: str, element: Element) -> None:
@@ -78,10 +114,14 @@ def _note(signs: Signs, index: int, piece: str, element: Element) -> None:
         if IN_STOCK.search(piece):
             signs.in_stock.append(index)
         return
+    if _is_footnote(piece, element):
+        return
     signs.sold_out.append(index)
+    if any(_BADGE_CLASS.search(each.words) for each in element.lineage(2)):
+        signs.badges.append(index)
     if element.in_control and any(_BUY_CLASS.search(each.words) for each in element.lineage(3)):
         signs.dead_buttons.append(index)
-    if _is_status_line(element):
+    if _is_status_line(element, piece):
         signs.firmly_sold_out.append(index)
     if DISCONTINUED.search(piece):
         signs.discontinued.append(index)
@@ -106,18 +146,27 @@ def _is_about_something_else(piece: str) -> bool:
     return not (IN_STOCK.begins(piece) and other.start() > 8)
 
 
-def _is_status_line(element: Element) -> bool:
+def _is_footnote(piece: str, element: Element) -> bool:
+    """Small print about what may be sold out, or what happens then."""
+    if piece.startswith(("*", "†")) or PAGE["hypothesis"].search(piece):
+        return True
+    return len(piece) > 30 and any(_FOOTNOTE_CLASS.search(e.words) for e in element.lineage(3))
+
+
+def _is_status_line(element: Element, piece: str) -> bool:
     """Whether an element is the one line that tells the stock, whatever that is."""
     names = [each.words for each in element.lineage(3)]
     if element.in_control or any(map(_ONE_STATE_CLASS.search, names)):
         return False
-    is_plain = element.tag == "p" and not element.words
+    is_plain = element.tag == "p" and not element.words and len(piece) < 45
     return is_plain or any(map(_STATUS_CLASS.search, names[:2]))
 
 
 def weigh(signs: Signs, declared: Availability | None) -> tuple[Availability | None, int | None]:
     """The stock state, and the piece that settled it if metadata did not."""
-    if signs.sold_out and not signs.live_buttons:
+    # Themes ship the badge on every page, so alone it does not overrule what the page declares.
+    only_badges = declared == "in_stock" and signs.sold_out == signs.badges and not signs.buttons
+    if signs.sold_out and not signs.live_buttons and not only_badges:
         if not signs.in_stock or signs.sold_out[0] < signs.in_stock[0] or signs.dead_buttons:
             return "out_of_stock", signs.sold_out[0]
     elif signs.firmly_sold_out and not signs.in_stock:

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
 from lowtide.reading.parsing.page import Page, ancestors
+from lowtide.reading.visible.styles import Styles
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[a-z]+")
@@ -25,7 +26,6 @@ _RELATED = re.compile(
     r"|also|bought together|fbt|sponsored|suggest\w*|complementary|product (?:card|tile|miniature)"
     r"|add ?ons?|reviews|comparison)\b"
 )
-_LONE_CLASS = re.compile(r"(?:^|[,{/])\s*\.([\w-]+)\s*(?=,|$)")
 _PICKER = re.compile(r"\b(?:swatch\w*|sizes?|option|picker|tooltip)\b")
 
 
@@ -46,6 +46,7 @@ class Element:
     in_picker: bool = False
     in_control: bool = False
     region: str | None = None  # "chrome", "related" or "link" if it is not about the product
+    is_related_section: bool | None = None  # by its heading; None until someone has looked
 
     def lineage(self, levels: int) -> list["Element"]:
         """Itself and its nearest ancestors, short of any that also holds the title."""
@@ -75,6 +76,8 @@ class Element:
 class Surroundings:
     def __init__(self, page: Page, titles: list[LexborNode]) -> None:
         self.page = page
+        self._styles = Styles(page)
+        self._styled: set[Element] = set()
         self._elements: dict[int, Element] = {}
         around = [node for title in titles for node in ancestors(title)]
         self._around_title = {node.mem_id for node in around}
@@ -95,18 +98,13 @@ class Surroundings:
         assert element is not None
         return element
 
-    def is_struck_by_style(self, element: Element) -> bool:
-        """Generated class names say nothing, but their rules are usually in the page."""
-        return any(self._striking.intersection(each.classes.split()) for each in element.lineage(2))
-
-    @cached_property
-    def _striking(self) -> set[str]:
-        found = set()
-        rules = "".join(node.text() for node in self.page.by_tag["style"][:200])
-        for before in rules.split("line-through", 200)[:-1]:
-            selectors = before[-2000:].rpartition("{")[0].rpartition("}")[2]
-            found.update(_LONE_CLASS.findall(selectors))
-        return found
+    def apply_styles(self, element: Element) -> None:
+        """Adds what the page's style sheets say, which is too slow to do for every element."""
+        for each in reversed(element.lineage(8)):
+            if each.parent is not None and each not in self._styled:
+                self._styled.add(each)
+                each.hidden = each.hidden or each.parent.hidden or self._styles.hides(each.node)
+                each.struck = each.struck or each.parent.struck or self._styles.strikes(each.node)
 
     def _describe(self, node: LexborNode, parent: Element | None) -> Element:
         attributes, tag = node.attributes, node.tag or ""

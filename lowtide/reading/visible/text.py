@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from selectolax.lexbor import LexborNode
 
+from lowtide.reading.amounts import amounts_in, tidy
 from lowtide.reading.model import Landmark
 from lowtide.reading.parsing.limits import within_depth
 from lowtide.reading.parsing.page import UNSEEN_TAGS, Page, ancestors
@@ -51,7 +52,10 @@ class Text:
         needle = ">" * piece.startswith(run) + run
         if piece == run or (piece.endswith(run) and not piece.startswith(run)):
             needle += "<" * (index + 1 < len(self.pieces))
-        alike = [n for n, each in enumerate(self.pieces) if each == piece and not self._is_label(n)]
+        same = [self.pieces.index(piece)]
+        for _ in range(self.pieces.count(piece) - 1):
+            same.append(self.pieces.index(piece, same[-1] + 1))
+        alike = [n for n in same if not self._is_label(n)]
         return Landmark("text", needle, alike.index(index), len(alike), piece)
 
     def titles(self, names: list[set[str]]) -> list[int]:
@@ -118,11 +122,19 @@ class Text:
 
 
 def _prune(page: Page) -> None:
-    """Detaches what is never about the product, and gives input buttons their label as text."""
+    """Detaches what is never about the product, and gives controls the text that they show."""
     for node in page.by_tag["input"][:1000]:
         is_button = node.attrs.get("type") in ("submit", "button", "image")
         if is_button and (label := node.attrs.get("value") or node.attrs.get("alt")):
             node.insert_child(label)
+    for node in page.by_tag["select"][:30]:
+        option = node.css_first("option[selected]") or node.css_first("option")
+        words = tidy(option.text()[:140]) if option else ""
+        if any(amounts_in(words, page.market, marked_only=True)):
+            shown = page.tree.create_node("label")
+            shown.attrs["class"] = "selected"
+            shown.insert_child(words)
+            node.insert_before(shown)
     unseen = [node for tag in UNSEEN_TAGS for node in page.by_tag[tag]]
     # Menus hold thousands of nodes, but an unclosed one can also hold the whole page.
     if page.headings:

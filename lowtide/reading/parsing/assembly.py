@@ -1,0 +1,37 @@
+"""Puts markup where a browser would show it: shadow roots, and parts that were streamed later."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
+
+_TEMPLATE = re.compile(rb"<(/?)template\b([^<>]{0,300})>")
+_STREAMED_MAX = 40
+
+
+def with_shadow_roots_open(html: bytes) -> bytes:
+    """The parser keeps a template's content out of the tree, so a shadow root loses its tags."""
+    if find(html, b"<template shadowroot") < 0:
+        return html
+    are_roots: list[bool] = []
+
+    def kept(tag: re.Match[bytes]) -> bytes:
+        if tag[1]:
+            return b"" if are_roots and are_roots.pop() else tag[0]
+        are_roots.append(b"shadowroot" in tag[2])
+        return b"" if are_roots[-1] else tag[0]
+
+    return _TEMPLATE.sub(kept, html)
+
+
+def place_streamed(tree: LexborHTMLParser, html: bytes) -> None:
+    """React sends a late part as a hidden "S:1", which a script moves to "B:1" or "P:1"."""
+    if find(html, b'<div hidden id="S:') < 0:
+        return
+    for part in tree.css('div[hidden][id^="S:"]')[:_STREAMED_MAX]:
+        number = (part.id or "")[2:]
+        selector = f'template[id="B:{number}"], template[id="P:{number}"]'
+        if number.isalnum() and (slot := tree.css_first(selector)) and not part.css_first(selector):
+            del part.attrs["hidden"]
+            slot.insert_before(part)
+            part.decompose(recursive=False)

@@ -1,0 +1,1 @@
+"""Gives every amount on a page a probability of being its price."""

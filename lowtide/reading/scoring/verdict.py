@@ -1,0 +1,62 @@
+"""Answers with the likeliest amount if it clearly leads, and says what disagrees with it."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from lowtide.reading.declared.claims import DeclaredOffer
+from lowtide.reading.scoring.features import explains, is_firm
+from lowtide.reading.scoring.options import Option
+from lowtide.reading.scoring.scorer import SURE
+from lowtide.reading.visible.mentions import Mention
+from lowtide.reading.visible.view import View
+
+# Labels which tell why the metadata gives another amount than the price.
+_EXPLAINING = ("list", "member", "coupon", "pre-tax", "used", "instalment")
+
+
+@dataclass(slots=True)
+class Verdict:
+    amount: Decimal | None
+    reason: str
+    mention: Mention | None = None  # where the page shows the price
+    offers: list[DeclaredOffer] = field(default_factory=list)  # the declared offers that give it
+    conflict: bool = False
+    unsure: bool = False  # the page likely has a price, but no amount clearly leads
+
+
+def decide(ranked: list[Option], view: View) -> Verdict:
+    if ranked and ranked[0].probability >= SURE:
+        return _answer(ranked[0], ranked[1:])
+    if sum(option.probability for option in ranked) >= 0.5:
+        return Verdict(None, "no amount on the page is clearly this product's price", unsure=True)
+    if view.withholds_price():
+        return Verdict(None, "the shop gives the price only on request")
+    return Verdict(None, "the page shows no price for a new item that anyone can buy")
+
+
+def _answer(winner: Option, others: list[Option]) -> Verdict:
+    shown, offers = winner.shown, winner.offers
+    disputing = [option for option in others if any(map(is_firm, option.offers))]
+    if shown and offers:
+        return Verdict(winner.amount, "shown on the page and declared by it", shown, offers)
+    if shown and disputing:
+        reason = "shown as the price, though the metadata gives another"
+        conflict = not any(_is_explained(option, shown) for option in disputing)
+        return Verdict(winner.amount, reason, shown, conflict=conflict)
+    if shown:
+        return Verdict(winner.amount, "the price shown by the title and buy button", shown)
+    if any(offer.selected for offer in offers):
+        # Scripts switch the variant after loading, so the page may still show the default one.
+        return Verdict(
+            winner.amount, "declared for the variant that the link selects", None, offers
+        )
+    signals = {offer.evidence.signal for offer in offers}
+    opposed = {o.evidence.signal for option in disputing for o in option.offers} - signals
+    is_contradicted = any(option.shown and option.probability > 0.05 for option in others)
+    conflict = is_contradicted or (len(signals) == 1 and bool(opposed))
+    return Verdict(winner.amount, "declared by the page", None, offers, conflict)
+
+
+def _is_explained(declared: Option, shown: Mention) -> bool:
+    labelled = (m.label in _EXPLAINING and not m.element.hidden for m in declared.mentions)
+    return any(labelled) or any(explains(shown, offer) for offer in declared.offers)

@@ -1,0 +1,1 @@
+"""Fits the weights with which the page reader scores amounts."""
