@@ -1,7 +1,12 @@
 // The panel on a shop's page: a small summary that opens into the chart and the alerts.
 
-import { chart, sparkline } from "./chart.js";
+import { session } from "./app/lib/api.js";
+import { ago } from "./app/lib/format.js";
+import { verdict } from "./app/parts/verdict.js";
+import { historyOf, otherShops } from "./insight.js";
+import { alertLine, liveAlerts } from "./own-alerts.js";
 import { ask, make, sentence } from "./shared.js";
+import { sparkline } from "./sparkline.js";
 
 const FIRST_FETCH_LOOKS = 12;
 const REPORT_LANDS_MS = 3000;
@@ -9,6 +14,7 @@ const PERCENTS_OFF = [5, 10, 20];
 const POINTING = "Click the price on the page.";
 
 const state = { open: location.hash === "#open", sight: null, busy: "", problem: "" };
+let refreshes = 0; // a slow answer must not replace a newer one
 
 const button = (text, className, onclick) =>
   make("button", { type: "button", className, onclick, disabled: Boolean(state.busy) }, text);
@@ -23,13 +29,12 @@ function money(cents) {
   return new Intl.NumberFormat(undefined, options).format(amount(cents));
 }
 
-function ago(time) {
-  const minutes = Math.round((Date.now() - Date.parse(time)) / 60_000);
-  const words = new Intl.RelativeTimeFormat("en");
-  if (minutes < 1) return "just now";
-  if (minutes < 90) return words.format(-minutes, "minute");
-  if (minutes < 48 * 60) return words.format(-Math.round(minutes / 60), "hour");
-  return words.format(-Math.round(minutes / 1440), "day");
+// Every page gets the summary. The rest costs the server more, so it waits for the panel to open.
+async function look() {
+  const sight = await ask("look");
+  const details = state.open && sight.product?.last_checked ? await ask("details") : null;
+  if (details) session.minor_digits = details.minor_digits;
+  return { ...sight, details };
 }
 
 async function act(busy, work) {
@@ -37,9 +42,14 @@ async function act(busy, work) {
   draw();
   try {
     await work();
-    state.sight = await ask("look");
   } catch (error) {
     state.problem = sentence(error.message);
+  }
+  // Also after a refusal, whose cause may be a change that was made elsewhere.
+  try {
+    state.sight = await look();
+  } catch (error) {
+    state.problem ||= sentence(error.message);
   }
   state.busy = "";
   draw();
@@ -65,6 +75,10 @@ const track = () =>
       if (product?.last_checked || product?.problem) return;
     }
   });
+
+const changeAlert = (type, fields) => state.busy || act("Saving…", () => ask(type, fields));
+
+const chooseRange = (range) => ask("range", { range }).then(refresh);
 
 const send = () => act("Sending this page…", () => ask("send"));
 
@@ -92,9 +106,10 @@ const point = () =>
 
 // Drawing again would lose the focus and whatever was typed, so it waits for a change.
 async function refresh() {
-  const before = JSON.stringify([state.sight, state.problem]);
+  const [before, own] = [JSON.stringify([state.sight, state.problem]), ++refreshes];
   try {
-    Object.assign(state, { sight: await ask("look"), problem: "" });
+    const sight = await look();
+    if (own === refreshes) Object.assign(state, { sight, problem: "" });
   } catch (error) {
     state.problem = sentence(error.message);
   }
@@ -131,11 +146,6 @@ function figures(product) {
   );
 }
 
-function alertWords({ wording, state: now, paused, ...amounts }) {
-  const when = wording.replace(/{(\w+_cents)}/g, (_, field) => money(amounts[field]));
-  return `Alert ${paused ? "paused" : now === "fired" ? "sent" : "set"}: ${when}`;
-}
-
 function alerts(product) {
   const price = product.confirmed_cents;
   const choices = [];
@@ -162,7 +172,6 @@ function alerts(product) {
     make("h2", {}, "Tell me at"),
     make("div", { className: "row" }, ...choices),
     product.currency && make("form", { className: "row", onsubmit }, field, submit),
-    ...state.sight.alerts.map((alert) => note(alertWords(alert), "note set")),
   ];
 }
 
@@ -179,7 +188,7 @@ function sending(product) {
 }
 
 function details() {
-  const { product, history, server } = state.sight ?? {};
+  const { product, details: more, range, server } = state.sight ?? {};
   if (!state.sight) return [];
   // The panel shrinks, so that it hides little of the page.
   if (state.busy === POINTING) return [make("button", { onclick: () => ask("unpoint") }, "Cancel")];
@@ -191,11 +200,14 @@ function details() {
     return [...sending(product), !product.problem && button("Ask it to fetch", "", track)];
   }
   const href = `${server}/app/products/${product.product_id}`;
+  const own = more ? liveAlerts(more) : [];
   return [
     make("h1", {}, make("a", { href, target: "_blank", rel: "noreferrer" }, product.title ?? product.url)),
     figures(product),
-    chart(history.segments, money),
+    ...(more ? [verdict(more.product), ...historyOf(more, own, range, chooseRange)] : []),
+    ...(more ? otherShops(more.elsewhere) : []),
     ...alerts(product),
+    ...own.map((alert) => alertLine(alert, changeAlert, resize)),
     product.chosen_for === "you" && note("Your alerts follow the price that you pointed at."),
     button("Wrong price?", "", point),
     ...(product.private || product.problem ? sending(product) : []),
@@ -218,9 +230,15 @@ function card() {
 function draw() {
   // A server that is away must not put an error on every page that the person opens.
   if (!state.open && !state.sight) return;
-  const content = state.open ? card() : summary();
-  document.body.replaceChildren(content);
-  const { width, height } = content.getBoundingClientRect();
+  const [focused, scrolled] = [document.activeElement?.id, scrollY];
+  document.body.replaceChildren(state.open ? card() : summary());
+  document.getElementById(focused)?.focus();
+  scrollTo(0, scrolled);
+  resize();
+}
+
+function resize() {
+  const { width, height } = document.body.firstChild.getBoundingClientRect();
   ask("size", { width: Math.ceil(width), height: Math.ceil(height) });
 }
 

@@ -6,7 +6,7 @@ const SCRIPTS = ["clip.js", "content.js"];
 const TIMEOUT_MS = 25_000;
 const MARKS_KEPT_MS = 3_600_000;
 
-const stored = () => api.storage.local.get({ server: "", token: "", shops: [], reporting: true });
+const stored = () => api.storage.local.get({ server: "", token: "", shops: [], reporting: true, range: "1y" });
 
 async function call(name, body) {
   const { server, token } = await stored();
@@ -114,10 +114,15 @@ const page = {
 const toPage = (tab, message) => api.tabs.sendMessage(tab.id, message, { frameId: 0 });
 const panel = {
   async look(_, { url }) {
-    return { ...(await call("look", { url })), server: (await stored()).server };
+    const { server, range } = await stored();
+    return { ...(await call("look", { url })), server, range };
   },
   track: (_, { url }) => call("tracking", { url }),
   alert: ({ alert }) => call("alerts", alert),
+  details: async (_, { url }) => call("details", { url, range: (await stored()).range }),
+  range: ({ range }) => api.storage.local.set({ range }),
+  editAlert: ({ changes }, { url }) => call("alerts/edit", { ...changes, url }),
+  deleteAlert: ({ alert_id }, { url }) => call("alerts/delete", { alert_id, url }),
   async send(_, tab) {
     await call("pages", { url: tab.url, html: await toPage(tab, { type: "whole" }) });
   },

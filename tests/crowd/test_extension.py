@@ -6,6 +6,8 @@ import json
 import os
 import subprocess
 import zipfile
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,8 @@ from aiohttp import web
 
 from gateway.api.crowd.download import packed
 from tests.crowd.browser import expect, needs_chromium, paired_browser, visit
-from tests.support.fixtures import inbox_of, shown
-from tests.support.site import Site, product_page
+from tests.support.fixtures import inbox_of, shown, track
+from tests.support.site import Site, product_page, sell_coffee
 
 # Only a report can bring a second fetch.
 CALM = 'requests_per_second = 100\nmin_interval = "1h"'
@@ -49,7 +51,7 @@ async def test_pair_see_the_chart_set_an_alert_and_hear_of_one_drop(start, shop,
 
         page, panel = await visit(popup, url)
         await panel.get_by_role("button", name="All-time low $89.99").click()
-        await expect(panel.get_by_role("img", name="Price history")).to_be_visible()
+        await expect(panel.get_by_role("slider", name="Price history")).to_be_visible()
         await expect(panel.get_by_role("heading", level=1)).to_have_text(title)
         await panel.get_by_role("button", name="10% off").click()
         await expect(panel.get_by_text("Alert set: $80.99 or less")).to_be_visible()
@@ -121,6 +123,55 @@ async def test_a_blocked_shop_gives_a_private_product(start, shop, tmp_path):
     for stranger in (bob, server.admin):
         assert (await stranger.call("GET", f"{path}/history"))[0] == 404
         assert (await stranger.get(f"/products/lookup?url={url}"))["current_cents"] is None
+
+
+@pytest.mark.slow
+@needs_chromium
+async def test_the_panel_compares_shops_and_changes_alerts(start, shop, tmp_path):
+    server = await start(rules=CALM, top=f"[defaults]\n{CALM}")
+    ada = await server.admin.new_user("ada")
+    url = sell_coffee(shop, "/c", "20.00")
+    ladder = await track(ada, url, 1500, further_drops=True, note="for the office")
+    today = datetime.now(UTC).date()
+    past = "".join(
+        f"{url},{today - timedelta(days=ago)},{price},USD\n"
+        for ago, price in ((80, 26), (50, 28), (20, 25), (3, 22))
+    )
+    await server.admin.lines("POST", "/imports", f"url,date,price,currency\n{past}".encode())
+
+    async with Site() as rival, paired_browser(server, ada, shop, tmp_path) as popup:
+        apart = await track(ada, sell_coffee(rival, "/c", "18.00", shipping="4.50"), 900)
+        page, panel = await visit(popup, url)
+        errors = []
+        page.on("pageerror", errors.append)
+        await panel.get_by_role("button", name="All-time low").click()
+        await expect(panel.get_by_text("The lowest price yet")).to_be_visible()
+        await expect(panel.get_by_role("link", name=rival.host)).to_be_visible()
+        await expect(panel.get_by_text("$4.50 shipping · $36.00 per kg")).to_be_visible()
+        await expect(panel.locator("path.other")).to_have_count(1)
+        chart = panel.get_by_role("slider")
+        steps = await chart.get_attribute("aria-valuemax")
+        await page.set_viewport_size({"width": 900, "height": 900})
+        await page.screenshot(path=tmp_path / "panel.png")
+        await panel.get_by_role("button", name="1W").click()
+        await expect(chart).not_to_have_attribute("aria-valuemax", steps)
+
+        await panel.get_by_role("button", name="Edit").click()
+        await panel.get_by_label("Target, in USD").fill("16.50")
+        await panel.get_by_role("button", name="Save").click()
+        await expect(panel.get_by_text("Alert set: $16.50 or less")).to_be_visible()
+        edited = await ada.get(f"/alerts/{ladder['alert_id']}")
+        assert (edited["further_drops"], edited["note"]) == (True, "for the office")
+        await panel.get_by_role("button", name="Pause").click()
+        await expect(panel.get_by_text("Alert paused")).to_be_visible()
+        await panel.get_by_role("button", name="Remove").click()
+        await expect(panel.get_by_text("Alert paused")).to_have_count(0)
+        assert errors == []
+
+    install = replace(ada, key=(await ada.post("/installs"))["token"])
+    other_page = {"url": url, "alert_id": apart["alert_id"]}
+    assert (await install.call("POST", "/extension/alerts/delete", other_page))[0] == 404
+    assert [alert["alert_id"] for alert in await ada.all("alerts")] == [apart["alert_id"]]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import json
 from contextlib import AsyncExitStack
-from datetime import UTC, date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from playwright.async_api import expect
@@ -34,7 +35,8 @@ async def track(user, url, cents):
 
 async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visitor, tmp_path):
     rival, personal, unlinked, abroad, bank = shops
-    bank.routes["/rates"] = RATES.format(datetime.now(UTC).date(), "1.2")
+    today = datetime.now(UTC).date()
+    bank.routes["/rates"] = RATES.format(today, "1.2")
     rates = f'[rates]\necb = true\nurl = "{bank.url}/rates"'
     server = await start(top=f"[defaults]\n{CALM}\n{rates}", rules=CALM)
     ada, bob, page = await server.admin.new_user("ada"), server.admin, visitor.page
@@ -42,7 +44,12 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await track(bob, sell_coffee(rival, "/c", "18.00", shipping="4.50"), 1800)
     await track(bob, sell_coffee(personal, "/c?token=SECRET", "9.00"), 900)
     await track(bob, sell_coffee(unlinked, "/for/SECRET", "21.00", canonical=False), 2100)
-    install = type(bob)(bob.session, bob.url, (await bob.post("/installs"))["token"])
+    past = "".join(
+        f"{site.url}/c,{today - timedelta(days=ago)},{price},USD\n"
+        for site, ago, price in ((rival, 60, 24), (rival, 35, 19), (rival, 9, 22), (shop, 20, 23))
+    )
+    await bob.lines("POST", "/imports", f"url,date,price,currency\n{past}".encode())
+    install = replace(bob, key=(await bob.post("/installs"))["token"])
     private = {"url": sell_coffee(bank, "/c", "5.00"), "html": bank.routes["/c"]}
     await install.post("/extension/pages", private)
 
@@ -65,6 +72,8 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await visitor.sees("£11.00 at the ECB's rate")
     await expect(page.locator("path.other")).to_have_count(3)
     await visitor.audit()
+    await page.get_by_role("slider").press("Home")
+    await expect(page.locator(".tip")).to_contain_text(f"{rival.host}: $22.00")
     await page.screenshot(path=tmp_path / "desktop.png", full_page=True)
 
     await page.set_viewport_size({"width": 375, "height": 800})

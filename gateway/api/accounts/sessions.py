@@ -23,7 +23,7 @@ from lowtide.money import minor_digits
 from lowtide.times import to_datetime
 
 # A browser's own table follows CLDR, which differs from ISO 4217 for a dozen currencies.
-_UNUSUAL_DIGITS = {c.code: minor_digits(c.code) for c in Currency if minor_digits(c.code) != 2}
+UNUSUAL_DIGITS = {c.code: minor_digits(c.code) for c in Currency if minor_digits(c.code) != 2}
 
 
 class Credential(Input):
@@ -61,7 +61,7 @@ async def get_session(service: Service, request: web.Request) -> SessionView:
         caller is not None and caller.user.admin,
         service.settings.users.sign_up,
         service.url,
-        _UNUSUAL_DIGITS,
+        UNUSUAL_DIGITS,
     )
 
 

@@ -17,6 +17,13 @@ _PLACES = (
     Path(gateway.__file__).with_name("extension_files"),
     Path(gateway.__file__).parents[1] / "extension",
 )
+_APP = Path(gateway.__file__).parent / "web" / "static"
+# The panel draws with the app's own code, so that the two always agree.
+_FROM_APP = (
+    *("charts/chart.js", "charts/scales.js", "styles/chart.css"),
+    *("lib/api.js", "lib/dom.js", "lib/format.js"),
+    *("parts/icons.js", "parts/offer-words.js", "parts/verdict.js"),
+)
 
 
 @operation("GET", "/extension/{browser}.zip", access=Access.ANYONE, gives="application/zip")
@@ -44,4 +51,6 @@ def packed(browser: str) -> bytes:
         for path in sorted(folder.rglob("*")):
             if path.suffix in (".js", ".html", ".css", ".png"):
                 archive.writestr(path.relative_to(folder).as_posix(), path.read_bytes())
+        for name in _FROM_APP:
+            archive.writestr(f"app/{name}", (_APP / name).read_bytes())
     return buffer.getvalue()

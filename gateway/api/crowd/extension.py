@@ -162,7 +162,7 @@ async def alert_on_page(service: Service, request: web.Request, body: PageAlert)
 async def list_page_candidates(service: Service, request: web.Request, body: Link) -> Candidates:
     """With an install's token: the amounts that its user may point at."""
     sender = await intake_of(service).admit(request, "actions")
-    return await list_candidates(sender.as_user(), await _id_at(sender, body.url))
+    return await list_candidates(sender.as_user(), await id_at(sender, body.url))
 
 
 @operation("POST", "/extension/choice", 204, access=Access.ANYONE)
@@ -170,7 +170,7 @@ async def choose_on_page(service: Service, request: web.Request, body: PageChoic
     """With an install's token: correct a price. Even an admin's token does so only for its user."""
     sender = await intake_of(service).admit(request, "actions")
     call = sender.as_user()
-    product = await known_product(call, await _id_at(sender, body.url))
+    product = await known_product(call, await id_at(sender, body.url))
     await choose(call, product, NewChoice(body.cents), for_everyone=False)
 
 
@@ -216,7 +216,7 @@ async def _product_at(sender: Sender, url: str) -> Product | None:
     return product and await as_seen_by(sender.as_reader(), product)
 
 
-async def _id_at(sender: Sender, link: str) -> str:
+async def id_at(sender: Sender, link: str) -> str:
     product = await _product_at(sender, await product_url(sender.service, link, "url"))
     if product is None:
         raise Problem(404, "your server does not know this page yet: start tracking it first")

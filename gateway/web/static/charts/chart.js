@@ -5,6 +5,8 @@ import { fill, h, svg } from "../lib/dom.js";
 import { DAY, MINUTE, day, duration, moment } from "../lib/format.js";
 import { timeTicks, valueTicks } from "./scales.js";
 
+export const RANGES = { "1w": "1W", "1m": "1M", "3m": "3M", "1y": "1Y", all: "All" };
+
 const [TOP, BOTTOM, RIGHT] = [14, 28, 10];
 const COLOURS = 4; // further shops repeat them, dashed
 const SOURCES = {

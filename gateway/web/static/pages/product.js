@@ -33,39 +33,9 @@ import {
   table,
   when,
 } from "../parts/ui.js";
+import { verdict } from "../parts/verdict.js";
 
-const RATINGS = {
-  lowest: ["good", "down", "The lowest price yet"],
-  good: ["good", "down", "A real deal"],
-  usual: ["", "level", "About its usual price"],
-  high: ["warn", "up", "Worth waiting"],
-  unknown: ["", "info", "Too early to judge"],
-};
 const CHANGES_SHOWN = 100;
-
-function verdict(product) {
-  const soldOut = product.availability === "out_of_stock";
-  const [tone, name, title] = soldOut ? ["warn", "info", "Sold out"] : RATINGS[product.rating];
-  const young = "A verdict needs a week of history.";
-  const usual =
-    product.usual_cents && `It usually costs ${money(product.usual_cents, product.currency)}.`;
-  const reported =
-    product.confirmed_cents != null && product.confirmed_cents !== product.current_cents;
-  return h(
-    `div.verdict.${tone}`,
-    h("span.sign", icon(name)),
-    h(
-      "div",
-      h("strong", title),
-      h("p", soldOut ? usual : product.rating === "unknown" ? young : product.verdict),
-      reported &&
-        h(
-          "p",
-          `This judges the confirmed ${money(product.confirmed_cents, product.currency)}. The price shown is a shopper's report.`,
-        ),
-    ),
-  );
-}
 
 /** A new alert reaches the schedule a moment after it is saved. */
 const awaitsSchedule = ({ tier }, { tracked, alerts }) =>
@@ -155,7 +125,7 @@ function changes(product, history, refresh) {
   );
 }
 
-function ownAlerts(product, { alerts, tracked }, refresh) {
+function ownAlerts(product, { alerts, tracked }, elsewhere, refresh) {
   const line = (alert) =>
     entry(
       [ruleWords(alert), stateBadge(alert)],
@@ -169,7 +139,9 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
         .join(" · "),
       alertButtons(alert, refresh),
     );
-  const warning = "Your alerts on it are deleted. Its history is kept.";
+  const compared = elsewhere.item_id ? " Your comparison with other shops goes on." : "";
+  const warning = `Your alerts on it are deleted. Its history is kept.${compared}`;
+  const none = tracked ? "You track its price, with no alert." : "You have none on this product.";
   const path = `/products/${product.product_id}`;
   const stop = removal("Stop tracking it?", warning, "Stop tracking", path, () => go("/app/"));
   return h(
@@ -177,10 +149,7 @@ function ownAlerts(product, { alerts, tracked }, refresh) {
     h("h2", "Your alerts"),
     alerts.length
       ? h("ul", alerts.map(line))
-      : h(
-          "p.soft",
-          tracked ? "You track its price, with no alert." : "You have none on this product.",
-        ),
+      : h("p.soft", elsewhere.alerts.length ? "You have none on this shop alone." : none),
     h(
       "div.row",
       button(
@@ -261,7 +230,7 @@ export default function productPage({ params, signal }) {
       elsewhereCard(product, elsewhere, refresh),
       h(
         "div.columns.wide",
-        ownAlerts(product, summary, refresh),
+        ownAlerts(product, summary, elsewhere, refresh),
         figuresCard(product, summary.figures),
       ),
     );

@@ -1,11 +1,9 @@
 // A chart with its choice of period.
 
 import { fill, h } from "../lib/dom.js";
-import { chart } from "../charts/chart.js";
+import { RANGES, chart } from "../charts/chart.js";
 import { segmented } from "./forms.js";
 import { attempt, empty } from "./ui.js";
-
-const RANGES = { "1w": "1W", "1m": "1M", "3m": "3M", "1y": "1Y", all: "All" };
 
 export const chosenRange = () => localStorage.getItem("range") ?? "1y";
 
