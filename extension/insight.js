@@ -3,7 +3,7 @@
 import { RANGES, chart } from "./app/charts/chart.js";
 import { h } from "./app/lib/dom.js";
 import { money } from "./app/lib/format.js";
-import { offerFacts, offerPrice } from "./app/parts/offer-words.js";
+import { offerFacts, offerPrice } from "./app/prices/offer-words.js";
 import { webAddress } from "./shared.js";
 
 const SHOPS_SHOWN = 5;

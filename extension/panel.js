@@ -2,7 +2,7 @@
 
 import { session } from "./app/lib/api.js";
 import { ago } from "./app/lib/format.js";
-import { verdict } from "./app/parts/verdict.js";
+import { verdict } from "./app/prices/verdict.js";
 import { historyOf, otherShops } from "./insight.js";
 import { alertLine, liveAlerts } from "./own-alerts.js";
 import { ask, make, sentence } from "./shared.js";

@@ -22,7 +22,7 @@ _APP = Path(gateway.__file__).parent / "web" / "static"
 _FROM_APP = (
     *("charts/chart.js", "charts/scales.js", "styles/chart.css"),
     *("lib/api.js", "lib/dom.js", "lib/format.js"),
-    *("parts/icons.js", "parts/offer-words.js", "parts/verdict.js"),
+    *("parts/icons.js", "prices/offer-words.js", "prices/verdict.js"),
 )
 
 

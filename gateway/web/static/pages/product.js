@@ -14,7 +14,7 @@ import {
   stockWords,
 } from "../parts/alert-words.js";
 import { wrongPrice } from "../parts/choice.js";
-import { elsewhereCard } from "../parts/elsewhere.js";
+import { elsewhereCard } from "../prices/elsewhere.js";
 import { confirmThen, field, removal, select } from "../parts/forms.js";
 import { chosenRange, historyCard } from "../parts/history-card.js";
 import { icon } from "../parts/icons.js";
@@ -33,7 +33,7 @@ import {
   table,
   when,
 } from "../parts/ui.js";
-import { verdict } from "../parts/verdict.js";
+import { verdict } from "../prices/verdict.js";
 
 const CHANGES_SHOWN = 100;
 

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { money } from "../lib/format.js";
-import { icon } from "./icons.js";
+import { icon } from "../parts/icons.js";
 
 const RATINGS = {
   lowest: ["good", "down", "The lowest price yet"],

@@ -3,14 +3,14 @@
 import { Problem, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { parseAmount } from "../lib/format.js";
-import { alertButtons } from "./alert-buttons.js";
-import { alertOptions } from "./alert-options.js";
-import { ruleWords, stateBadge } from "./alert-words.js";
-import { field, formDialog, input, removal } from "./forms.js";
-import { icon } from "./icons.js";
+import { alertButtons } from "../parts/alert-buttons.js";
+import { alertOptions } from "../parts/alert-options.js";
+import { ruleWords, stateBadge } from "../parts/alert-words.js";
+import { field, formDialog, input, removal } from "../parts/forms.js";
+import { icon } from "../parts/icons.js";
 import { offerFacts, offerPrice } from "./offer-words.js";
-import { saveAlert } from "./rule-form.js";
-import { badge, button, entry, iconButton, outside, section } from "./ui.js";
+import { saveAlert } from "../parts/rule-form.js";
+import { badge, button, entry, iconButton, outside, section } from "../parts/ui.js";
 
 // A dialog, since the page is drawn again whenever a price moves.
 function addLink(path, refresh) {
