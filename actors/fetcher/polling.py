@@ -18,7 +18,7 @@ from actors.poller.answer import Answer
 from actors.poller.kinds import KINDS, Found, Kind
 from lowtide.observations import Cause, Failure
 from lowtide.sources.bodies import whole_rows
-from lowtide.sources.polls import KEY, LEFTOVER, LIST, Poll, Polled
+from lowtide.sources.polls import KEY, LEFTOVER, LIST, Poll, Polled, TryLaterError
 from lowtide.sources.streams import is_zipped
 from lowtide.urls import host_of
 from storage.ports import Unavailable
@@ -133,7 +133,7 @@ def _batch(found: Iterator[Found], polled: Polled) -> list[ToShard]:
                 if len(batch) == _BATCH:
                     break
     except ValueError as error:
-        polled.problem, polled.lasting = str(error), True
+        polled.problem, polled.lasting = str(error), not isinstance(error, TryLaterError)
     return batch
 
 

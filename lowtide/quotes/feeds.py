@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import replace
 
 from lowtide.quotes.symbol import Bar, Tick
 from lowtide.quotes.values import AHEAD_MAX, day_number, symbol_name, to_date, to_price
 from lowtide.settings.quotes import Feed, Fields, Quotes
-from lowtide.sources.polls import KEY, Poll
+from lowtide.sources.polls import KEY, Poll, TryLaterError
 from lowtide.times import DAY, from_datetime
 
-_SYMBOLS_A_POLL = 100
 _BACKFILL_DAYS = 1500  # enough sessions for the longest period
 _SECONDS_MAX = 10**11  # a larger time counts milliseconds
 
@@ -57,13 +57,12 @@ def quote_polls(settings: Quotes) -> Iterator[Poll]:
     for name, feed in settings.feeds.items():
         provider = PROVIDERS.get(feed.provider or "")
         url = _address(feed, provider.quotes_path) if provider else feed.url or ""
-        names = [quote(symbol, safe="") for symbol in feed.names] if "{symbol" in url else [""]
-        size = 1 if "{symbol}" in url else _SYMBOLS_A_POLL
-        for start in range(0, len(names), size):
-            some = ",".join(names[start : start + size])
+        hours = None if feed.polled_hours.always else feed.polled_hours
+        for batch in feed.batches:
+            some = ",".join(quote(symbol, safe="") for symbol in batch)
             filled = url.replace("{symbols}", some).replace("{symbol}", some)
-            note = feed.names[start] if size == 1 else ""
-            yield _poll("quotes", filled, name, feed, int(feed.interval), note)
+            note = batch[0] if len(batch) == 1 else ""
+            yield replace(_poll("quotes", filled, name, feed, feed.pace, note), hours=hours)
 
 
 def backfill_poll(settings: Quotes, symbol: str, now: int) -> Poll | None:
@@ -112,6 +111,8 @@ def read_ticks(
         try:
             _raise_refusal(row)
             name = symbol_name(str(_at_path(row, fields.symbol, key or None)))
+            if key.upper().startswith(f"{name}:"):  # the row leaves out the exchange
+                name = symbol_name(key)
             yield (
                 name,
                 checked_tick(_time(_at_path(row, fields.at)), _at_path(row, fields.price), now),
@@ -147,9 +148,11 @@ def _rows(body: bytes, path: str) -> list[Any] | dict[str, Any]:
 
 
 def _raise_refusal(reply: object) -> None:
-    """Some providers answer 200 to a wrong key or an unknown symbol."""
+    """Some providers answer 200 to a wrong key, an unknown symbol or a spent allowance."""
     if isinstance(reply, dict) and (reply.get("status") == "error" or list(reply) == ["detail"]):
-        raise ValueError(f"the provider says: {reply.get('message') or reply.get('detail')}")
+        code = str(reply.get("code"))
+        error = TryLaterError if code == "429" or code.startswith("5") else ValueError
+        raise error(f"the provider says: {reply.get('message') or reply.get('detail')}")
 
 
 def _at_path(value: Any, path: str, default: object = None) -> Any:

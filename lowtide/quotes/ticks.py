@@ -11,7 +11,7 @@ from lowtide.times import DAY, MINUTE
 
 _AT_ONE_INSTANT_MAX = 100
 _DOUBTED_DAYS_MAX = 100
-_GAP = 5 * DAY  # longer than a weekend with two holidays
+GAP = 5 * DAY  # longer than a weekend with two holidays
 
 _FORWARD = ((3, 2), *((n, 1) for n in (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100)))
 _USUAL_SPLITS = (*_FORWARD, *((old, new) for new, old in _FORWARD))
@@ -104,7 +104,7 @@ def move(quote: Quote, tick: Tick, now: int) -> Segment | None:
     """Returns the segment that it closes. History keeps the last price of each minute."""
     at, price = tick
     closed, bar = None, quote.bar
-    gap = at - quote.at > _GAP
+    gap = at - quote.at > GAP
     later = at // MINUTE > quote.since // MINUTE and at > quote.at
     if not quote.since or (later and (price != quote.price or gap)):
         closed = quote.shown

@@ -6,6 +6,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from lowtide.ids import digest
+from lowtide.quotes.hours import Hours
+from lowtide.quotes.pacing import rest_until
 from lowtide.rewinding import Rewind
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane, promised_interval
 from lowtide.settings import Shop
@@ -18,7 +20,12 @@ LEFTOVER = Lane.UNTRACKED
 LIST = "list"  # the kind that `lowtide.lists` schedules
 
 _TRIES = 8  # of a poll that does not recur
+_OWN_API_TRIES = 40  # over a day's worth, so that a spent allowance is renewed meanwhile
 _FAILURE_SHOWN_FOR = 7 * DAY
+
+
+class TryLaterError(ValueError):
+    """A body that says the other side is refusing only for now."""
 
 
 class Poll(Struct, frozen=True, omit_defaults=True):
@@ -32,6 +39,7 @@ class Poll(Struct, frozen=True, omit_defaults=True):
     own_api: bool = False  # used with the operator's own account, so robots.txt does not apply
     edition: str = ""  # if given, asking again for an edition that was read does nothing
     key: str = ""  # its id, for one whose address may change
+    hours: Hours | None = None  # outside which it rests
 
     @property
     def id(self) -> str:
@@ -156,8 +164,12 @@ def after(state: PollState, polled: Polled, now: int) -> PollState | None:
     state = replace(state, failures=failures, polled_at=now, last=replace(polled, more=[]))
     retry = HOUR if polled.lasting else min(5 * SECOND << min(failures, 20), HOUR)
     if interval := state.poll.interval:
-        return replace(state, due_at=now + (min(retry, interval) if failures else interval))
-    if failures and failures < _TRIES and not polled.lasting:
+        due_at = now + (min(retry, interval) if failures else interval)
+        if state.poll.hours:
+            opening = rest_until(state.poll.hours, now)
+            due_at = max(due_at, min(opening, now + HOUR) if failures else opening)
+        return replace(state, due_at=due_at)
+    if 0 < failures < (_OWN_API_TRIES if state.poll.own_api else _TRIES) and not polled.lasting:
         return replace(state, due_at=now + retry)
     if state.troubled:
         return replace(state, due_at=now + _FAILURE_SHOWN_FOR, ended=True)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lowtide.changes import Change
 from lowtide.history import Rollup, Segment, coarsen
+from lowtide.quotes.charting import bar_row, with_bars
 from lowtide.quotes.symbol import Bar, Quote, Symbol, rescale
 from lowtide.times import DAY
 from storage.ports import Reader, Span, Table
@@ -67,23 +68,16 @@ async def read_with_closes(db: Reader, id: str) -> tuple[Quoted, list[int]]:
 
 
 async def read_symbol_history(db: Reader, quoted: Quoted, since: int) -> History:
-    """In today's shares. Days from before the first tick are drawn from their bars."""
+    """In today's shares. Sessions with no tick are drawn from their bars."""
     symbol, quote = quoted
     days, rows = await read_history(db, quote.shown, since)
     rows = [_in_todays_shares(row, symbol) for row in rows]
     bars = await read_bars(db, symbol.id, since // DAY) + ([quote.bar] if quote.bar else [])
-    earlier: list[Segment] = []
-    for bar in bars:
-        _, start, stop = symbol.profile.hours.session_of(bar.day)
-        if stop > since and (not rows or stop <= rows[0].first_seen):
-            earlier.append(
-                Rollup(
-                    symbol.id, start, stop - 1, bar.close, None, "import", False, bar.low, bar.high
-                )
-            )
-    if not earlier:
+    drawn = (bar_row(symbol.id, bar, symbol.profile.hours) for bar in bars)
+    merged = with_bars(rows, (row for row in drawn if row.last_seen >= since))
+    if len(merged) == len(rows):
         return History(days, rows)
-    rows = earlier + rows
+    rows = merged
     days = max(days, (rows[-1].last_seen - rows[0].first_seen) // DAY // ROWS_MAX + 1)
     return History(days, coarsen(rows, days))
 

@@ -83,6 +83,16 @@ async def test_ticks_outside_trading_hours_move_the_price_but_no_bar(exchange):
     assert [row.value // UNIT for row in rows] == [110, 99, 101, 90, 105]
 
 
+@pytest.mark.parametrize("after", [100, 104])
+async def test_bars_backfilled_into_an_outage_are_in_the_history(exchange, after):
+    await exchange.tick("2T10:00", 100)
+    await exchange.tick("5T10:00", after)
+    bars = [Bar(MONDAY + n, *[(110 + n) * UNIT] * 4) for n in (0, 1, 2)]
+    await exchange.apply([Backfill(ID, "ACME", bars)])
+    _, rows = await read_symbol_history(exchange.db, await exchange.quoted(), 0)
+    assert [row.value // UNIT for row in rows] == [100, 111, 112, after]
+
+
 async def test_a_tick_from_before_a_backfilled_bar_leaves_that_bar_alone(exchange):
     await exchange.tick("2T10:00", 100)
     exchange.clock.time = at("4T08:00")

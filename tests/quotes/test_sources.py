@@ -52,7 +52,8 @@ def mock_tiingo(shop, latest):
 
 def mock_twelvedata(shop, latest):
     def quote(name):
-        return {"symbol": name, "close": f"{latest[name]:.5f}", "last_quote_at": int(time.time())}
+        close, bare = f"{latest[name]:.5f}", name.partition(":")[0]
+        return {"symbol": bare, "close": close, "last_quote_at": int(time.time())}
 
     shop.routes["/quote"] = keyed(
         "apikey", lambda query: {name: quote(name) for name in query["symbol"].split(",")}
@@ -80,6 +81,24 @@ async def test_a_provider_is_polled_and_backfilled(shop, start, mock):
     assert KEY.encode() not in stored and KEY not in server.output
 
 
+@pytest.mark.slow
+async def test_bars_that_twelve_data_refuses_for_now_are_asked_for_again(shop, start):
+    mock_twelvedata(shop, {"RY:TSX": 150.0, "RY:NYSE": 110.0})
+    refusals = [{"code": 429, "message": "You have run out of API credits", "status": "error"}]
+    bars = {"values": [{"datetime": day(1), **prices("120")}]}
+    shop.routes["/time_series"] = keyed("apikey", lambda _: refusals.pop() if refusals else bars)
+    provider = f'provider = "twelvedata"\nurl = "http://{shop.host}"\nkey = "{KEY}"\n'
+    rest = 'symbols = ["RY:TSX", "RY:NYSE"]\ntime_zone = "UTC"\nhours = "always"'
+    server = await start(feed(shop, provider + rest))
+
+    async def backfilled():
+        found = {s["symbol"]: (s["price"], s["bars"]) for s in await server.admin.all("symbols")}
+        return found == {"RY:TSX": ("150", 2), "RY:NYSE": ("110", 2)}
+
+    await until(backfilled, 60)
+    assert not refusals
+
+
 async def test_any_json_url_shows_its_delay_and_its_silence_is_reported(shop, start):
     rows = [{"id": "ACME", "last": {"p": 12.5, "t": ago(minutes=15)}}, {"id": "BAD", "last": {}}]
     shop.routes["/q"] = lambda _: asyncio.sleep(0, web.json_response({"data": rows}))
@@ -104,6 +123,8 @@ async def test_any_json_url_shows_its_delay_and_its_silence_is_reported(shop, st
         ('url = "https://q.example"\nhours = "9 to 5"', "not hours"),
         ('url = "https://q.example/{symbols}"', "`symbols`"),
         ('url = "https://q.example"\nsymbols = ["A B"]', "not a symbol"),
+        ('url = "https://q.example"\nhours = "09:00-17:00 MARS"', "no calendar"),
+        ('url = "https://q.example"\nallowance = { day = 2 }', "too small"),
     ],
 )
 def test_a_mistake_in_a_feed_is_named(text, cause):

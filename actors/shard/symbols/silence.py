@@ -7,7 +7,7 @@ from actors.core.messages import ToShard
 from actors.core.notices import tell_admins
 from actors.core.turn import Turn
 from lowtide.alerts.notification import Notice
-from lowtide.quotes.health import is_silent
+from lowtide.quotes.health import has_rested, is_silent
 from lowtide.quotes.hours import Hours
 from lowtide.quotes.values import symbol_id
 from lowtide.settings.quotes import Feed
@@ -42,7 +42,7 @@ class SilenceCheck:
         chores = []
         for source, feed in sources:
             patience = self._settings.silence_for(feed)
-            if now - self._started_at > patience:
+            if now - self._started_at > patience and not has_rested(feed, patience, now):
                 heard_at, hours = await self._last_heard(feed, now - patience)
                 if any(is_silent(each, heard_at, patience, now) for each in hours):
                     chores.append(Silent("000s", source, heard_at))

@@ -12,6 +12,7 @@ from gateway.api.products.history import Period
 from lowtide.changes import PRICE, TIME
 from lowtide.history import Rollup, Segment, Source
 from lowtide.money import minor_digits
+from lowtide.quotes.charting import days_of
 from lowtide.quotes.health import delay, problem
 from lowtide.quotes.hours import Hours
 from lowtide.quotes.symbol import Split, SymbolProfile, rescale
@@ -32,8 +33,9 @@ Shares = Annotated[int, Meta(ge=1, le=10_000)]
 
 
 class NewSymbol(Input):
-    """`hours` is "always", "09:30-16:00" (Monday to Friday) or "Sun-Thu 10:00-15:00". What is
-    left out stays as it is.
+    """`hours` is "always", "09:30-16:00" (Monday to Friday) or "Sun-Thu 10:00-15:00". An
+    exchange after them, as in "09:30-16:00 NYSE", adds its holidays. What is left out stays as
+    it is.
     """
 
     symbol: Label
@@ -100,6 +102,8 @@ class PriceRow(Struct, omit_defaults=True):
     after_gap: bool
     low: str | None = None  # in a roll-up, whose `price` is its last
     high: str | None = None
+    first_date: dt.date | None = None  # of a roll-up, at the exchange
+    last_date: dt.date | None = None
 
 
 class SymbolHistory(Struct):
@@ -157,7 +161,7 @@ async def get_symbol_history(call: Call, symbol: str, query: Period) -> SymbolHi
         quoted.symbol.profile.currency,
         {0: "segment", 1: "day"}.get(days, f"{days}d"),
         to_datetime(quoted.quote.at) if quoted.quote.price else None,
-        [_row(row) for row in rows],
+        [_row(row, quoted.symbol.profile.hours) for row in rows],
     )
 
 
@@ -266,9 +270,10 @@ def _view(call: Call, quoted: Quoted) -> SymbolView:
     )
 
 
-def _row(row: Segment) -> PriceRow:
+def _row(row: Segment, hours: Hours) -> PriceRow:
     start, to = to_datetime(row.first_seen), to_datetime(row.last_seen)
     view = PriceRow(start, to, to_text(row.value or 0), row.source, row.after_gap)
     if isinstance(row, Rollup):
         view.low, view.high = to_text(row.low or 0), to_text(row.high or 0)
+        view.first_date, view.last_date = map(to_date, days_of(row, hours))
     return view

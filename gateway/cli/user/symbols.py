@@ -60,7 +60,7 @@ def _print(found: list[dict[str, Any]]) -> None:
 @click.option("--name", help="Such as Apple Inc.")
 @click.option("--currency", help="Such as USD.")
 @click.option("--time-zone", help="Such as America/New_York.")
-@click.option("--hours", help='"09:30-16:00", "Sun-Thu 10:00-15:00" or "always".')
+@click.option("--hours", help='"09:30-16:00 NYSE", "Sun-Thu 10:00-15:00" or "always".')
 def add(client: Client, **given: str | None) -> None:
     """Add a symbol, or change what is known of it."""
     _print(client.call("PUT", "symbols", body={"symbols": [given]})["symbols"])
@@ -151,7 +151,11 @@ def history(symbol: str, period: str, client: Client) -> None:
         click.echo(f"{found['symbol']} has no prices in that range.")
         return
     rows = (
-        (local_time(row["from"]), local_time(row["to"]), *map(row.get, ("price", "low", "high")))
+        (
+            row.get("first_date") or local_time(row["from"]),
+            row.get("last_date") or local_time(row["to"]),
+            *map(row.get, ("price", "low", "high")),
+        )
         for row in found["segments"]
     )
     print_table(("FROM", "TO", "PRICE", "LOW", "HIGH"), rows)

@@ -30,6 +30,7 @@ function spansOf(segments) {
       low: segment.low_cents ?? segment.cents,
       high: segment.high_cents ?? segment.cents,
       source: segment.source,
+      dates: segment.first_date && [segment.first_date, segment.last_date],
       kind: soldOut ? "out" : segment.source === "crowd" ? "crowd" : "tide",
     };
     if (!next?.after_gap) return [span];
@@ -147,7 +148,10 @@ function legend(spans, targets, firings, others, shop) {
 /** A title and lines of detail. */
 function describe(span, firings, format, rolledUp) {
   const long = rolledUp || span.end - span.start > 2 * DAY;
-  const [from, to] = [span.start, span.end].map(long ? day : moment);
+  // A trading day has the same date wherever the reader is.
+  const [from, to] = span.dates
+    ? span.dates.map((date) => day(`${date}T12:00`))
+    : [span.start, span.end].map(long ? day : moment);
   const period =
     from === to || (rolledUp && span.end - span.start < 1.5 * DAY) ? from : `${from} – ${to}`;
   if (span.kind === "before") return ["No price here yet", period];
