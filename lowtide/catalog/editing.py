@@ -11,10 +11,12 @@ from msgspec.structs import replace
 from lowtide.alerts.rules import Below, Compare, Rule
 from lowtide.catalog.importing import Entry, merged
 from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
+from lowtide.catalog.likeness.traits import fold
 from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Link
 from lowtide.changes import UNIT
 
-_DEFINING = ("gtin", "size", "colour", "pack")
+_DEFINING = ("gtin", "size", "colour", "pack", "mpn", "brand", "model", "title")
+_PRICES = {"own_cents": "own price", "map_cents": "minimum advertised price"}
 
 Rows = dict[str, tuple[Entry, dict[str, Any], list[Link]]]  # a SKU's first row, fields and links
 
@@ -66,22 +68,39 @@ def apply_edit(
 
 
 def by_sku(batch: list[Entry]) -> tuple[Rows, list[Flaw]]:
-    """Joins the rows that share a SKU, and leaves out any that describes another variant."""
+    """Joins the rows that share a SKU, and leaves out any that describes another variant.
+
+    A price on which they disagree is left out, since nothing says which row is right.
+    """
     rows: Rows = {}
+    disputed: set[tuple[str, str]] = set()
     flaws = [Flaw(entry.line, reason) for entry in batch for reason in entry.problems]
     for entry in batch:
         if entry.sku is None:
             continue
         (first, fields, links), given = rows.setdefault(entry.sku, (entry, {}, [])), entry.fields
         if entry is first or given is not first.fields:
-            clashes = [n for n in _DEFINING if n in given and fields.get(n, given[n]) != given[n]]
+            clashes = [n for n in _DEFINING if _differ(fields.get(n), given.get(n))]
             if clashes:
                 reason = f"line {first.line} gives this SKU another {clashes[0]}"
                 flaws.append(Flaw(entry.line, f"{reason}; each variant needs its own SKU"))
                 continue
+            for name, words in _PRICES.items():
+                if _differ(fields.get(name), given.get(name)):
+                    disputed.add((entry.sku, name))
+                    reason = f"an earlier row gives this SKU another {words}, so neither is taken"
+                    flaws.append(Flaw(entry.line, reason))
             fields.update(given)
         links += entry.links
+    for sku, name in disputed:
+        del rows[sku][1][name]
     return rows, flaws
+
+
+def _differ(one: object, other: object) -> bool:
+    if one is None or other is None or one == other:
+        return False
+    return fold(str(one)) != fold(str(other))
 
 
 def only_kept(mark: int, stored: dict[str, Item]) -> Iterator[Item]:

@@ -39,7 +39,12 @@ _PRIORITIES = {"high": 1, "medium": 5, "normal": 5, "low": 9} | {str(n): n for n
 _NOT_LINKS = re.compile(r"image|photo|picture|thumbnail|^(?:own|our|my)(?:url|link)")
 _LINKS = re.compile(r"url|link")
 _LINK_START = re.compile(r"(?i)https?:|www\.|[\w.-]{1,253}\.[a-z]{2,24}/\S")
+_BETWEEN_LINKS = re.compile(r"(?i)[\s,;|](?=https?://|www\.)")
 _FOOTER = re.compile(r"(?i)(?:grand |sub)?totals?\b[\W\d]*|sum(?:me)?|[`=_*-]{3,}")
+_WHOSE_PRICE = (
+    "the price column was left out, since it may be the price at the row's link;"
+    " call it `own price` if it is yours, and `rival price` if not"
+)
 
 
 class Entry(NamedTuple):
@@ -72,6 +77,14 @@ class CatalogFile:
             if at not in named and not _NOT_LINKS.search(heading(name))
         ]
         self._used = named
+        # Beside a single column of links, a plain "price" is as often the rival's.
+        price = self._sheet.columns.get("own_cents")
+        self._price_in_doubt = (
+            price is not None
+            and heading(self._sheet.header[price]).startswith("price")
+            and sum(only_links for *_, only_links in self._others) == 1
+        )
+        self._unsaid = [_WHOSE_PRICE]  # one fault for the whole column
         self._last: tuple[dict[str, str], dict[str, Any], list[str]] = {}, {}, []
 
     @property
@@ -84,10 +97,13 @@ class CatalogFile:
     def _entry(self, row: Row) -> Entry:
         if row.problem:
             return Entry(row.line, None, {}, [], [row.problem])
+        doubted = self._price_in_doubt and row.cells.pop("own_cents", None)
         if row.cells != self._last[0]:  # a row for each link repeats its item
             self._last = row.cells, *self._fields(row.cells)
         cells, fields, problems = self._last
         problems = problems.copy()
+        if doubted:
+            problems, self._unsaid = problems + self._unsaid, []
         sku = _text(cells.get("sku", "")) if "sku" in self._sheet.columns else _made_sku(fields)
         if not sku or len(sku) > TEXT_MAX:
             cause = f"its SKU is over {TEXT_MAX} characters long" if sku else "it has no SKU"
@@ -135,11 +151,17 @@ class CatalogFile:
             cell = link_in(row.values[at])
             if _LINK_START.match(cell) or (only_links and cell and cell.lower() not in NO_VALUE):
                 self._used.add(at)
-                try:
-                    links.append(Link(*self._locate(cell), condition))
-                except ValueError as error:
-                    problems.append(f"{name[:40]}: {error}")
+                for url in _links_in(cell):
+                    try:
+                        links.append(Link(*self._locate(url), condition))
+                    except ValueError as error:
+                        problems.append(f"{name[:40]}: {error}")
         return links
+
+
+def _links_in(cell: str) -> list[str]:
+    *earlier, last = _BETWEEN_LINKS.split(cell)
+    return [url for each in earlier if (url := each.rstrip(" \t\r\n,;|"))] + [last]
 
 
 def _is_footer(entry: Entry) -> bool:

@@ -260,7 +260,7 @@ async def test_ordinary_forms_of_a_file_import_alike(server, shop):
 async def test_faults_are_named_and_replacing_waits_for_a_sound_file(server, shop):
     admin, url = server.admin, f"{shop.url}/a"
     catalog = await new_catalog(admin, f"sku,url\nA,{url}\nA,{url}2\nOld,{url}", continuous=False)
-    rows = f"sku,gtin,price,size,url\nA,4.00638E+12,1.299,S,{url}\nA,,,M,\n,,,,{url}\nB,,,,ftp://x"
+    rows = f"sku,gtin,own price,size,url\nA,4.00638E+12,1.299,S,{url}\nA,,,M,\n,,,,{url}\nB,,,,ftp://x"
     summary = (await upload(admin, catalog, rows.encode(), "replace=true"))["summary"]
     causes = [
         "scientific",

@@ -145,7 +145,9 @@ def _batches(
     entries, batch, size = CatalogFile(file, market, locate, encoding), list[Entry](), 0
     yield [], []
     for entry in entries:
-        if size >= _LISTINGS_PER_COMMIT:
+        # Rows of one SKU are checked against each other, so they stay in one batch.
+        goes_on = batch and entry.sku == batch[-1].sku
+        if size >= _LISTINGS_PER_COMMIT * (2 if goes_on else 1):
             yield batch, entries.ignored_columns
             batch, size = [], 0
         batch.append(entry)
