@@ -7,7 +7,7 @@ ranked, kept tracked and alerted on as any item is.
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from lowtide.catalog.item_prices import ItemPrices, LinkPrice, Price, compare
+from lowtide.catalog.item_prices import ItemPrices, LinkPrice, Price, compare, is_delisted
 from lowtide.catalog.mapping import judge
 from lowtide.catalog.model import Catalog, Item, Link, catalog_id
 from lowtide.products import Product
@@ -58,14 +58,15 @@ def priced(catalog: Catalog, entries: list[Entry], now: int) -> list[Price]:
     links = tuple(Link(str(n), entry.shop) for n, entry in enumerate(entries))
     item, prices = Item("", "", links=links), ItemPrices("")
     for link, entry in zip(links, entries, strict=True):
-        if offer := _offer(entry.product):
+        if entry.product and (offer := _offer(entry.product)):
             mapping = judge(item, offer.identity, "confirmed")
-            prices.listings[link.url] = LinkPrice(mapping, offer=offer)
+            delisted = is_delisted(entry.product)
+            prices.listings[link.url] = LinkPrice(mapping, offer=offer, delisted=delisted)
     return compare(catalog, item, prices, now)
 
 
-def _offer(product: Product | None) -> Offer | None:
-    if product is None or (last := product.confirmed) is None:
+def _offer(product: Product) -> Offer | None:
+    if (last := product.confirmed) is None:
         return None
     details, shipping = product.details, product.public.shipping
     return Offer(

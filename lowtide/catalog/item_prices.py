@@ -1,21 +1,25 @@
 """An item's prices: the last good offer and the mapping of each link, and their ranking."""
 
 from datetime import date
-from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from lowtide.catalog.likeness.traits import fold, measures_in, pack_in
 from lowtide.catalog.mapping import UNSEEN, Mapping
 from lowtide.catalog.model import Catalog, Condition, EcbRate, Item, Link, Rate
+from lowtide.catalog.sizes import OwnSize, Quantity, own_sizes
 from lowtide.changes import PRICE, TIME, UNIT, Change, Values, Watch, percent_units
 from lowtide.money import VALUE_MAX, from_cents, to_cents
+from lowtide.observations import Cause
+from lowtide.products import Product
 from lowtide.products.offers import Offer
 from lowtide.times import to_datetime
 
 UNDERCUT = "undercut"  # how far the cheapest rival is below the own price, in percent
 UNDER_MAP = "under_map"  # how many shops are below the minimum advertised price; -1 for none
+
+# The link answered, and no longer leads to the product. Other failures say nothing of that.
+DELISTING = frozenset((Cause.GONE, Cause.NOT_A_PRODUCT, Cause.MISMATCH))
 
 
 class LinkPrice(Struct, omit_defaults=True):
@@ -26,6 +30,7 @@ class LinkPrice(Struct, omit_defaults=True):
     waiting: Offer | None = None  # shown once `run` accepts its shop
     run: int | None = None  # the last run that counted it
     level: int | None = None  # the firing level that its product was last sent
+    delisted: bool = False  # since `offer`, which is kept to be shown
 
 
 class ItemPrices(Struct, omit_defaults=True):
@@ -51,6 +56,13 @@ class Price(NamedTuple):
     total: int | None = None  # with shipping, if that counts
     rate: Rate | None = None
     excluded: str | None = None  # why it is not ranked
+    size: Quantity | None = None  # where the item's does not hold for it
+
+    def per_unit(self, usual: Quantity) -> tuple[int, str] | tuple[None, None]:
+        if self.total is None or not self.listing.mapping.matched:
+            return None, None
+        amount, unit = self.size or usual
+        return round(self.total / amount), unit
 
 
 _UNLISTED = LinkPrice()
@@ -59,9 +71,17 @@ _UNLISTED = LinkPrice()
 def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int) -> list[Price]:
     listings, prices = item_prices.listings if item_prices else {}, []
     offers: set[str] = set()
+    # Any other match rests on evidence that it is this very variant.
+    grouped = {
+        link.url: listing.offer.identity
+        for link in item.links
+        if (listing := listings.get(link.url, _UNLISTED)).offer
+        and (listing.mapping.state, listing.mapping.method) == ("exact", "person")
+    }
+    sizes = own_sizes(item, grouped)
     for link in item.links:
         listing = listings.get(link.url, _UNLISTED)
-        price = _price(catalog, link, listing, now)
+        price = _price(catalog, link, listing, sizes.get(link.url), now)
         if listing.offer is not None and price.excluded is None:
             if listing.offer.product in offers:
                 price = price._replace(excluded="duplicate link")
@@ -70,12 +90,18 @@ def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: i
     return prices
 
 
+def is_delisted(product: Product) -> bool:
+    return product.failure is not None and product.failure.cause in DELISTING
+
+
 def ranked(prices: list[Price]) -> list[Price]:
     """Cheapest first."""
     return sorted((p for p in prices if p.excluded is None), key=lambda p: p.total or 0)
 
 
-def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
+def _price(
+    catalog: Catalog, link: Link, listing: LinkPrice, size: OwnSize | None, now: int
+) -> Price:
     offer, rule = listing.offer, catalog.comparison
     if offer is None:
         return Price(link, listing, link.condition, excluded="not observed")
@@ -92,6 +118,8 @@ def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
     )
     objections = (
         ("not matched", not listing.mapping.matched),
+        ("delisted", listing.delisted),
+        ("other size", size is not None and size.differs),
         ("out of stock", offer.availability == "out_of_stock" or offer.cents is None),
         ("too old", now - offer.at > rule.max_age),
         ("other condition", condition not in rule.conditions),
@@ -99,7 +127,9 @@ def _price(catalog: Catalog, link: Link, listing: LinkPrice, now: int) -> Price:
         ("shipping unknown", shipping is None),
     )
     excluded = next((reason for reason, holds in objections if holds), None)
-    return Price(link, listing, condition, advertised, total, rate, excluded)
+    return Price(
+        link, listing, condition, advertised, total, rate, excluded, size.quantity if size else None
+    )
 
 
 def rate_on(catalog: Catalog, currency: str | None, day: date) -> Rate | None:
@@ -169,15 +199,3 @@ def firing_level(catalog: Catalog, item: Item, watch: Watch, price: Price) -> in
     if rate := price.rate:
         level = to_cents(from_cents(level, catalog.currency) / rate.rate, rate.currency)
     return min(level, VALUE_MAX) if level > 0 else None
-
-
-def quantity(item: Item) -> tuple[Decimal, str]:
-    """How much the item holds, in the unit that a unit price is given for."""
-    text = fold(f"{item.size or ''} {item.title or ''}")
-    pack = item.pack or pack_in(fold(item.size or "")) or pack_in(text) or 1
-    measures = measures_in(fold(item.size)) if item.size else measures_in(text)
-    for dimension, unit in (("g", "kg"), ("ml", "l")):
-        sizes = measures.get(dimension, set())
-        if len(sizes) == 1 and (size := min(sizes)):
-            return size * pack / 1000, unit
-    return Decimal(pack), "piece"

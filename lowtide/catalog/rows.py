@@ -2,10 +2,12 @@
 
 from typing import Literal
 
-from lowtide.catalog.item_prices import ItemPrices, Price, compare, position, quantity, ranked
+from lowtide.catalog.cells import Cell, cells
+from lowtide.catalog.item_prices import ItemPrices, compare, position, ranked
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.observed import Observed
 from lowtide.catalog.runs import Run, run_id
+from lowtide.catalog.sizes import quantity
 from lowtide.products.offers import Amount
 from lowtide.times import SECOND, to_datetime
 
@@ -47,7 +49,7 @@ def listing_rows(
 ) -> list[Row]:
     prices = compare(catalog, item, item_prices, now)
     ranks = {price.link.url: rank for rank, price in enumerate(ranked(prices), 1)}
-    amount, unit = quantity(item) if item_prices else (1, None)
+    usual = quantity(item)
     start = (
         item.id,
         item.sku,
@@ -58,7 +60,8 @@ def listing_rows(
         catalog.currency,
     )
     found: list[Row] = []
-    for link, listing, condition, _, total, rate, excluded in prices:
+    for price in prices:
+        link, listing, condition, _, total, rate, excluded, _ = price
         mapping, offer = listing.mapping, listing.offer
         seen: Row = _NOT_OBSERVED
         if offer is not None:
@@ -71,12 +74,11 @@ def listing_rows(
                 offer.availability,
                 condition,
             )
-        each = round(total / amount) if total is not None and mapping.matched else None
         since = to_datetime(listing.since) if listing.since else None
         place = (link.shop, link.url, offer.product if offer else None)
         mapped = (mapping.state, mapping.method, mapping.confidence / 100, since)
         converted = (float(rate.rate), rate.date) if rate else (None, None)
-        ranking = (each, unit if each else None, ranks.get(link.url), excluded)
+        ranking = (*price.per_unit(usual), ranks.get(link.url), excluded)
         found.append((*start, *place, *mapped, *seen, total, *converted, *ranking))
     return found
 
@@ -94,24 +96,15 @@ def matrix_row(
 ) -> Row:
     prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
-    best: dict[str, Price] = {}
-    for price in (*order, *sorted(prices, key=lambda p: not p.listing.mapping.matched)):
-        best.setdefault(price.link.shop, price)
+    by_shop = cells(prices, now)
     cheapest = (order[0].total, order[0].link.shop) if order else (None, None)
-    cells = (cell for shop in shops for cell in _cells(best.get(shop), now))
+    rest = (value for shop in shops for value in _values(by_shop.get(shop)))
     start = (item.id, item.sku, item.title, item.category, catalog.currency, item.own_cents)
-    return (*start, *cheapest, *position(item, order), *cells)
+    return (*start, *cheapest, *position(item, order), *rest)
 
 
-def _cells(price: Price | None, now: int) -> Row:
-    if price is None:
-        return None, None, "no link"
-    offer, rate = price.listing.offer, price.rate
-    if offer is None or not price.listing.mapping.matched:
-        return None, None, price.excluded
-    converted = f"converted from {rate.currency} at {rate.rate} ({rate.date})" if rate else None
-    note = "; ".join(filter(None, (price.excluded, converted))) or None
-    return price.total, max(now - offer.at, 0) // SECOND, note
+def _values(cell: Cell | None) -> Row:
+    return (cell.cents, cell.age_seconds, cell.note) if cell else (None, None, "no link")
 
 
 def observation_row(kept: Observed, run: Run | None) -> Row:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, field
 
 from lowtide.catalog.model import Catalog, Schedule, Thresholds
+from lowtide.observations import Cause
 from lowtide.products.offers import Offer
 from lowtide.scheduling.list_counts import Reach
 from lowtide.times import HOUR, MINUTE, SECOND, from_datetime, to_datetime
@@ -167,6 +168,9 @@ def decide(coverage: Coverage, thresholds: Thresholds) -> None:
     owed = coverage.offers
     if coverage.capacity is not None:
         owed = max(min(owed, coverage.capacity), owed - coverage.unanswered)
+    # A dead link is the shop's answer. When half are dead, the shop has more likely changed.
+    if (dead := coverage.missed.get(Cause.GONE, 0)) < coverage.observed:
+        owed -= dead
     reason = None
     if 100 * coverage.observed < thresholds.coverage * owed or not coverage.observed:
         reason = f"{coverage.observed:,} of {owed:,} listings were observed"

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from lowtide.observations import Details, Failure, Observation, Unchanged
 from lowtide.products import schedule, verification
 from lowtide.products.events import Events, ListingMoved, ListWanted, OfferMade
-from lowtide.products.offers import Identity, Listed, Offer, Terms, shares_gtin, terms_of
+from lowtide.products.offers import Amount, Identity, Listed, Offer, Terms, shares_gtin, terms_of
 from lowtide.products.product import Product, Sighting
 from lowtide.reading import READER_VERSION
 from lowtide.settings import Shop
@@ -170,6 +170,8 @@ def _confirmed(product: Product, seen: Observation | None, shop: Shop) -> Offer:
     elif last is not None and last.quality == "accepted":
         identity = last.identity
         terms = last.terms if last.cents == now.cents else terms
+    elif product.public.shipping is not None:  # read before any catalog listed it
+        terms = Terms(shipping=Amount(product.public.shipping, ""))
     return replace(
         _blank(product, now.at, "feed" if from_feed else "fetch", shop),
         cents=now.cents,

@@ -68,6 +68,15 @@ class CatalogState(Struct, omit_defaults=True):
     quarantined: dict[str, str] = field(default_factory=dict)  # shops, with the reason
     rolling: set[str] = field(default_factory=set)
 
+    def held(self, catalog: Catalog) -> dict[str, str]:
+        """The quarantined shops whose prices wait for a later run, with the reason.
+
+        A continuous catalog may never run again, so there only the run's own readings are held.
+        """
+        if catalog.continuous:
+            return {}
+        return {shop: why for shop, why in self.quarantined.items() if shop in catalog.listings}
+
 
 def _in_review(prices: ItemPrices) -> str | None:
     waits = any(link.mapping.state == "review" for link in prices.listings.values())

@@ -113,6 +113,7 @@ async def test_a_quarantined_shop_touches_neither_the_matrix_nor_alerts(server, 
     assert (await run(admin, catalog))["problem"] == "every shop was quarantined"
     assert (await first_item(admin, catalog))["cheapest_cents"] == 10000
     assert [n["facts"]["event"] for n in await inbox_of(admin, 2)] == ["run.accepted", "run.missed"]
+    assert all("example are quarantined" in a["problem"] for a in await admin.all("alerts"))
     kept = await table(admin, catalog, "observations", "since=2")
     assert {(r["price_cents"], r["quality"]) for r in kept} == {
         (9000, "quarantined"),
@@ -128,6 +129,27 @@ async def test_a_quarantined_shop_touches_neither_the_matrix_nor_alerts(server, 
     ]
     _, missed = await table(admin, catalog, "listings")
     assert (missed["cents"], missed["availability"]) == (5000, "in_stock")
+
+    await admin.call("PATCH", f"/items/{item}", {"own_cents": None})
+    problems = {alert["rule"]: alert["problem"] for alert in await admin.all("alerts")}
+    assert problems == {"undercut": "the item has no own price to undercut", "under_map": None}
+
+
+async def test_a_dead_link_is_not_ranked_and_a_failed_run_does_not_hide_its_shop(server, shop):
+    admin, a, b = server.admin, shop.sell("/a", "100.00", sku="A"), shop.sell("/b", "80.00")
+    catalog = await new_catalog(admin, f"sku,own price,url\nA,100,{a}\nA,100,{b}")
+    item = await first_item(admin, catalog, lambda i: all(x["rank"] for x in i["listings"]))
+    shop.routes["/b"] = 404
+    assert (await run(admin, catalog))["problem"] == "every shop was quarantined"
+    assert [x["excluded"] for x in (await first_item(admin, catalog))["listings"]] == [
+        None,
+        "delisted",
+    ]
+    await admin.post(f"/items/{item['item_id']}/alerts", {"rule": "undercut", "percent": 10})
+
+    shop.sell("/a", "89.00", sku="A")
+    fired = [n["headline"] for n in await inbox_of(admin, 2) if n["alert_id"]]
+    assert fired == ["A is $89.00 at example, 11.0% under your $100.00"]
 
 
 async def test_look_alikes_wait_for_a_person_and_remapping_keeps_the_evidence(server, shop):
@@ -161,7 +183,8 @@ async def test_a_remapped_link_brings_its_last_good_price(server, shop):
     await put(admin, f"/items/{b['item_id']}/listings", url=url, decision="removed")
     await put(admin, f"/items/{a['item_id']}/listings", url=url, decision="confirmed")
     matrix = await table(admin, catalog, "matrix")
-    assert [row["cheapest_cents"] for row in matrix] == [3000, None, 500]
+    assert [row["cheapest_cents"] for row in matrix] == [3000, None, None]
+    assert (matrix[2]["example cents"], matrix[2]["example note"]) == (500, "delisted")
 
 
 async def test_a_product_is_hot_while_an_alert_on_its_item_is_near(server, shop):
@@ -260,7 +283,9 @@ async def test_ordinary_forms_of_a_file_import_alike(server, shop):
 async def test_faults_are_named_and_replacing_waits_for_a_sound_file(server, shop):
     admin, url = server.admin, f"{shop.url}/a"
     catalog = await new_catalog(admin, f"sku,url\nA,{url}\nA,{url}2\nOld,{url}", continuous=False)
-    rows = f"sku,gtin,own price,size,url\nA,4.00638E+12,1.299,S,{url}\nA,,,M,\n,,,,{url}\nB,,,,ftp://x"
+    rows = (
+        f"sku,gtin,own price,size,url\nA,4.00638E+12,1.299,S,{url}\nA,,,M,\n,,,,{url}\nB,,,,ftp://x"
+    )
     summary = (await upload(admin, catalog, rows.encode(), "replace=true"))["summary"]
     causes = [
         "scientific",

@@ -15,7 +15,8 @@ from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, ite
 from lowtide.ids import product_id
 from lowtide.observations import Cause, Failure
 from lowtide.products import commands, listings
-from lowtide.products.offers import Listed, Offer
+from lowtide.products.offers import Listed, Offer, Public
+from lowtide.products.product import Confirmed
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings, Shop
 from lowtide.times import DAY, HOUR, from_datetime
@@ -112,6 +113,32 @@ async def test_runs_and_offers_go_on_after_a_clock_that_ran_ahead_is_corrected()
         rig.clock.time += later
         await rig.apply()
     assert len(await db.scan(tables.RUNS, Span(), limit=9)) == runs + 1
+
+
+async def test_a_price_is_unranked_only_while_its_link_is_known_to_be_dead():
+    db, url = await stored(CATALOG), "http://s/k"
+    await observe(db, MARCH_1, 100)
+    steps = [("blocked", None), ("gone", "delisted"), ("unreachable", "delisted"), (None, None)]
+    for at, (cause, excluded) in enumerate(steps, MARCH_1 + 1):
+        if cause:
+            offer = Offer(product_id(url), url, at, "fetch", 1, quality="rejected", cause=cause)
+            await apply(db, at, Offered(ITEM.id, url, offer))
+        else:
+            await observe(db, at, 100)
+        ((item, prices),) = await items_with_prices(db, CATALOG, [ITEM], None)
+        assert compare(CATALOG, item, prices, at)[0].excluded == excluded
+
+
+def test_a_quarantine_ends_with_its_shops_last_link():
+    state = tables.CatalogState(CATALOG.id, quarantined={"s": "why", "unlinked": "why"})
+    assert state.held(replace(CATALOG, continuous=False)) == {"s": "why"}
+
+
+def test_a_product_brings_the_shipping_that_was_read_before_it_was_listed():
+    product = commands.create("000p1", "http://s/k", Lane.NEW, 0)
+    product.price.confirmed, product.public = Confirmed(100, None, MARCH_1), Public(shipping=495)
+    (made,) = listings.enlist(product, Listed(ITEM.id, "k", True), 0, Shop())
+    assert made.offer.terms.shipping.cents == 495
 
 
 def test_an_order_that_was_issued_twice_is_one_observation():

@@ -15,12 +15,12 @@ from lowtide.catalog.item_prices import (
     LinkPrice,
     compare,
     firing_level,
-    quantity,
     ranked,
     series,
 )
 from lowtide.catalog.mapping import Mapping, judge
 from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
+from lowtide.catalog.sizes import quantity
 from lowtide.changes import UNIT, Watch
 from lowtide.observations import observe
 from lowtide.products.offers import Amount, Identity, Offer, Terms, terms_of
@@ -237,6 +237,9 @@ def test_a_deadline_keeps_to_its_time_zone():
         ({"observed": 90, "fields": {"gtin": 45}}, "accepted"),
         ({"observed": 89, "fields": {"gtin": 89}}, "quarantined"),
         ({"observed": 90, "fields": {"gtin": 44}}, "quarantined"),
+        ({"observed": 80, "fields": {"gtin": 80}, "missed": {"gone": 20}}, "accepted"),
+        ({"observed": 80, "fields": {"gtin": 80}, "missed": {"gone": 5}}, "quarantined"),
+        ({"observed": 50, "fields": {"gtin": 50}, "missed": {"gone": 50}}, "quarantined"),
         ({"observed": 20, "fields": {"gtin": 20}, "capacity": 20}, "accepted"),
         (
             {"observed": 20, "fields": {"gtin": 20}, "capacity": 20, "missed": {"shell": 5}},

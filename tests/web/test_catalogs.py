@@ -1,4 +1,7 @@
+from sim.scenarios.catalog.run import table
+from tests.catalog.test_catalogs import first_item, new_catalog, put, run
 from tests.support.fixtures import inbox_of, shown, track
+from tests.support.site import Site
 
 
 async def test_importing_running_and_reviewing(server, shop, visitor, tmp_path):
@@ -33,8 +36,28 @@ async def test_importing_running_and_reviewing(server, shop, visitor, tmp_path):
     await visitor.sees("Saved.")
     assert (await server.admin.all("catalogs"))[0]["rates"][0]["rate"] == "1.17"
     await visitor.press("Prices", "link")
-    await visitor.sees("#2, +6.3%")
+    await visitor.sees("#2, cheapest is 6.3% lower")
     await visitor.audit()
+
+
+async def test_the_screen_shows_what_the_export_has_and_what_went_wrong(server, shop, visitor):
+    admin, wrong = server.admin, shop.sell("/lid", "4.00", sku="L")
+    right = shop.sell("/kettle", "26.00", in_stock=False)
+    async with Site("127.0.0.2") as other:
+        other.routes["/k"] = 404
+        rows = f"sku,url\nK,{wrong}\nK,{right}\nK,{other.url}/k"
+        catalog = await new_catalog(admin, rows, continuous=False)
+        await run(admin, catalog)
+    item = (await first_item(admin, catalog))["item_id"]
+    await put(admin, f"/items/{item}/listings", url=wrong, decision="rejected")
+    assert (await table(admin, catalog, "matrix"))[0]["example cents"] == 2600
+
+    await visitor.sign_in(admin)
+    await visitor.open(f"catalogs/{catalog}")
+    await visitor.sees("$26.00")
+    assert "$4.00" not in await visitor.page.locator(".matrix").inner_text()
+    await visitor.press("Runs", "link")
+    await visitor.sees("Partly accepted")
 
 
 async def test_grouping_products_into_an_item_with_an_alert(server, shop, visitor):

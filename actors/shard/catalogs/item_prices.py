@@ -7,7 +7,15 @@ from msgspec.structs import replace
 from actors.core.messages import Changed, Check, Watched
 from actors.core.turn import Turn
 from actors.shard.products.messages import Enlist, Offered, Unlist
-from lowtide.catalog.item_prices import ItemPrices, LinkPrice, compare, firing_level, series
+from lowtide.catalog.item_prices import (
+    DELISTING,
+    ItemPrices,
+    LinkPrice,
+    compare,
+    firing_level,
+    is_delisted,
+    series,
+)
 from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
 from lowtide.catalog.model import Catalog, Item, Link, catalog_of
 from lowtide.catalog.observed import NORMALISATION_VERSION, Observed
@@ -88,7 +96,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
 
 
 def _shown_between_runs(catalog: Catalog, state: CatalogState, run: Run | None, shop: str) -> bool:
-    if shop in state.quarantined or (run is not None and shop in run.shops):
+    if shop in state.held(catalog) or (run is not None and shop in run.shops):
         return False
     return catalog.continuous or shop in state.rolling
 
@@ -103,7 +111,14 @@ def show(listing: LinkPrice, offer: Offer) -> None:
     if listing.offer is None or offer.at >= listing.offer.at:
         listing.missed = offer.reason
         if offer.quality == "accepted":
-            listing.offer = offer
+            listing.offer, listing.delisted = offer, False
+    note_delisting(listing, offer)
+
+
+def note_delisting(listing: LinkPrice, offer: Offer) -> None:
+    """This only takes a price out of the ranking, so it counts at a quarantined shop too."""
+    if offer.cause in DELISTING and listing.offer and offer.at >= listing.offer.at:
+        listing.missed, listing.delisted = offer.reason, True
 
 
 async def refresh(
@@ -206,6 +221,7 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
             # A later one was taken in this turn, and is not in the index yet.
             if listing.offer is None or offer.at >= listing.offer.at:
                 listing.offer = offer
+                listing.delisted |= is_delisted(products[id])
             turn.put(tables.ITEM_PRICES, prices)
 
 

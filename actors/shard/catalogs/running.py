@@ -141,8 +141,12 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
         assert prices is not None
         for url, listing in prices.listings.items():
             offer, listing.waiting, link = listing.waiting, None, item.link(url)
-            if offer and link and listing.run == run.number and run.accepts(link.shop):
+            if not (offer and link and listing.run == run.number):
+                continue
+            if run.accepts(link.shop):
                 item_prices.show(listing, offer)
+            else:
+                item_prices.note_delisting(listing, offer)
         await item_prices.refresh(turn, catalog, item, prices)
     if run.cursor is None:
         accepted = any(map(run.accepts, run.shops))

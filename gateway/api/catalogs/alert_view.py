@@ -8,13 +8,13 @@ from gateway.server.service import Service
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
 from lowtide.catalog.elsewhere import is_own_catalog
-from lowtide.catalog.item_prices import UNDERCUT, Price, compare, ranked
+from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT, Price, compare, ranked
 from lowtide.catalog.model import Catalog, Item, catalog_of
 from lowtide.changes import UNIT
 from lowtide.ids import kind_of
 from lowtide.money import format_money
 from lowtide.times import to_datetime
-from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
+from storage.tables.catalogs import CATALOG_STATES, CATALOGS, ITEM_PRICES, ITEMS
 
 
 class Compared(NamedTuple):
@@ -22,16 +22,41 @@ class Compared(NamedTuple):
     catalog: Catalog
     item: Item
     cheapest: Price | None
+    unseen: str | None  # why alerts miss its prices, or some of them
 
 
 async def read_items(service: Service, ids: Collection[str]) -> dict[str, Compared]:
     catalogs = await service.db.get(CATALOGS, set(map(catalog_of, ids)))
+    states = await service.db.get(CATALOG_STATES, catalogs)
     prices, found = await service.db.get(ITEM_PRICES, ids), {}
     for id, item in (await service.db.get(ITEMS, ids)).items():
         if catalog := catalogs.get(catalog_of(id)):
-            order = ranked(compare(catalog, item, prices.get(id), service.clock.now()))
-            found[id] = Compared(item.name, catalog, item, order[0] if order else None)
+            compared = compare(catalog, item, prices.get(id), service.clock.now())
+            held = states[catalog.id].held(catalog) if catalog.id in states else {}
+            cheapest = next(iter(ranked(compared)), None)
+            found[id] = Compared(item.name, catalog, item, cheapest, _unseen(compared, held))
     return found
+
+
+def _unseen(prices: list[Price], held: Collection[str]) -> str | None:
+    wanted = [price for price in prices if price.link.decision != "rejected"]
+    if shops := sorted({price.link.shop for price in wanted if price.link.shop in held}):
+        return f"prices at {', '.join(shops)} are quarantined until a later run accepts them"
+    # Stock may come back and a first reading may be on its way, so neither is a problem.
+    reasons = {price.excluded for price in wanted}
+    if reasons and reasons.isdisjoint((None, "out of stock", "not observed")):
+        return f"none of its prices is ranked: {', '.join(sorted(map(str, reasons)))}"
+    return None
+
+
+def _problem(rule: str, found: Compared | None) -> str | None:
+    if found is None or found.item.removed:
+        return "the item is no longer in its catalog"
+    if rule == UNDERCUT and not found.item.own_cents:
+        return "the item has no own price to undercut"
+    if rule == UNDER_MAP and not found.item.map_cents:
+        return "the item has no minimum advertised price"
+    return found.unseen
 
 
 def show_item(view: AlertView, alert: Alert, found: Compared | None) -> None:
@@ -50,9 +75,8 @@ def show_item(view: AlertView, alert: Alert, found: Compared | None) -> None:
             view.facts["product_id"] = found.item.sku
         target = format_money(view.target_cents or 0, view.currency)
         view.facts["condition"] = view.wording.format(target_cents=target)
-    if found is None or found.item.removed:
-        view.problem = "the item is no longer in its catalog"
-    elif found.cheapest and (offer := found.cheapest.listing.offer):
+    view.problem = _problem(view.rule, found) or view.problem
+    if found and found.cheapest and (offer := found.cheapest.listing.offer):
         view.current_cents, view.availability = found.cheapest.total, offer.availability
         view.last_checked, view.product_url = to_datetime(offer.at), offer.url
         view.facts |= {"sku": found.item.sku, "shop": found.cheapest.link.shop}

@@ -23,8 +23,9 @@ from gateway.api.products.previews import preview_link
 from lowtide.alerts.rules import Below
 from lowtide.catalog.editing import decided
 from lowtide.catalog.elsewhere import SHOPS_SHOWN_MAX, Entry, priced
-from lowtide.catalog.item_prices import Price, exchange, quantity, ranked, rate_on
+from lowtide.catalog.item_prices import Price, exchange, ranked, rate_on
 from lowtide.catalog.model import Item, Link
+from lowtide.catalog.sizes import quantity
 from lowtide.reading.model import Availability
 from lowtide.times import to_datetime
 

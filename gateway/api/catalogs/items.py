@@ -51,7 +51,7 @@ class MatrixQuery(Paging):
 class ItemPage(Struct):
     currency: str
     shops: list[str]
-    quarantined: dict[str, str]  # shops, with the reason
+    quarantined: dict[str, str]  # shops whose prices wait for a later run, with the reason
     items: list[ItemView]
     next: str | None
 
@@ -133,7 +133,7 @@ async def list_items(call: Call, id: str, query: MatrixQuery) -> ItemPage:
     return ItemPage(
         catalog.currency,
         catalog.shops(past=bool(query.date)),
-        state.quarantined if state and not query.date else {},
+        state.held(catalog) if state and not query.date else {},
         [
             item_view(catalog, *each, now)
             for each in await items_with_prices(db, catalog, items, query.date)

@@ -7,17 +7,18 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from gateway.api.operation import view_from
+from lowtide.catalog.cells import Cell, cells
 from lowtide.catalog.item_prices import (
     ItemPrices,
     Price,
     compare,
     position,
-    quantity,
     ranked,
     under_map,
 )
 from lowtide.catalog.mapping import Method, State
 from lowtide.catalog.model import Catalog, Condition, Decision, EcbRate, Item
+from lowtide.catalog.sizes import Quantity, quantity
 from lowtide.products.offers import Identity
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
@@ -48,6 +49,7 @@ class ListingView(Struct, kw_only=True):
     compared_cents: int | None  # in the catalog's currency, with shipping if that counts
     converted: Conversion | None
     unit_cents: int | None = None
+    unit: str | None = None
     rank: int | None
     excluded: str | None  # why it is not ranked
     missed: str | None  # why the latest look gave no price
@@ -88,6 +90,7 @@ class ItemView(Struct, kw_only=True):
     gap_cents: int | None = None  # the own price less the cheapest
     gap_percent: float | None = None
     under_map: list[str]
+    cells: dict[str, Cell]  # its row of the matrix, by shop
     listings: list[ListingView]
 
 
@@ -95,15 +98,16 @@ def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now:
     prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
     ranks = {price.link.url: rank for rank, price in enumerate(order, 1)}
-    amount, unit = quantity(item)
+    usual = quantity(item)
     view = view_from(
         ItemView,
         item,
         item_id=item.id,
-        unit=unit,
-        own_unit_cents=item.own_cents and round(item.own_cents / amount),
+        unit=usual.unit,
+        own_unit_cents=item.own_cents and round(item.own_cents / usual.amount),
         under_map=list(dict.fromkeys(price.link.shop for price in under_map(item, prices))),
-        listings=[_listing(price, ranks.get(price.link.url), amount, now) for price in prices],
+        cells=cells(prices, now),
+        listings=[_listing(price, ranks.get(price.link.url), usual, now) for price in prices],
     )
     if order:
         best = order[0]
@@ -115,7 +119,7 @@ def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now:
     return view
 
 
-def _listing(price: Price, rank: int | None, amount: Decimal, now: int) -> ListingView:
+def _listing(price: Price, rank: int | None, usual: Quantity, now: int) -> ListingView:
     link, listing = price.link, price.listing
     mapping, offer = listing.mapping, listing.offer
     view = view_from(
@@ -134,6 +138,5 @@ def _listing(price: Price, rank: int | None, amount: Decimal, now: int) -> Listi
         view.product_id, view.cents, view.currency = offer.product, offer.cents, offer.currency
         view.availability, view.evidence = offer.availability, offer.identity
         view.observed_at, view.age_seconds = to_datetime(offer.at), max(now - offer.at, 0) // SECOND
-        if price.total is not None and mapping.matched:
-            view.unit_cents = round(price.total / amount)
+        view.unit_cents, view.unit = price.per_unit(usual)
     return view

@@ -45,12 +45,18 @@ def matrix(own: Catalogs, date: str | None, **query: Any) -> None:
 
 
 def _cell(item: dict[str, Any], shop: str, currency: str) -> str | None:
-    own = (listing for listing in item["listings"] if listing["shop"] == shop)
-    best = min(own, key=lambda x: (not x["rank"], x["rank"], x["cents"] is None), default=None)
-    if best is None or best["cents"] is None:
-        return best and best["excluded"]
-    text = f"{_price(best, currency)} {_age(best)}"
-    return f"({text}, {best['excluded']})" if best["excluded"] else text
+    if (cell := item["cells"].get(shop)) is None:
+        return None
+    if cell["cents"] is None:
+        return str(cell["note"])
+    listing = next(each for each in item["listings"] if each["url"] == cell["url"])
+    text = f"{_price(listing, currency)} {_age(cell)}"
+    return f"({text}, {listing['excluded']})" if listing["excluded"] else text
+
+
+def _per_unit(listing: dict[str, Any], usual: str, currency: str) -> str | None:
+    text = money(listing["unit_cents"], currency)
+    return text if listing["unit"] in (None, usual) else f"{text} per {listing['unit']}"
 
 
 def _price(listing: dict[str, Any], currency: str) -> str | None:
@@ -88,7 +94,8 @@ def _show(detail: dict[str, Any]) -> None:
     )
     rows = (
         (
-            *(x["rank"], x["shop"], _price(x, currency), money(x["unit_cents"], currency), _age(x)),
+            *(x["rank"], x["shop"], _price(x, currency), _per_unit(x, item["unit"], currency)),
+            _age(x),
             *(f"{x['state']}: {x['reason']}", x["missed"] or x["excluded"], x["url"]),
         )
         for x in item["listings"]

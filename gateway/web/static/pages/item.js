@@ -103,10 +103,10 @@ function line(item, listing, currency, edits, refresh) {
   const { shop, url, state, observed_at: seen, excluded, missed, unit_cents: each } = listing;
   const act = (label, decision) =>
     button(label, () => decide(item, url, decision).then(refresh), "small");
-  const perUnit = each && (item.unit !== "piece" || each !== listing.compared_cents);
+  const perUnit = each && (listing.unit !== "piece" || each !== listing.compared_cents);
   const facts = [
     seen && age(listing),
-    perUnit && `${money(each, currency)} per ${item.unit}`,
+    perUnit && `${money(each, currency)} per ${listing.unit}`,
     conversion(listing),
     excluded && `not ranked: ${excluded}`,
     missed && `last try: ${missed}`,

@@ -73,7 +73,7 @@ class Catalogs(Checker):
                 continue
             if offer not in self._confirmed(url):
                 self.fail(f"{board.item} has {url} at {offer}, which was never confirmed")
-            if offer.in_stock:
+            if offer.in_stock and not listing.delisted:
                 buyable.append(offer.cents)
         if board.watch is not None and board.values.get("price") != min(buyable, default=None):
             self.fail(f"{board.item} is at {board.values}, but its links are at {buyable}")

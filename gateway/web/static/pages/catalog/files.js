@@ -2,7 +2,7 @@
 
 import { Problem, jsonLines, request, withQuery } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { count, number } from "../../lib/format.js";
+import { count, number, sentence } from "../../lib/format.js";
 import { fileHints } from "../../parts/file-hints.js";
 import { checkbox, field, form, input, select, submit } from "../../parts/forms.js";
 import { download, notice, section, table, tile } from "../../parts/ui.js";
@@ -76,11 +76,23 @@ export function exporting({ path }) {
   const [tables, formats] = [select("table", TABLES), select("format", FORMATS)];
   const address = () => withQuery(`${path}/export`, { table: tables.value, format: formats.value });
   const save = download("Download", address());
+  const offer = h("div.row", { role: "status" }, save);
+  async function choose() {
+    save.href = address();
+    const format = formats.value;
+    // A browser does not show why a download was refused, so first ask for one with no rows.
+    const trial = { table: "observations", format, since: Number.MAX_SAFE_INTEGER };
+    const shown = await request("GET", withQuery(`${path}/export`, trial)).then(
+      () => save,
+      (error) => notice("warn", `${FORMATS[format]} is not available`, sentence(error.message)),
+    );
+    if (format === formats.value && offer.firstChild !== shown) fill(offer, shown);
+  }
   const choices = h(
     "div.columns",
-    { onchange: () => (save.href = address()) },
+    { onchange: choose },
     field("Table", tables),
     field("Format", formats),
   );
-  return section("Export", "Money is in minor units, such as cents.", choices, h("div.row", save));
+  return section("Export", "Money is in minor units, such as cents.", choices, offer);
 }

@@ -5,33 +5,35 @@ import { changeDetector, fill, go, h, keepFresh, refill } from "../../lib/dom.js
 import { money, number } from "../../lib/format.js";
 import { field, formDialog, input } from "../../parts/forms.js";
 import { button, empty, link, notice, table } from "../../parts/ui.js";
-import { age, conversion, itemLink, price, productChoices } from "./words.js";
+import { age, itemLink, productChoices } from "./words.js";
 
 const ITEMS_A_PAGE = 50;
 
 const stacked = (top, ...notes) => [top, notes.map((note) => note && h("div.soft.small", note))];
 
 function cell(item, shop, currency) {
-  const order = (each) => each.rank ?? (each.observed_at ? 1e3 : 1e4);
-  const [best] = item.listings
-    .filter((each) => each.shop === shop)
-    .sort((a, b) => order(a) - order(b));
-  if (!best?.observed_at) return h("span.soft.small", best ? "not observed" : "–");
-  const kind = best.excluded
-    ? "unranked"
-    : best.compared_cents === item.cheapest_cents
-      ? "best"
-      : "";
-  return stacked(
-    h(`span.${kind}`, price(best, currency)),
-    age(best),
-    best.excluded,
-    conversion(best),
-  );
+  const shown = item.cells[shop];
+  if (!shown) return h("span.soft.small", "–");
+  const listing = item.listings.find((each) => each.url === shown.url);
+  // A page's own amount is a note, since it is not what the cell compares.
+  const onPage =
+    listing.cents != null &&
+    listing.decision !== "rejected" &&
+    (shown.cents == null || listing.converted) &&
+    `its page says ${money(listing.cents, listing.currency)}`;
+  if (shown.cents == null) return stacked(h("span.soft.small", shown.note), onPage);
+  const kind = listing.excluded ? "unranked" : shown.cents === item.cheapest_cents ? "best" : "";
+  return stacked(h(`span.${kind}`, money(shown.cents, currency)), age(shown), shown.note, onPage);
+}
+
+/** The gap is a share of the own price, as in an undercut alert. */
+function gapWords({ gap_cents: cents, gap_percent: percent }) {
+  if (!cents) return "same as the cheapest";
+  return `cheapest is ${number(Math.abs(percent), 1)}% ${cents > 0 ? "lower" : "higher"}`;
 }
 
 function row(item, { shops, currency }, withOwn) {
-  const gap = item.position && `${item.gap_percent > 0 ? "+" : ""}${number(item.gap_percent, 1)}%`;
+  const gap = item.position && gapWords(item);
   return [
     stacked(itemLink(item), item.sku !== item.name && item.sku),
     stacked(money(item.cheapest_cents, currency), item.cheapest_shop),

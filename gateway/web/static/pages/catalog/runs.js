@@ -13,6 +13,10 @@ const TIMES = ["scheduled", "started", "finished", "accepted"];
 const share = (part) => `${number(100 * part, 1)}%`;
 const state = (name) =>
   name && badge(name[0].toUpperCase() + name.slice(1), TONES[name] ?? "accent");
+const outcome = (run) =>
+  run.state === "accepted" && run.shops.some((shop) => shop.verdict === "quarantined")
+    ? badge("Partly accepted", "warn")
+    : state(run.state);
 const warnings = (plan) =>
   plan.warnings.map((text) => notice("warn", "The deadline cannot be met", text));
 
@@ -39,7 +43,7 @@ function card(run, place) {
   return h(
     "details.card",
     { open: place === 0 },
-    h("summary", h("span.row", h("strong", `Run ${run.number}`), state(run.state), observed)),
+    h("summary", h("span.row", h("strong", `Run ${run.number}`), outcome(run), observed)),
     h(
       "div.stack",
       h("p.soft.small", sentence([...times, `due ${moment(run.deadline)}`].join(" · "))),
@@ -53,22 +57,28 @@ function card(run, place) {
 
 export async function runs({ catalog, path, edits, signal }) {
   const [list, outlook] = [h("div.stack"), h("div.contents")];
-  let shown;
+  const [next, late] = [h("span"), h("div.contents")];
+  let shown, plan;
   async function load() {
+    if (catalog.schedule && !(Date.parse(plan?.deadline) > Date.now())) {
+      plan = await get(`${path}/plan`);
+      fill(next, `It starts by ${moment(plan.starts_at)}, to be ready by ${moment(plan.deadline)}.`);
+      fill(late, warnings(plan));
+    }
     const { runs: found } = await get(`${path}/runs`, { limit: 20 });
     if (shown !== (shown = JSON.stringify(found))) fill(list, found.map(card));
   }
   const look = async (within) => fill(outlook, warnings(await get(`${path}/plan`, { within })));
-  const [plan] = await Promise.all([catalog.schedule && get(`${path}/plan`), load(), look("1h")]);
+  await Promise.all([load(), look("1h")]);
   keepFresh(signal, () => 2000, load);
   const within = select("within", WITHIN, "1h", { onchange: () => look(within.value) });
   return [
     section(
       "Next run",
       plan
-        ? `It starts by ${moment(plan.starts_at)}, to be ready by ${moment(plan.deadline)}.`
+        ? next
         : "None is scheduled. A run fetches every link, and accepts or quarantines each shop.",
-      plan && warnings(plan),
+      late,
       edits &&
         form(
           (given) => post(`${path}/runs`, given).then(load),
