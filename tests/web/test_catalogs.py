@@ -59,6 +59,16 @@ async def test_the_screen_shows_what_the_export_has_and_what_went_wrong(server, 
     await visitor.press("Runs", "link")
     await visitor.sees("Partly accepted")
 
+    # The answer of a server that lacks the extra.
+    refusal = {"status": 422, "json": {"detail": "Parquet needs its extra on the server"}}
+    await visitor.page.route(lambda url: "=parquet" in url, lambda route: route.fulfill(**refusal))
+    await visitor.open(f"catalogs/{catalog}/files")
+    await visitor.page.get_by_label("Format").last.select_option("parquet")
+    await visitor.sees("Parquet needs its extra")
+    await visitor.page.get_by_label("Format").last.select_option("jsonl")
+    await visitor.find("link", "Download").wait_for()
+    visitor.errors[:] = [error for error in visitor.errors if "422" not in error]
+
 
 async def test_grouping_products_into_an_item_with_an_alert(server, shop, visitor):
     for name, price in (("A", "80"), ("B", "75")):
