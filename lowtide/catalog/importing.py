@@ -97,7 +97,7 @@ class CatalogFile:
     def _entry(self, row: Row) -> Entry:
         if row.problem:
             return Entry(row.line, None, {}, [], [row.problem])
-        doubted = self._price_in_doubt and row.cells.pop("own_cents", None)
+        doubted = row.cells.pop("own_cents", None) if self._price_in_doubt else None
         if row.cells != self._last[0]:  # a row for each link repeats its item
             self._last = row.cells, *self._fields(row.cells)
         cells, fields, problems = self._last
