@@ -69,7 +69,7 @@ def entries_of(claims: list[Claim], mentions: list[Mention]) -> list[Entry]:
             if offer.amounts:
                 amount = _meant(offer, shown, as_price | with_cents)
                 add(offer, amount, claim.signal, offer.evidence.place, offer.evidence.raw)
-    elsewhere = [m for m in mentions if m.label == "related"][_ELSEWHERE_MAX:]
+    elsewhere = set([m for m in mentions if m.label == "related"][_ELSEWHERE_MAX:])
     for mention in mentions:
         if mention not in elsewhere:
             add(mention, mention.amount, "visible", place_of(mention), mention.raw)

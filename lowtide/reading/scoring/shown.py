@@ -71,7 +71,8 @@ class Shown:
         to_buttons = [button - index for button in view.signs.buttons]
         by_button = max((1 / (1 + max(g / 20, -g / 4)) for g in to_buttons), default=0)
         is_first = self.first is not None and mention.amount == self.first.amount
-        notices = [] if view.signs_near(mention).buttons else view.signs.sold_out
+        notices = view.signs.sold_out
+        notices = [] if notices and view.signs_near(mention).buttons else notices
         return {
             "shown": 1,
             "close to the title": max((1 / (1 + max(g / 30, -g / 8)) for g in gaps), default=0),
