@@ -28,10 +28,13 @@ def place_streamed(tree: LexborHTMLParser, html: bytes) -> None:
     """React sends a late part as a hidden "S:1", which a script moves to "B:1" or "P:1"."""
     if find(html, b'<div hidden id="S:') < 0:
         return
+    left = 2 * len(html)  # a move is a copy, and parts that hold each other would multiply
     for part in tree.css('div[hidden][id^="S:"]')[:_STREAMED_MAX]:
         number = (part.id or "")[2:]
         selector = f'template[id="B:{number}"], template[id="P:{number}"]'
         if number.isalnum() and (slot := tree.css_first(selector)) and not part.css_first(selector):
+            if (left := left - len(part.html or "")) < 0:
+                return
             del part.attrs["hidden"]
             slot.insert_before(part)
             part.decompose(recursive=False)

@@ -75,7 +75,7 @@ def find_signs(text: Text, around: Surroundings, indexes: list[int], title: int)
                 _note(signs, index, piece, element)
     if signs.sold_out:
         # Themes ship the notice and the button together, and hide one of them.
-        elements = {i: around.of(text.nodes[i]) for i in signs.sold_out + signs.buttons}
+        elements = {i: around.of(text.nodes[i]) for i in signs.sold_out[:8] + signs.buttons[:8]}
         for element in elements.values():
             around.apply_styles(element)
         signs = signs.within({i for i in indexes if i not in elements or not elements[i].hidden})

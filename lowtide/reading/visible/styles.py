@@ -31,6 +31,7 @@ class Styles:
     def __init__(self, page: Page) -> None:
         sheets = (node.text() for node in page.by_tag["style"][:200])
         self._css = "".join(sheets)[:_CHARACTERS_MAX]
+        self._depths: dict[int, int] = {}
 
     def hides(self, node: LexborNode) -> bool:
         return self._applies(self._hiding, node) and not self._is_shown_again(node)
@@ -70,7 +71,9 @@ class Styles:
 
     def _is_conditional(self, brace: int) -> bool:
         """Inside `@media`, a rule holds for only some screens."""
-        return self._css.count("{", 0, brace) > self._css.count("}", 0, brace)
+        if brace not in self._depths:
+            self._depths[brace] = self._css.count("{", 0, brace) - self._css.count("}", 0, brace)
+        return self._depths[brace] > 0
 
     def _is_shown_again(self, node: LexborNode) -> bool:
         """Whether any rule, for any screen, gives the element a `display` after all."""
