@@ -49,7 +49,7 @@ async def test_email_from_confirmation_to_unsubscribing(start, shop, mail):
     id = await add(ada, "email", address=" ada@Example.test ")
     confirm = link_in(await mail.number(1))
     assert confirm.startswith(server.url)
-    assert "<button>" in (await visit(server, "GET", confirm))[1]
+    assert "<button" in (await visit(server, "GET", confirm))[1]
     assert (await ada.call("POST", f"/channels/{id}/test"))[0] == 409
     assert "not confirmed" in (await ended(ada, await fire(ada, shop, "early")))[id]["problem"]
     assert (await visit(server, "POST", confirm[:-2]))[0] == 404
