@@ -6,11 +6,12 @@ for it. The run bounds both, and between commands there is no choice at all.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from sim.oracle.alert_path import LIVE, AlertPath, options_of
 from sim.oracle.changes import Change, Look, Message, Spans
-from sim.oracle.rules import Rule, rule_of
+from sim.oracle.rules import Below, Rule, rule_of
 
 
 class Subject(Protocol):
@@ -114,7 +115,13 @@ class _Reading:
         path = before._replace(options=options_of(before.options, message["options"]))
         options, change = path.options, self._change
         if "rule" in message and (rule := rule_of(message["rule"])).armed_on(change) != path.rule:
-            return self.start(path, rule)
+            new, old = rule.armed_on(change), path.rule
+            if not (isinstance(new, Below) and isinstance(old, Below) and new.target == old.target):
+                return self.start(path, rule)
+            # Only the ladder is switched, and the drop that was told stays told.
+            if new.further != old.further:
+                path = path._replace(rule=replace(old, further=new.further))
+                path = path._replace(state="fired", further=None) if path.has_told else path
         if path.state == "expired" and not options.has_expired(self._at):
             return self.start(path, self._skip(path).rule)
         if path.state not in LIVE:
