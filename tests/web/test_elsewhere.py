@@ -73,7 +73,7 @@ async def test_compare_shops_and_hear_of_the_cheapest(start, shop, shops, visito
     await expect(page.locator("path.other")).to_have_count(3)
     await visitor.audit()
     await page.get_by_role("slider").press("Home")
-    await expect(page.locator(".tip")).to_contain_text(f"{rival.host}: $19.00")
+    await expect(page.locator(".tip")).to_contain_text(f"{rival.host}: $24.00")
     await page.screenshot(path=tmp_path / "desktop.png", full_page=True)
 
     await page.set_viewport_size({"width": 375, "height": 800})

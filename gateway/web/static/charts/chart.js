@@ -38,6 +38,8 @@ function spansOf(segments) {
   });
 }
 
+const middleOf = ({ start, end }) => (start + end) / 2;
+
 /** Neighbours of one kind, joined. */
 function runsOf(spans, kind) {
   const runs = [];
@@ -249,7 +251,7 @@ export function chart(history, { format, targets = [], firings: given = [], shop
   function choose(n, time) {
     chosen = Math.min(Math.max(n, 0), spans.length - 1);
     const words = describe(spans[chosen], firings, format, history.resolution !== "segment");
-    words.push(...othersAt(time ?? (spans[chosen + 1]?.start ?? end) - 1, others, format));
+    words.push(...othersAt(time ?? middleOf(spans[chosen]), others, format));
     plot.ariaValueNow = chosen;
     plot.ariaValueText = words.join(". ");
     fill(
@@ -262,7 +264,7 @@ export function chart(history, { format, targets = [], firings: given = [], shop
   function point(time) {
     const { x, y, floor, width } = frame;
     const span = spans[chosen];
-    const at = x(Math.min(Math.max(time ?? (span.start + span.end) / 2, span.start), span.end));
+    const at = x(Math.min(Math.max(time ?? middleOf(span), span.start), span.end));
     fill(
       cursor,
       svg("path", { d: `M${at} ${TOP}V${floor}` }),
