@@ -133,7 +133,9 @@ def _unshown(
         "shown only in a list": is_elsewhere and view.lists_products(),
         "like a placeholder": bool(_PLACEHOLDER.fullmatch(f"{amount.normalize():f}")),
     }
-    if rival:
+    if rival and any(each.amount == rival.amount for each in firm):
+        features["not shown, unlike another declared amount"] = not offer.selected
+    elif rival:
         ratio = rival.amount / amount
         is_scaled = ratio.normalize().as_tuple().digits == (1,)  # by a power of ten
         features |= {

@@ -81,6 +81,9 @@ class Shown:
             "close to a buy button": by_button,
             "close to a buy button, with no title": by_button * (not gaps),
             "first plain amount": is_first and mention in self.plain,
+            "well after the first plain amount": self.first is not None
+            and not is_first
+            and index > self.first.index + _NEAR,
             "after the buy box": bool(self._box_end and index > self._box_end and not is_first),
             "well after a sold-out notice": bool(notices) and index > notices[0] + 3,
         }
@@ -152,6 +155,8 @@ class Shown:
         former = self._former(mention)
         savings = {m.amount for m in near if m.label == "saving"}
         close = [m for m in rivals if m in near and m.currency == mention.currency]
+        if self._box_end and mention.index < self._box_end:
+            close = [m for m in close if m.index < self._box_end]
         twins = {m.amount for m in rivals if _are_alike(mention, m)}
         is_tied = any(self._ties(mention, m) for m in close)
         return {
