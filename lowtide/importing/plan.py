@@ -101,7 +101,7 @@ class ImportPlan:
         """A new target replaces an imported one of its kind that the file no longer has."""
         for new, _ in list(self.alerts.values()):
             for old in self.own.get(new.subject, ()) if new.options.imported else ():
-                replaced = type(old.rule) is type(new.rule) and old.id not in self._named
+                replaced = _kind(old.rule) == _kind(new.rule) and old.id not in self._named
                 if replaced and self._imported_as(old):
                     self._named.add(old.id)
                     self.updates[old.id] = old, new.rule, new.options.imported
@@ -164,6 +164,10 @@ class ImportPlan:
     def _show(self, where: str, url: str, action: str) -> None:
         if where and len(self.summary.sample) < _SHOWN_MAX:
             self.summary.sample.append(Sample(where, url, action))
+
+
+def _kind(rule: Rule) -> tuple[type, bool]:
+    return type(rule), isinstance(rule, Below) and rule.percent is not None
 
 
 def _terms(rule: Rule, currency: str | None, user: str) -> str:
