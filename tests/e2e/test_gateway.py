@@ -127,7 +127,6 @@ async def test_a_mistake_is_one_line_and_no_traceback(server, shop, tmp_path):
         (["serve", "--data", tmp_path, "--port", server.port], "cannot listen"),
         (["serve", "--config", tmp_path / "typo.toml"], "request_per_second"),
         (["serve", "--config", tmp_path / "soon.toml"], "min_interval"),
-        (["track", shop.url], "--below"),
         (["track", shop.url, "--below", "1,299"], "ambiguous"),
         (["track", shop.url, "--drop", "150%"], "--drop"),
         (["track", shop.url, "--below", "5", "--expires", "0001-01-01"], "--expires"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import AsyncExitStack
 from decimal import Decimal
 
 import pytest
@@ -10,6 +11,7 @@ from aiohttp import web
 from sim.bench.saved_pages import repriced
 from sim.reading_score import labelled_pages
 from tests.support.fixtures import fetched_again, inbox_of, shown, track, until
+from tests.support.site import Site
 
 # Shops of several kinds and languages, whose pages write the price in ways that `repriced` finds.
 PAGES = (
@@ -43,22 +45,28 @@ class SavedPage:
         return int(price * 100), body
 
 
+@pytest.fixture
+async def pages(shared_pages):
+    """Each at a host of its own, since what is learned of one shop says nothing of another."""
+    async with AsyncExitStack() as stack:
+        yield [
+            SavedPage(await stack.enter_async_context(Site()), label, body)
+            for label, body in labelled_pages(shared_pages)
+            if label.file.partition(".")[0] in PAGES
+        ]
+
+
 @pytest.mark.slow
-async def test_a_typo_tells_nothing_and_a_drop_is_told_once(start, shop, shared_pages):
-    rules = 'requests_per_second = 20\nmin_interval = "500ms"'
-    server = await start(in_process=False, rules=rules, top="[actors]\nfetchers = 1")
+async def test_a_typo_tells_nothing_and_a_drop_is_told_once(start, pages):
+    defaults = '[defaults]\nrequests_per_second = 20\nmin_interval = "500ms"'
+    server = await start(in_process=False, top=f"[actors]\nfetchers = 1\n{defaults}")
     admin = server.admin
-    pages = [
-        SavedPage(shop, label, body)
-        for label, body in labelled_pages(shared_pages)
-        if label.file.partition(".")[0] in PAGES
-    ]
     assert len(pages) == len(PAGES)
 
     async def settle():
-        await asyncio.gather(*(fetched_again(shop, page.path, 3) for page in pages))
+        await asyncio.gather(*(fetched_again(page.shop, page.path, 3) for page in pages))
 
-    alerts = [await track(admin, shop.url + page.path, page.cents - 100) for page in pages]
+    alerts = [await track(admin, page.shop.url + page.path, page.cents - 100) for page in pages]
     assert [(alert["current_cents"], alert["currency"]) for alert in alerts] == [
         (page.cents, page.label.currency) for page in pages
     ]

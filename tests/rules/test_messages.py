@@ -82,5 +82,8 @@ def test_the_scripts_import_in_no_cycle_and_advise_no_command(folder):
         text = path.read_text()
         assert not re.search(r"[\"`“]lowtide [a-z]", text), path
         names = re.findall(r'(?:from |import ?\(?)"(\.[^"]+)"', text)
-        imports[path] = {(path.parent / name).resolve() for name in names}
+        # The extension's download holds the app's modules under app/.
+        shared = [name for name in names if folder == "extension" and name.startswith("./app/")]
+        assert all((ROOT / "gateway/web/static" / name[6:]).exists() for name in shared), path
+        imports[path] = {(path.parent / name).resolve() for name in names if name not in shared}
     assert set(TopologicalSorter(imports).static_order()) == set(imports)
