@@ -75,6 +75,7 @@ class Scene:
 
     async def ask(self, server, number):
         wish = {"product_url": self.shop.url(number), "target_cents": self.target(number)}
+        wish["cooldown"] = "0s"  # or a price that keeps flapping would be told only twice
         status, answer = await server.admin.call("POST", "/alerts", wish)
         if status < 300:
             self.alerts[number] = answer

@@ -48,6 +48,6 @@ class Visitor:
             for found in results.response["violations"]
             if found["impact"] in ("serious", "critical")
         ]
-        assert serious == [], self.page.url
+        assert serious == [], (self.page.url, serious)
         overflow = "document.documentElement.scrollWidth - innerWidth"
         assert await self.page.evaluate(overflow) <= 0, self.page.url
