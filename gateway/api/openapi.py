@@ -110,7 +110,7 @@ def _describe(declared: Operation, schemas: Json, problem: Json) -> Json:
 
 
 def _group(path: str) -> str:
-    first = re.split("[/.]", path)[1]
+    first = re.split("[/.]", path.lstrip("/."))[0]
     return next((name for name, parts in _GROUPS.items() if first in parts), first).capitalize()
 
 
