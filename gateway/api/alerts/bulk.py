@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from actors.core.messages import Create
-from gateway.api.alerts.creating import _existing_or_named, new_alert
+from gateway.api.alerts.creating import existing_or_named, new_alert
 from gateway.api.alerts.terms import ShopTerms
 from gateway.api.limits import check_quota
 from gateway.api.links import judge_links
@@ -41,7 +41,7 @@ async def create_alerts(call: Call, body: NewAlerts) -> AddedAlerts:
     creations: list[Create] = []
     subjects = dict(zip(await ids_of_links(call.service.db, urls), urls, strict=True))
     for subject, url in subjects.items():
-        alert, existing = await _existing_or_named(call, await new_alert(call, subject, rule, body))
+        alert, existing = await existing_or_named(call, await new_alert(call, subject, rule, body))
         (result.existing if existing else result.added).append(alert.id)
         if not existing:
             creations.append(Create(subject, alert, url, place=len(creations) + 1))

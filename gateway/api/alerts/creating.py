@@ -36,7 +36,7 @@ async def create(
 ) -> Reply[AlertView]:
     """`url` is for a product that may not be known yet."""
     service = call.service
-    alert, existing = await _existing_or_named(call, await new_alert(call, subject, rule, terms))
+    alert, existing = await existing_or_named(call, await new_alert(call, subject, rule, terms))
     deadline = asyncio.get_running_loop().time() + FIRST_FETCH_WAIT_S
     applied = existing
     if not existing:
@@ -75,7 +75,7 @@ async def create(
     return Reply(201 if settled else 202, view)
 
 
-async def _existing_or_named(call: Call, new: Alert) -> tuple[Alert, bool]:
+async def existing_or_named(call: Call, new: Alert) -> tuple[Alert, bool]:
     """The alert that `new` repeats, or else `new` under an id that a racing repeat gets too."""
     db, subject = call.service.db, new.subject
     product = await find(db, PRODUCTS, subject) if kind_of(subject) == "p" else None
