@@ -4,8 +4,15 @@ from actors.matcher.handler import Handler
 from lowtide.alerts.notification import Statement
 from lowtide.alerts.rules import Compare, Rule
 from lowtide.alerts.transitions import Latest
-from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT, ItemPrices, compare, ranked, under_map
 from lowtide.catalog.model import EcbRate, catalog_of
+from lowtide.catalog.prices.item_prices import (
+    UNDER_MAP,
+    UNDERCUT,
+    ItemPrices,
+    compare,
+    ranked,
+    under_map,
+)
 from lowtide.changes import PRICE, UNIT, Change
 from lowtide.money import format_money
 from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lowtide.alerts.rules import Below, Compare, Rule
-from lowtide.catalog.importing import Entry, merged
-from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT
+from lowtide.catalog.files.importing import Entry, merged
 from lowtide.catalog.likeness.traits import fold
 from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Link
+from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.changes import UNIT
 
 _DEFINING = ("gtin", "size", "colour", "pack", "mpn", "brand", "model", "title")

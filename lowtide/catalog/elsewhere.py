@@ -7,9 +7,9 @@ ranked, kept tracked and alerted on as any item is.
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from lowtide.catalog.item_prices import ItemPrices, LinkPrice, Price, compare, is_delisted
 from lowtide.catalog.mapping import judge
 from lowtide.catalog.model import Catalog, Item, Link, catalog_id
+from lowtide.catalog.prices.item_prices import ItemPrices, LinkPrice, Price, compare, is_delisted
 from lowtide.products import Product
 from lowtide.products.offers import Amount, Identity, Offer, Terms
 

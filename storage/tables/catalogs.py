@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct, field
 
 from lowtide.catalog.ecb import DayRates
-from lowtide.catalog.item_prices import ItemPrices, LinkPrice
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of, items_prefix
-from lowtide.catalog.observed import Observed
+from lowtide.catalog.prices.item_prices import ItemPrices, LinkPrice
+from lowtide.catalog.prices.observed import Observed
 from lowtide.catalog.runs import Plan, Run, plan, run_id, takes_lists
 from lowtide.ids import digest
 from lowtide.scheduling.list_counts import Reach

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.api.catalogs.views import item_view
-from lowtide.catalog import rows
-from lowtide.catalog.item_prices import ItemPrices, LinkPrice
+from lowtide.catalog.files import rows
 from lowtide.catalog.mapping import judge
 from lowtide.catalog.model import Catalog, Item, Link
+from lowtide.catalog.prices.item_prices import ItemPrices, LinkPrice
 from lowtide.products.offers import Identity, Offer
 from lowtide.times import DAY
 

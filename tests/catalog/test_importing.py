@@ -5,7 +5,7 @@ import io
 import pytest
 
 from lowtide.catalog.editing import by_sku
-from lowtide.catalog.importing import CatalogFile
+from lowtide.catalog.files.importing import CatalogFile
 from lowtide.reading.currencies import Market
 
 A, B = "https://a.example/k", "https://b.example/k"

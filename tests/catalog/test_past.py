@@ -10,8 +10,8 @@ from actors.core.turn import Turn
 from actors.shard.catalogs.handler import Catalogs
 from actors.shard.catalogs.messages import Revised, Tend
 from actors.shard.products.messages import Offered
-from lowtide.catalog.item_prices import compare
 from lowtide.catalog.model import Catalog, Item, Link, Schedule, catalog_id, item_id
+from lowtide.catalog.prices.item_prices import compare
 from lowtide.ids import product_id
 from lowtide.observations import Cause, Failure
 from lowtide.products import commands, listings

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 import lowtide
 from lowtide.catalog import runs
 from lowtide.catalog.gtin import read_gtin
-from lowtide.catalog.item_prices import (
+from lowtide.catalog.mapping import Mapping, judge
+from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
+from lowtide.catalog.prices.item_prices import (
     ItemPrices,
     LinkPrice,
     compare,
@@ -18,9 +20,7 @@ from lowtide.catalog.item_prices import (
     ranked,
     series,
 )
-from lowtide.catalog.mapping import Mapping, judge
-from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
-from lowtide.catalog.sizes import quantity
+from lowtide.catalog.prices.sizes import quantity
 from lowtide.changes import UNIT, Watch
 from lowtide.observations import observe
 from lowtide.products.offers import Amount, Identity, Offer, Terms, terms_of

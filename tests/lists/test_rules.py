@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lowtide.catalog.item_prices import LinkPrice, Price, series
+from lowtide.catalog.prices.item_prices import LinkPrice, Price, series
 from lowtide.changes import PRICE, STOCK
 from lowtide.lists import pages, weighing
 from lowtide.lists.finding import links_of, lists_named

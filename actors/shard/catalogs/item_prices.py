@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from actors.core.messages import Changed, Check, Watched
 from actors.core.turn import Turn
 from actors.shard.products.messages import Enlist, Offered, Unlist
-from lowtide.catalog.item_prices import (
+from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
+from lowtide.catalog.model import Catalog, Item, Link, catalog_of
+from lowtide.catalog.prices.item_prices import (
     DELISTING,
     ItemPrices,
     LinkPrice,
@@ -16,9 +18,7 @@ from lowtide.catalog.item_prices import (
     is_delisted,
     series,
 )
-from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
-from lowtide.catalog.model import Catalog, Item, Link, catalog_of
-from lowtide.catalog.observed import NORMALISATION_VERSION, Observed
+from lowtide.catalog.prices.observed import NORMALISATION_VERSION, Observed
 from lowtide.catalog.runs import Run, run_id
 from lowtide.changes import Watch
 from lowtide.ids import digest

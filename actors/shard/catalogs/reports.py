@@ -3,8 +3,8 @@
 from actors.core.notices import tell
 from actors.core.turn import Turn
 from lowtide.alerts.notification import Statement
-from lowtide.catalog.item_prices import ItemPrices, compare, ranked
 from lowtide.catalog.model import Catalog, Item
+from lowtide.catalog.prices.item_prices import ItemPrices, compare, ranked
 from lowtide.catalog.runs import Run, run_id
 from lowtide.delivery.wording import cut
 from lowtide.money import format_money

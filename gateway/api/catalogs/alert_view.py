@@ -8,8 +8,8 @@ from gateway.server.service import Service
 from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
 from lowtide.catalog.elsewhere import is_own_catalog
-from lowtide.catalog.item_prices import UNDER_MAP, UNDERCUT, Price, compare, ranked
 from lowtide.catalog.model import Catalog, Item, catalog_of
+from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT, Price, compare, ranked
 from lowtide.changes import UNIT
 from lowtide.ids import kind_of
 from lowtide.money import format_money

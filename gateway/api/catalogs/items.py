@@ -17,8 +17,8 @@ from gateway.api.operation import Call, Id, Input, Label, Problem, Reply, operat
 from gateway.api.paging import Paging
 from gateway.api.products.operations import shared_product
 from lowtide.catalog.editing import decided, item_rule, removed
+from lowtide.catalog.files.importing import merged
 from lowtide.catalog.gtin import read_gtin
-from lowtide.catalog.importing import merged
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sku_order
 from lowtide.products.offers import Identity

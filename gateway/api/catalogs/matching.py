@@ -5,8 +5,8 @@ from msgspec import Struct
 from gateway.api.catalogs.editing import Edition, open_catalog
 from gateway.api.operation import Call, operation
 from gateway.api.paging import Paging
+from lowtide.catalog.files.importing import merged
 from lowtide.catalog.gtin import valid_gtin
-from lowtide.catalog.importing import merged
 from lowtide.catalog.mapping import Mapping, judge, lookup_keys
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Item, Link
 from lowtide.products.offers import Identity

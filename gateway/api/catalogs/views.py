@@ -7,8 +7,10 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from gateway.api.operation import view_from
-from lowtide.catalog.cells import Cell, cells
-from lowtide.catalog.item_prices import (
+from lowtide.catalog.mapping import Method, State
+from lowtide.catalog.model import Catalog, Condition, Decision, EcbRate, Item
+from lowtide.catalog.prices.cells import Cell, cells
+from lowtide.catalog.prices.item_prices import (
     ItemPrices,
     Price,
     compare,
@@ -16,9 +18,7 @@ from lowtide.catalog.item_prices import (
     ranked,
     under_map,
 )
-from lowtide.catalog.mapping import Method, State
-from lowtide.catalog.model import Catalog, Condition, Decision, EcbRate, Item
-from lowtide.catalog.sizes import Quantity, quantity
+from lowtide.catalog.prices.sizes import Quantity, quantity
 from lowtide.products.offers import Identity
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime

@@ -10,7 +10,12 @@ from gateway.api.accounts.sessions import UNUSUAL_DIGITS
 from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.operations import delete_alert, edit_alert
 from gateway.api.alerts.terms import ShopTerms
-from gateway.api.catalogs.elsewhere import Elsewhere, Line, get_elsewhere, get_history_elsewhere
+from gateway.api.catalogs.personal.elsewhere import (
+    Elsewhere,
+    Line,
+    get_elsewhere,
+    get_history_elsewhere,
+)
 from gateway.api.crowd.extension import id_at
 from gateway.api.crowd.intake import Sender, intake_of
 from gateway.api.operation import Access, Id, Problem, operation

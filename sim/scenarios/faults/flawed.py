@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from actors.notifier.scheduler import DeliveryScheduler
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert
-from lowtide.catalog.item_prices import LinkPrice
+from lowtide.catalog.prices.item_prices import LinkPrice
 from lowtide.changes import PRICE
 from lowtide.observations import Observation
 from lowtide.products import identity, price, verification

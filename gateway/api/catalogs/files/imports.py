@@ -18,7 +18,7 @@ from gateway.api.operation import Call, Input, Label, Problem, operation, refusi
 from gateway.api.streams import json_lines
 from gateway.api.uploads import read_apart, uploaded
 from lowtide.catalog.editing import Flaw, by_sku, only_kept
-from lowtide.catalog.importing import CatalogFile, Entry, merged
+from lowtide.catalog.files.importing import CatalogFile, Entry, merged
 from lowtide.catalog.model import Catalog, Item, item_id, items_prefix
 from lowtide.errors import UserError
 from lowtide.importing.sheets import FILE_BYTES_MAX

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from lowtide.catalog.rows import Columns, Row
+from lowtide.catalog.files.rows import Columns, Row
 from lowtide.importing.sheets import safe_cell
 
 _ROWS_A_GROUP = 50_000

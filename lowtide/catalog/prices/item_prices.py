@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from lowtide.catalog.mapping import UNSEEN, Mapping
 from lowtide.catalog.model import Catalog, Condition, EcbRate, Item, Link, Rate
-from lowtide.catalog.sizes import OwnSize, Quantity, own_sizes
+from lowtide.catalog.prices.sizes import OwnSize, Quantity, own_sizes
 from lowtide.changes import PRICE, TIME, UNIT, Change, Values, Watch, percent_units
 from lowtide.money import VALUE_MAX, from_cents, to_cents
 from lowtide.observations import Cause

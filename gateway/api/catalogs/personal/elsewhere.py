@@ -11,8 +11,8 @@ from gateway.api.alerts.creating import create
 from gateway.api.alerts.model import AlertView
 from gateway.api.alerts.terms import Terms
 from gateway.api.alerts.views import views
-from gateway.api.catalogs.comparisons import Comparison, read_comparison, store
 from gateway.api.catalogs.items import Cents, delete_item
+from gateway.api.catalogs.personal.comparisons import Comparison, read_comparison, store
 from gateway.api.catalogs.views import Conversion, conversion
 from gateway.api.links import product_url
 from gateway.api.operation import Call, Input, Problem, Reply, operation, refusing
@@ -23,9 +23,9 @@ from gateway.api.products.previews import preview_link
 from lowtide.alerts.rules import Below
 from lowtide.catalog.editing import decided
 from lowtide.catalog.elsewhere import SHOPS_SHOWN_MAX, Entry, priced
-from lowtide.catalog.item_prices import Price, exchange, ranked, rate_on
 from lowtide.catalog.model import Item, Link
-from lowtide.catalog.sizes import quantity
+from lowtide.catalog.prices.item_prices import Price, exchange, ranked, rate_on
+from lowtide.catalog.prices.sizes import quantity
 from lowtide.reading.model import Availability
 from lowtide.times import to_datetime
 

@@ -12,8 +12,8 @@ from msgspec import Meta
 from gateway.api.catalogs.editing import open_catalog
 from gateway.api.catalogs.items import moment
 from gateway.api.operation import Call, Input, Problem, operation
-from lowtide.catalog import rows
-from lowtide.catalog.formats import WRITERS
+from lowtide.catalog.files import rows
+from lowtide.catalog.files.formats import WRITERS
 from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import Run, run_id
 from storage.ports import Reader, Span

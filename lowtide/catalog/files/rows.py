@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from lowtide.catalog.cells import Cell, cells
-from lowtide.catalog.item_prices import ItemPrices, compare, position, ranked
 from lowtide.catalog.model import Catalog, Item
-from lowtide.catalog.observed import Observed
+from lowtide.catalog.prices.cells import Cell, cells
+from lowtide.catalog.prices.item_prices import ItemPrices, compare, position, ranked
+from lowtide.catalog.prices.observed import Observed
+from lowtide.catalog.prices.sizes import quantity
 from lowtide.catalog.runs import Run, run_id
-from lowtide.catalog.sizes import quantity
 from lowtide.products.offers import Amount
 from lowtide.times import SECOND, to_datetime
 

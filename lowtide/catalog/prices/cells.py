@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from lowtide.catalog.item_prices import Price
+from lowtide.catalog.prices.item_prices import Price
 from lowtide.times import SECOND
 
 

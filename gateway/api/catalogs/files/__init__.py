@@ -1,0 +1,1 @@
+"""Importing a catalog from a file, and exporting its tables."""

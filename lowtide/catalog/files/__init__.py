@@ -1,0 +1,1 @@
+"""The files that a catalog is read from and exported to."""
