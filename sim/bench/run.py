@@ -14,6 +14,7 @@ from sim.bench.reports import reports
 from sim.bench.results import Figure, NotDone, Report, Result
 from sim.bench.saved_pages import SavedShop
 from sim.bench.scale import scale
+from sim.bench.soak import soak
 from sim.bench.stage import Stage, open_stage
 from sim.harness.server import Progress
 from sim.shop import Catalog, Shop
@@ -30,6 +31,7 @@ async def _start_up(stage: Stage) -> list[Figure]:
 _ALONE = {
     "reading": alone.reading,
     "idle": alone.idle,
+    "soak": soak,
     "quotes": alone.quotes,
     "fan-out": alone.fan_out,
     "shops": many_shops,

@@ -77,7 +77,9 @@ class Stage:
         return time.perf_counter() - began, output
 
 
-def settings_for(shop: Shop, min_interval: str, *, shortcut: bool = True) -> str:
+def settings_for(
+    shop: Shop, min_interval: str, *, shortcut: bool = True, limit: int = _LIMIT
+) -> str:
     each = (
         # With equal promises, fetches go round all the products instead of the hot few.
         f'hot_interval = "24h"\nshortcut = {str(shortcut).lower()}\n'
@@ -87,16 +89,16 @@ def settings_for(shop: Shop, min_interval: str, *, shortcut: bool = True) -> str
     return (
         # A saved page links to the shop that it came from, which must never be fetched.
         f"only_listed_shops = true\n{LOOPBACK}[crowd]\nreports_per_minute = 1000000\n"
-        + simulated_shops(shop.origins, _LIMIT, min_interval, each)
+        + simulated_shops(shop.origins, limit, min_interval, each)
     )
 
 
 @asynccontextmanager
 async def open_stage(
-    plan: Plan, shop: Shop, progress: Progress, *, min_interval: str
+    plan: Plan, shop: Shop, progress: Progress, *, min_interval: str, limit: int = _LIMIT
 ) -> AsyncIterator[Stage]:
     async with shop, Receiver(takes_notices=True) as receiver:
-        settings = settings_for(shop, min_interval)
+        settings = settings_for(shop, min_interval, limit=limit)
         progress("Starting the server")
         async with Server(settings, in_process=plan.in_process, environment=shop.trust) as server:
             await receiver.subscribe(server.admin, "admin")

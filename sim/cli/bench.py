@@ -19,7 +19,7 @@ from sim.cli.running import finish, hosting_options, play, progress
     help="A folder of saved .html or .html.gz pages, for fetching, scale and reading.",
 )
 @click.option("--products", type=click.IntRange(100, 10**6), help="That are fetched.")
-@click.option("--seconds", type=click.IntRange(1, 3600), help="Of each steady measurement.")
+@click.option("--seconds", type=click.IntRange(1, 10**6), help="Of each steady measurement.")
 @click.option(
     "--restless",
     type=click.Choice(["words", "markup"]),
@@ -40,8 +40,8 @@ def bench(
     """Time every feature, on scratch servers and a simulated shop.
 
     NAMES chooses among fetching, scale, start-up, import, charts, lists, export, backup, alerts,
-    commands, reports, reading, idle, quotes, fan-out and shops. With the `bench` extra installed,
-    fetching is compared with Scrapy.
+    commands, reports, reading, idle, soak, quotes, fan-out and shops. With the `bench` extra
+    installed, fetching is compared with Scrapy.
 
     Exits with 1 if some work was not really done, but not for a missed goal.
     """

@@ -18,6 +18,7 @@ from storage.ports import Unavailable
 
 _LOCK_WAIT_S = 10
 _LOCK_POLL_S = 0.001
+_CACHE_LIFE_S = 60
 
 
 @contextmanager
@@ -88,6 +89,7 @@ class SqliteFile:
         self._writer.execute("PRAGMA wal_autocheckpoint = 16000")
         self._lock = asyncio.Lock()
         self._syncer = ThreadPoolExecutor(1)  # its own, so that no other work can hold up a commit
+        self._emptied_at = time.monotonic()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[sqlite3.Connection]:
@@ -102,6 +104,17 @@ class SqliteFile:
                     await self._sync()
                 finally:
                     self._writer.rollback()
+                self._empty_old_caches()
+
+    def _empty_old_caches(self) -> None:
+        """SQLite keeps every page that it has touched until its cache is full.
+
+        Most are history that will not be touched again, so memory would grow with the file.
+        """
+        if time.monotonic() - self._emptied_at > _CACHE_LIFE_S:
+            self._emptied_at = time.monotonic()
+            for connection in (self.reader, self._writer):
+                connection.execute("PRAGMA shrink_memory")
 
     async def _sync(self) -> None:
         syncing = outliving(
