@@ -1,9 +1,11 @@
+import gc
 import json
 from decimal import Decimal
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
-from lowtide import extract_listing
+from lowtide import extract, extract_listing
 from lowtide.reading import Hints
 from sim.listing_score import score
 from tests.support.site import product_page
@@ -131,3 +133,19 @@ def test_real_lists(shared_pages):
     for name, price in [("shopify-products-1", "7136.40"), ("woocommerce-products", "2776.66")]:
         body = (folder / "bulk" / f"{name}.json").read_bytes()
         assert extract_listing(body, URL).offers[0].price == Decimal(price)
+
+
+def test_a_parsed_page_is_freed_without_waiting_for_the_cycle_collector():
+    """Servers collect seldom, and each tree holds megabytes that the collector does not count."""
+
+    def trees():
+        return sum(isinstance(each, LexborHTMLParser) for each in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = trees()
+        assert extract_listing(category("$10.00", "$12.00", "$14.00"), URL).offers
+        assert extract(product_page("19.99"), URL).price
+        assert trees() == before
+    finally:
+        gc.enable()

@@ -96,7 +96,6 @@ class _Tiles:
 
     def __init__(self, mentions: list[Mention]) -> None:
         self._links = cache(_links_in)
-        self._is_tile = cache(self._has_like_neighbour)
         self._priced: dict[Element | None, dict[Element, None]] = defaultdict(dict)  # by parent
         lineages = [mention.element.lineage(_LEVELS_MAX) for mention in mentions]
         for lineage in lineages:
@@ -105,7 +104,8 @@ class _Tiles:
                     break
                 self._priced[box.parent][box] = None
         self.mentions: dict[Element, list[Mention]] = defaultdict(list)
-        for is_tile in (self._is_tile, self._is_lone_tile):
+        # Kept on `self`, this cache would make a cycle, and the parsed page would outlive its use.
+        for is_tile in (cache(self._has_like_neighbour), self._is_lone_tile):
             for mention, lineage in zip(mentions, lineages, strict=True):
                 if tile := next(filter(is_tile, lineage), None):
                     self.mentions[tile].append(mention)
