@@ -49,9 +49,9 @@ def is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
 
 
 class Receiver:
-    def __init__(self, *, takes_notices: bool = False) -> None:
+    def __init__(self, *, takes_notices: bool = False, address: str = "127.0.0.1") -> None:
         """Notices, such as an admin gets about a shop, belong to no alert."""
-        self._takes_notices = takes_notices
+        self._takes_notices, self._address = takes_notices, address
         self.secrets: dict[str, str] = {}
         self.deliveries: list[Delivery] = []
         self.refusals: list[str] = []
@@ -62,14 +62,14 @@ class Receiver:
         app.router.add_post("/{user}", self._receive)
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await web.TCPSite(self._runner, self._address, 0).start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
 
     def url(self, user: str) -> str:
-        return f"http://127.0.0.1:{self._runner.addresses[0][1]}/{user}"
+        return f"http://{self._address}:{self._runner.addresses[0][1]}/{user}"
 
     async def subscribe(self, client: Client, user: str) -> None:
         channel = await client.post("/channels", {"type": "webhook", "url": self.url(user)})

@@ -15,8 +15,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import aiohttp
+import psutil
 
 from sim.harness.client import Client
+from sim.harness.machine import LOCAL, Machine
 from sim.harness.processes import ProcessTree
 from sim.harness.servers import free_port
 
@@ -59,12 +61,14 @@ class Server:
         in_process: bool = False,
         folder: Path | None = None,
         environment: dict[str, str] | None = None,
+        machine: Machine = LOCAL,
     ) -> None:
         self._environment = environment or {}
+        self._machine = machine
         self.settings = settings
         self.in_process = in_process
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{machine.address}:{self.port}"
         self.admin_key = secrets.token_urlsafe(32)
         self.processes = ProcessTree()
         self.ready_s = 0.0
@@ -112,10 +116,11 @@ class Server:
         config.write_text(self.settings, encoding="utf-8")
         options = ["--data", str(self.data), "--config", str(config), "--port", str(self.port)]
         options += ["--in-process"] if self.in_process else []
+        options += ["--host", self._machine.address]
         began = time.monotonic()
         with (self.folder / "serve.log").open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "gateway", "serve", *options],
+                [*self._machine.launcher, sys.executable, "-m", "gateway", "serve", *options],
                 env=os.environ
                 | self._environment
                 | {"LOWTIDE_ADMIN_KEY": self.admin_key, "PYTHONUNBUFFERED": "1"},
@@ -162,7 +167,11 @@ class Server:
         if process:
             # The last chance to learn who its descendants are.
             self.processes.living()
-            process.send_signal(number)
+            if not self._machine.launcher:
+                process.send_signal(number)
+            elif process.poll() is None:
+                for child in psutil.Process(process.pid).children():
+                    child.send_signal(number)
             with suppress(subprocess.TimeoutExpired):
                 await asyncio.to_thread(process.wait, STOP_TIMEOUT_S)
         return process

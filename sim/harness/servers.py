@@ -1,4 +1,4 @@
-"""Real Redis and MongoDB servers on loopback, to run against and to kill.
+"""Real Redis and MongoDB servers, to run against and to kill.
 
 Each is a context manager, with `with` or `async with`. It keeps its port and its folder when it
 is killed and started again.
@@ -10,10 +10,14 @@ import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from lowtide.errors import UserError
+from sim.harness.machine import LOCAL, Machine
 
 _START_S = 120
 
@@ -26,10 +30,14 @@ def free_port() -> int:
 class StoreServer(ABC):
     program: str
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, machine: Machine = LOCAL) -> None:
+        self.folder, self.machine = folder, machine
         self.port = free_port()
         self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def host(self) -> str:
+        return f"{self.machine.address}:{self.port}"
 
     @property
     @abstractmethod
@@ -71,7 +79,7 @@ class StoreServer(ABC):
         output = self.folder / f"{self.program}.log"
         with output.open("ab") as file:
             self._process = process = subprocess.Popen(
-                [self.program, *self._arguments()],
+                [*self.machine.launcher, self.program, *self._arguments()],
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=subprocess.STDOUT,
@@ -88,6 +96,10 @@ class StoreServer(ABC):
 
     def _kill(self) -> None:
         if process := self._process:
+            if self.machine.launcher:
+                with suppress(psutil.NoSuchProcess):
+                    for child in psutil.Process(process.pid).children():
+                        child.kill()
             process.kill()
             process.wait()
             self._process = None
@@ -112,11 +124,12 @@ class RedisServer(StoreServer):
 
     @property
     def url(self) -> str:
-        return f"redis://127.0.0.1:{self.port}/0"
+        return f"redis://{self.host}/0"
 
     def _arguments(self) -> list[str]:
         return [
-            *("--bind", "127.0.0.1", "--port", str(self.port), "--dir", str(self.folder)),
+            *("--bind", self.machine.address, "--port", str(self.port), "--protected-mode", "no"),
+            *("--dir", str(self.folder)),
             *("--appendonly", "yes", "--appendfsync", "always", "--save", ""),
         ]
 
@@ -142,8 +155,8 @@ class MongoServer(StoreServer):
 
     program = "mongod"
 
-    def __init__(self, folder: Path, *, standalone: bool = False) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, machine: Machine = LOCAL, *, standalone: bool = False) -> None:
+        super().__init__(folder, machine)
         self._standalone = standalone
 
     @property
@@ -151,29 +164,35 @@ class MongoServer(StoreServer):
         return self.url_of("lowtide")
 
     def url_of(self, database: str) -> str:
-        return f"mongodb://127.0.0.1:{self.port}/{database}"
+        return f"mongodb://{self.host}/{database}"
 
     def _arguments(self) -> list[str]:
         return [
-            *("--bind_ip", "127.0.0.1", "--port", str(self.port), "--dbpath", str(self.folder)),
+            *("--bind_ip", self.machine.address, "--port", str(self.port)),
+            *("--dbpath", str(self.folder)),
             *("--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB", "0.25"),
             *("--setParameter", "diagnosticDataCollectionEnabled=false"),
             *(() if self._standalone else ("--replSet", "lowtide")),
         ]
 
     def _takes_writes(self) -> bool:
+        hello = self.ask("hello")
+        if hello and not self._standalone and "setName" not in hello:
+            self.found_set([self.host])
+        return bool(hello.get("isWritablePrimary"))
+
+    def found_set(self, hosts: list[str]) -> None:
+        members = [{"_id": number, "host": host} for number, host in enumerate(hosts)]
+        self.ask("replSetInitiate", {"_id": "lowtide", "members": members})
+
+    def ask(self, command: str, value: object = 1) -> dict[str, Any]:
+        """This server's own answer, or nothing if it gives none or refuses. It blocks."""
         from pymongo import MongoClient
         from pymongo.errors import PyMongoError
 
         client: MongoClient[Any] = MongoClient(
             self.url, directConnection=True, serverSelectionTimeoutMS=500
         )
-        try:
-            with client:
-                hello = client.admin.command("hello")
-                if not self._standalone and "setName" not in hello:
-                    member = {"_id": 0, "host": f"127.0.0.1:{self.port}"}
-                    client.admin.command("replSetInitiate", {"_id": "lowtide", "members": [member]})
-                return bool(hello["isWritablePrimary"])
-        except PyMongoError:
-            return False
+        with suppress(PyMongoError), client:
+            return client.admin.command(command, value)
+        return {}

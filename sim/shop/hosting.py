@@ -12,7 +12,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-_FIRST_ADDRESS = IPv4Address("127.0.0.1")
 _NUMBER = re.compile(r"/p/(\d+)")
 _PEM = serialization.Encoding.PEM
 
@@ -21,10 +20,11 @@ _PEM = serialization.Encoding.PEM
 class Hosting:
     shops: int = 1  # each on an address of its own
     https: bool = False
+    first_address: str = "127.0.0.1"
 
     @property
     def addresses(self) -> list[str]:
-        return [str(_FIRST_ADDRESS + number) for number in range(self.shops)]
+        return [str(IPv4Address(self.first_address) + number) for number in range(self.shops)]
 
     def shop_of(self, path: str) -> int:
         """A product's branches and variants have its number in their paths, and stay with it."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 from sim.harness.processes import ACTORS, GATEWAY
 from sim.harness.receiver import Receiver
@@ -27,7 +28,18 @@ class Death:
     """Until a webhook told of a price fetched after the replacement came up. None if none did."""
 
 
+class Disturbance(Protocol):
+    """What a load test suffers while the load is held."""
+
+    unit: str
+    deaths: list[Death]
+
+    async def run(self, count: int, seconds: float, /) -> None: ...
+
+
 class Chaos:
+    unit = "kills"
+
     def __init__(
         self, server: Server, stores: Mapping[str, StoreServer], receiver: Receiver, seed: int
     ) -> None:

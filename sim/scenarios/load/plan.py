@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lowtide import settings
 from lowtide.errors import UserError
-from sim.harness.server import LOOPBACK, simulated_shops
+from sim.harness.server import simulated_shops
 
 CHANGE_CHANCE = 0.1
 ALERTS_A_USER = 50
@@ -32,6 +32,8 @@ class Plan:
     """They share the products and the limit evenly."""
 
     https: bool = True
+    network: str = "127.0.0.0/8"
+    """Where the shops and the users' webhooks are."""
 
     @property
     def shop_window(self) -> tuple[int, float]:
@@ -62,7 +64,8 @@ class Plan:
     def settings(self, origins: list[str], store_urls: dict[str, str]) -> str:
         stores = "".join(f'{key} = "{url}"\n' for key, url in store_urls.items())
         text = (
-            f"{self.more_settings}\n{LOOPBACK}[quotas]\nrequests_per_minute = 1000000\n"
+            f'{self.more_settings}\n[network]\nallow_private = ["{self.network}"]\n'
+            "[quotas]\nrequests_per_minute = 1000000\n"
             + simulated_shops(origins, self.limit / self.shops, f"{self.min_interval_ms}ms")
         )
         try:

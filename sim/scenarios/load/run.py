@@ -8,7 +8,7 @@ requests only then, since Lowtide must answer that by fetching at less than the 
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,7 @@ from sim.harness.receiver import Receiver
 from sim.harness.server import Progress, Server, ServerFault
 from sim.harness.servers import MongoServer, RedisServer, StoreServer
 from sim.scenarios.load import untidiness
-from sim.scenarios.load.chaos import CLOSING_S, Chaos
+from sim.scenarios.load.chaos import CLOSING_S, Chaos, Disturbance
 from sim.scenarios.load.crowd import Charts, Crowd
 from sim.scenarios.load.model import Claims, Fault, Verdict, judge
 from sim.scenarios.load.plan import CHANGE_CHANCE, Plan
@@ -75,22 +75,22 @@ async def run(
         )
         progress("Starting the server")
         await stack.enter_async_context(server)
-        return await _Test(plan, server, shop, receiver, stores, progress).run(beside)
+        chaos = Chaos(server, stores, receiver, plan.seed)
+        return await LoadTest(plan, server, shop, receiver, chaos, progress).run(beside)
 
 
 @dataclass
-class _Test:
+class LoadTest:
     plan: Plan
     server: Server
     shop: ShopProcess
     receiver: Receiver
-    stores: Mapping[str, StoreServer]
+    chaos: Disturbance
     progress: Progress
 
     def __post_init__(self) -> None:
         plan, server, shop, receiver = self.plan, self.server, self.shop, self.receiver
         self.users = Users(server.admin, shop, receiver, plan.seed)
-        self.chaos = Chaos(server, self.stores, receiver, plan.seed)
         self.crowd = Crowd(server.admin, shop, plan.reports, plan.seed)
         self.charts = Charts(server.admin, plan.charts, plan.seed)
         self.product_ids: list[str] = []
@@ -201,7 +201,7 @@ class _Test:
             first, before, now = self.samples[0], *self.samples[-2:]
             done = f"{now.at - first.at:.0f} of {self.plan.seconds:g} s"
             if self.plan.kills:
-                kills = f"{len(self.chaos.deaths)} of {self.plan.kills} kills"
+                kills = f"{len(self.chaos.deaths)} of {self.plan.kills} {self.chaos.unit}"
                 done = f"{now.at - first.at:.0f} s, {kills}"
             self.progress(
                 f"{done}: {self._rate(before.at, now.at):.0f} fetches a second, "
