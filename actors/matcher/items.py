@@ -10,6 +10,7 @@ from lowtide.catalog.prices.item_prices import (
     UNDERCUT,
     ItemPrices,
     compare,
+    priced,
     ranked,
     under_map,
 )
@@ -37,7 +38,8 @@ class Items(Handler):
             return Statement(
                 id, "An item's price moved", "Its catalog has been deleted.", change.at, {}
             )
-        prices = compare(catalog, item, await self.turn.get(ITEM_PRICES, id), change.at)
+        stored = await self.turn.get(ITEM_PRICES, id)
+        prices, item = compare(catalog, item, stored, change.at), priced(catalog, item, stored)
         series, cents = rule.series if isinstance(rule, Compare) else PRICE, change.values[PRICE]
         # The prices may have moved on since the change, and then no shop is named.
         found = [price for price in ranked(prices) if price.total == cents]

@@ -16,9 +16,10 @@ from actors.core.turn import Turn
 from actors.rewinding.history import rewind_history
 from lowtide.alerts import transitions
 from lowtide.alerts.alert import Alert, State
+from lowtide.catalog.deadlines import next_deadline
 from lowtide.catalog.model import catalog_of
 from lowtide.catalog.prices.item_prices import ItemPrices
-from lowtide.catalog.runs import Run, next_deadline
+from lowtide.catalog.runs import Run
 from lowtide.products import Product, commands
 from lowtide.quotes import ticks
 from lowtide.quotes.indicators import Past

@@ -16,7 +16,12 @@ from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.changes import UNIT
 
 _DEFINING = ("gtin", "size", "colour", "pack", "mpn", "brand", "model", "title")
-_PRICES = {"own_cents": "own price", "map_cents": "minimum advertised price"}
+_OWN = {
+    "own_cents": "own price",
+    "map_cents": "minimum advertised price",
+    "cost_cents": "cost",
+    "own_link": "own url",
+}
 
 Rows = dict[str, tuple[Entry, dict[str, Any], list[Link]]]  # a SKU's first row, fields and links
 
@@ -40,6 +45,7 @@ def apply_edit(
     """One edition may be applied in many parts, and replaces each item's earlier version once."""
     written, replaced = [], []
     counts, listings = Counter[str](), Counter(catalog.listings)
+    own = Counter(catalog.own_listings)
     for item in items:
         old = stored.get(item.id)
         if item == old:
@@ -50,6 +56,8 @@ def apply_edit(
         written.append(replace(item, since=now, edition=edition))
         listings.update(link.shop for link in item.links)
         listings.subtract(link.shop for link in (old.links if old else ()))
+        own.update([item.own_link.shop] if item.own_link else [])
+        own.subtract([old.own_link.shop] if old and old.own_link else [])
         earlier = old is not None and (old.since, old.edition) != (now, edition)
         if old is not None and earlier:
             replaced.append(old)
@@ -61,9 +69,10 @@ def apply_edit(
         former_shops=tuple(dict.fromkeys((*gone, *catalog.former_shops)))[:SHOPS_MAX],
         items=catalog.items + counts["added"] - counts["removed"],
         listings=dict(+listings),
+        own_listings=dict(+own),
         edition=max(catalog.edition, edition if counts else 0),
     )
-    grew = listings.total() > sum(catalog.listings.values()) or counts["added"] > 0
+    grew = changed.fetched.total() > catalog.fetched.total() or counts["added"] > 0
     return AppliedEdit(changed, written, replaced, counts, grew)
 
 
@@ -85,7 +94,7 @@ def by_sku(batch: list[Entry]) -> tuple[Rows, list[Flaw]]:
                 reason = f"line {first.line} gives this SKU another {clashes[0]}"
                 flaws.append(Flaw(entry.line, f"{reason}; each variant needs its own SKU"))
                 continue
-            for name, words in _PRICES.items():
+            for name, words in _OWN.items():
                 if _differ(fields.get(name), given.get(name)):
                     disputed.add((entry.sku, name))
                     reason = f"an earlier row gives this SKU another {words}, so neither is taken"
@@ -112,6 +121,8 @@ def only_kept(mark: int, stored: dict[str, Item]) -> Iterator[Item]:
 
 def decided(item: Item, link: Link, answer: str, by: str) -> Item:
     """The item after a person has said whether the link sells it."""
+    if item.own_link and item.own_link.url == link.url:
+        raise ValueError("that is the item's own link, not a rival's")
     if answer == "removed":
         return replace(item, links=tuple(each for each in item.links if each.url != link.url))
     said = {"decision": answer, "decided_by": by}
@@ -120,6 +131,21 @@ def decided(item: Item, link: Link, answer: str, by: str) -> Item:
     return replace(
         item, links=tuple(replace(x, **given) if x.url == link.url else x for x in links)
     )
+
+
+def undone(item: Item, before: Item, after: Item) -> Item:
+    """Takes back the edit that turned `before` into `after`, and keeps what was changed since."""
+    if item.removed != after.removed:
+        raise ValueError(f"the item has been {'deleted' if item.removed else 'made again'} since")
+    names = set(Item.__struct_fields__) - {"since", "edition", "kept", "links"}
+    fields = {
+        name: getattr(before, name)
+        for name in names
+        if getattr(item, name) == getattr(after, name) != getattr(before, name)
+    }
+    old, new, now = ({x.url: x for x in _unmarked(each).links} for each in (before, after, item))
+    links = ((old if now.get(url) == new.get(url) else now).get(url) for url in old | now)
+    return merged(replace(item, **fields, links=()), {}, [link for link in links if link])
 
 
 def item_rule(item: Item, name: str, target: int | None, percent: float | None) -> Rule:

@@ -1,6 +1,7 @@
 """What a person says about a catalog: its items, their links, and how prices are compared."""
 
 import re
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -24,6 +25,30 @@ Percent = Annotated[int, Meta(ge=0, le=100)]
 _CATALOG_ID_LENGTH = 16
 
 
+class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a plausible price is. The percentages are of the item's own price, where it has one."""
+
+    min_cents: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    max_cents: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    min_percent: Annotated[int, Meta(ge=1, le=100)] | None = None
+    max_percent: Annotated[int, Meta(ge=100, le=100_000)] | None = None
+
+    def allow(self, cents: int, own: int | None) -> bool:
+        if not (self.min_cents or 0) <= cents <= (self.max_cents or cents):
+            return False
+        if own and self.min_percent and 100 * cents < self.min_percent * own:
+            return False
+        return not (own and self.max_percent and 100 * cents > self.max_percent * own)
+
+
+class Pricing(Struct, frozen=True, forbid_unknown_fields=True):
+    """The rule for suggested prices. With nothing to beat the cheapest by, they match it."""
+
+    beat_cents: Annotated[int, Meta(ge=0, le=10**15)] = 0
+    beat_percent: Decimal = Decimal(0)
+    least_margin: Decimal = Decimal(0)  # in percent of the price
+
+
 class Comparison(Struct, frozen=True, omit_defaults=True):
     """Prices that fail this rule are shown, but never ranked or alerted on."""
 
@@ -31,6 +56,7 @@ class Comparison(Struct, frozen=True, omit_defaults=True):
     conditions: tuple[Condition, ...] = ("new",)
     with_shipping: bool = False
     shipping_fees: dict[str, int] = field(default_factory=dict)  # by shop, where pages give none
+    bounds: Bounds = Bounds()
 
 
 class Rate(Struct, frozen=True):
@@ -50,6 +76,9 @@ class Schedule(Struct, frozen=True, omit_defaults=True):
     days: tuple[int, ...] = ()  # Monday is 0; none means every day
     window: int = 12 * HOUR  # a run starts no longer than this before its deadline
     shops: tuple[str, ...] = ()  # none means all
+    more_deadlines: tuple[str, ...] = ()
+    every: int | None = None  # from `deadline` on, round the clock or as far as `until`
+    until: str | None = None
 
 
 class Thresholds(Struct, frozen=True):
@@ -73,17 +102,25 @@ class Catalog(Struct, frozen=True, omit_defaults=True):
     ecb: DayRates | None = None  # for currencies that have no rate above
     schedule: Schedule | None = None
     thresholds: Thresholds = Thresholds()
+    pricing: Pricing = Pricing()
     continuous: bool = True  # its products are tracked between runs
     items: int = 0
     listings: dict[str, int] = field(default_factory=dict)  # by shop
+    own_listings: dict[str, int] = field(default_factory=dict)  # own links, by shop
+    shop_names: str = ""  # a digest of the settings by which its links' shops were named
     former_shops: tuple[str, ...] = ()  # that lost their last link, the latest first
     edition: int = 0  # counts imports and edits of items
     deleted: bool = False
     version: int = 0
 
+    @property
+    def fetched(self) -> Counter[str]:
+        """How many links it has at each shop, the own links included."""
+        return Counter(self.listings) + Counter(self.own_listings)
+
     def items_holding(self, listings: int) -> int:
         """How many items make a page of about this many listings."""
-        return max(listings * self.items // max(sum(self.listings.values()), self.items, 1), 10)
+        return max(listings * self.items // max(self.fetched.total(), self.items, 1), 10)
 
     def shops(self, *, past: bool) -> list[str]:
         """The columns of a matrix."""
@@ -117,7 +154,9 @@ class Item(Struct, frozen=True, omit_defaults=True):
     pack: int | None = None
     gtin: str | None = None
     mpn: str | None = None
-    own_cents: int | None = None
+    own_cents: int | None = None  # as given; `priced` puts the own link's price in its place
+    own_link: Link | None = None
+    cost_cents: int | None = None
     map_cents: int | None = None  # the minimum advertised price
     priority: int = PRIORITY_USUAL
     links: tuple[Link, ...] = ()
@@ -128,8 +167,13 @@ class Item(Struct, frozen=True, omit_defaults=True):
     def name(self) -> str:
         return self.title or " ".join(filter(None, (self.brand, self.model))) or self.sku
 
+    @property
+    def fetched(self) -> tuple[Link, ...]:
+        """The rivals' links, and the own."""
+        return (*self.links, self.own_link) if self.own_link else self.links
+
     def link(self, url: str) -> Link | None:
-        return next((link for link in self.links if link.url == url), None)
+        return next((link for link in self.fetched if link.url == url), None)
 
 
 def catalog_id(seed: str) -> str:

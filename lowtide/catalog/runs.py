@@ -1,17 +1,15 @@
 """A run: when it must start, what it counted, and which shops' parts of it are accepted."""
 
 from collections.abc import Mapping
-from datetime import datetime, time, timedelta
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
 
-from lowtide.catalog.model import Catalog, Schedule, Thresholds
+from lowtide.catalog.model import Catalog, Item, Thresholds
 from lowtide.observations import Cause
 from lowtide.products.offers import Offer
 from lowtide.scheduling.list_counts import Reach
-from lowtide.times import HOUR, MINUTE, SECOND, from_datetime, to_datetime
+from lowtide.times import HOUR, MINUTE, SECOND
 
 LISTINGS_PER_SECOND = 2000  # the pace at which a shard walks a catalog
 FIELDS = ("price", "stock", "title", "sku", "gtin", "shipping")
@@ -21,7 +19,7 @@ _CATEGORIES_MAX = 200
 _SPARE = 5 * MINUTE
 _SINGLY_FOR_MAX = HOUR  # pages say more than tiles, so a short run fetches them all
 
-Stage = Literal["waiting", "asking", "fetching", "publishing", "over"]
+Stage = Literal["waiting", "asking", "fetching", "publishing", "cancelling", "over"]
 Verdict = Literal["accepted", "quarantined"]
 
 
@@ -75,16 +73,22 @@ class Run(Struct, omit_defaults=True):
     cursor: str | None = None  # how far its stage has got through the items
     shops: dict[str, Coverage] = field(default_factory=dict)
     categories: dict[str, Coverage] = field(default_factory=dict)
+    priorities: dict[str, Coverage] = field(default_factory=dict)
+    cancelled_by: str | None = None
 
     def accepts(self, shop: str) -> bool:
         return shop in self.shops and self.shops[shop].verdict == "accepted"
 
-    def coverages(self, shop: str, category: str | None) -> tuple[Coverage, Coverage]:
-        category = category or "(none)"
+    def coverages(self, shop: str, item: Item) -> list[Coverage]:
+        """Each count that a listing is part of."""
+        category = item.category or "(none)"
         if category not in self.categories and len(self.categories) >= _CATEGORIES_MAX:
             category = "(other)"
-        by_shop = self.shops.setdefault(shop, Coverage())
-        return by_shop, self.categories.setdefault(category, Coverage())
+        return [
+            self.shops.setdefault(shop, Coverage()),
+            self.categories.setdefault(category, Coverage()),
+            self.priorities.setdefault(str(item.priority), Coverage()),
+        ]
 
 
 def run_id(catalog: str, number: int) -> str:
@@ -150,17 +154,6 @@ def cutoff(listings: int, start: int, deadline: int) -> int:
 
 def _publishing(listings: int) -> int:
     return 3 * SECOND + 2 * listings * SECOND // LISTINGS_PER_SECOND
-
-
-def next_deadline(schedule: Schedule, zone: str, after: int) -> int:
-    today, clock = to_datetime(after).astimezone(ZoneInfo(zone)).date(), schedule.deadline
-    days = (today + timedelta(days=ahead) for ahead in range(9))
-    times = (
-        from_datetime(datetime.combine(day, time.fromisoformat(clock), ZoneInfo(zone)))
-        for day in days
-        if not schedule.days or day.weekday() in schedule.days
-    )
-    return next(each for each in times if each > after)
 
 
 def decide(coverage: Coverage, thresholds: Thresholds) -> None:

@@ -75,7 +75,8 @@ class CatalogState(Struct, omit_defaults=True):
         """
         if catalog.continuous:
             return {}
-        return {shop: why for shop, why in self.quarantined.items() if shop in catalog.listings}
+        linked = catalog.fetched if self.quarantined else ()
+        return {shop: why for shop, why in self.quarantined.items() if shop in linked}
 
 
 def _in_review(prices: ItemPrices) -> str | None:
@@ -104,7 +105,7 @@ ECB_RATES = Table("ecb_rates", DayRates, lambda _: "latest")  # any gateway may 
 MEMBERS = Table("catalog_members", Member, lambda m: f"{m.user}|{m.catalog}")
 ITEMS = Table("items", Item, lambda i: i.id)
 ITEMS_BY_PRIORITY = ITEMS.index(
-    "priority", lambda i: f"{catalog_of(i.id)}|{i.priority}|{i.id}" if i.links else None
+    "priority", lambda i: f"{catalog_of(i.id)}|{i.priority}|{i.id}" if i.fetched else None
 )
 ITEMS_BY_GTIN = ITEMS.index(
     "gtin", lambda i: f"{catalog_of(i.id)}|{i.gtin}|{i.id}" if i.gtin else None
@@ -158,11 +159,11 @@ async def plan_run(
     earliest: int,
     deadline: int,
 ) -> Plan:
-    listings = {shop: n for shop, n in catalog.listings.items() if not scope or shop in scope}
+    listings = {shop: n for shop, n in catalog.fetched.items() if not scope or shop in scope}
     rates, lists = {}, {}
     for name, (shop, state) in (await read_shops(db, settings, listings)).items():
         rates[name] = 0 if shop.paused else state.usual_rate(shop)
-        if shop.lists and takes_lists(catalog):
+        if shop.lists and takes_lists(catalog) and name not in catalog.own_listings:
             counts: Counter[str] = Counter()
             for origin in shop.origins:
                 counts.update(await read_shop_counts(db, host_of(origin)))

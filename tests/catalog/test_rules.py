@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import lowtide
 from lowtide.catalog import runs
+from lowtide.catalog.deadlines import next_deadline
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.mapping import Mapping, judge
 from lowtide.catalog.model import Catalog, Comparison, Item, Link, Rate, Schedule, Thresholds
@@ -226,7 +227,7 @@ def test_a_plan_works_back_from_the_deadline():
 def test_a_deadline_keeps_to_its_time_zone():
     weekdays, at, hours = Schedule("07:00", (0, 1, 2, 3, 4)), NOW + 2 * DAY, []
     for _ in range(2):  # a Friday, and the Monday after the clocks change
-        at = runs.next_deadline(weekdays, "America/New_York", at)
+        at = next_deadline(weekdays, "America/New_York", at)
         hours.append((to_datetime(at).day, to_datetime(at).hour))
     assert hours == [(12, 12), (15, 11)]
 

@@ -4,10 +4,10 @@ from actors.core.context import Context
 from actors.core.messages import Check, ToShard, Watched
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices, running
-from actors.shard.catalogs.messages import Revised, StartRun, Tend
+from actors.shard.catalogs.messages import CancelRun, CatalogMessage, Revised, StartRun, Tend
 from actors.shard.products.messages import Offered
+from lowtide.catalog.deadlines import earliest_start, next_deadline
 from lowtide.catalog.model import Catalog
-from lowtide.catalog.runs import next_deadline
 from lowtide.times import HOUR, SECOND
 from storage.queries import DueKeys
 from storage.tables import catalogs as tables
@@ -43,7 +43,7 @@ class Catalogs:
                     offers.append(message)
                 case Check() | Watched():
                     await item_prices.watch(turn, message)
-                case Revised() | StartRun() | Tend():
+                case Revised() | StartRun() | CancelRun() | Tend():
                     if await _take(turn, message):
                         due[message.subject] = None
         if offers:
@@ -77,7 +77,10 @@ class Catalogs:
         deadline = next_deadline(schedule, catalog.time_zone, max(now, state.last_deadline))
         if promised is not None and state.last_deadline < promised <= now:
             deadline = promised  # it was missed, and its members are told so
-        state.next_deadline, earliest = deadline, deadline - schedule.window
+        state.next_deadline, earliest = (
+            deadline,
+            earliest_start(schedule, catalog.time_zone, deadline),
+        )
         settings = self._context.settings
         plan = await plan_run(turn.db, settings, catalog, schedule.shops, earliest, deadline)
         if plan.start > now:
@@ -88,7 +91,7 @@ class Catalogs:
         return now + running.STEP
 
 
-async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
+async def _take(turn: Turn, message: CatalogMessage) -> bool:
     """Whether the catalog is to be tended in this turn."""
     catalog = await turn.get(tables.CATALOGS, message.subject)
     if catalog is None:
@@ -98,6 +101,8 @@ async def _take(turn: Turn, message: Revised | StartRun | Tend) -> bool:
         return True
     if isinstance(message, StartRun):
         await running.queue(turn, catalog, state, message)
+    elif isinstance(message, CancelRun):
+        await running.cancel(turn, catalog, state, message)
     elif isinstance(message, Revised) and message.items:
         items = await turn.db.get(tables.ITEMS, message.items)
         await item_prices.revise(turn, catalog, list(items.values()), bulk=False)

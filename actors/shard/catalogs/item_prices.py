@@ -16,6 +16,7 @@ from lowtide.catalog.prices.item_prices import (
     compare,
     firing_level,
     is_delisted,
+    priced,
     series,
 )
 from lowtide.catalog.prices.observed import NORMALISATION_VERSION, Observed
@@ -86,7 +87,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
         turn.put(tables.OBSERVED, replace(kept, withheld=counted is None and not is_shown))
 
     if counted is not None and listing.run != number:
-        for coverage in counted.coverages(link.shop, item.category):
+        for coverage in counted.coverages(link.shop, item):
             coverage.count(offer, duplicate=duplicate)
         listing.waiting, listing.run = offer, number
         turn.put(tables.ITEM_PRICES, prices)
@@ -140,6 +141,7 @@ async def refresh(
                 turn.send(Unlist(offer.product, item.id, url), bulk=True)
         elif offer is not None and (offers is None or url in offers):
             _remap(turn, item, url, listing, judge(item, offer.identity, link.decision))
+    item = priced(catalog, item, prices)
     if prices.watch is not None or any(each.level for each in prices.listings.values()):
         _send_levels(turn, catalog, item, prices)
     if prices.watch is not None:
@@ -203,7 +205,7 @@ async def revise(
             await refresh(turn, catalog, item, prices)
         if catalog.continuous or prices is not None:
             rank = turn.now + item.priority
-            wanted += [(as_listed(catalog, item, link, prices), rank) for link in item.links]
+            wanted += [(as_listed(catalog, item, link, prices), rank) for link in item.fetched]
     await enlist(turn, wanted, bulk=bulk)
 
 
@@ -212,7 +214,7 @@ async def _recall(turn: Turn, items: list[Item], *, rebuild: bool) -> None:
     links: list[tuple[ItemPrices, Link]] = []
     for item in items:
         prices = await turn.get(tables.ITEM_PRICES, item.id) or ItemPrices(item.id)
-        links += [(prices, x) for x in item.links if rebuild or x.url not in prices.listings]
+        links += [(prices, x) for x in item.fetched if rebuild or x.url not in prices.listings]
     ids = await ids_of_links(turn.db, [link.url for _, link in links])
     products = await current_products(turn.db, ids)
     for (prices, link), id in zip(links, ids, strict=True):

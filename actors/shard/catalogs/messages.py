@@ -16,8 +16,13 @@ class StartRun(ToShard, frozen=True):
     scope: tuple[str, ...] = ()
 
 
+class CancelRun(ToShard, frozen=True):
+    number: int
+    by: str  # a user's name
+
+
 class Tend(ToShard, frozen=True):
     """To a catalog: its wake-up time has come, or its settings have changed."""
 
 
-CatalogMessage = Revised | StartRun | Tend
+CatalogMessage = Revised | StartRun | CancelRun | Tend

@@ -4,7 +4,7 @@ from actors.core.notices import tell
 from actors.core.turn import Turn
 from lowtide.alerts.notification import Statement
 from lowtide.catalog.model import Catalog, Item
-from lowtide.catalog.prices.item_prices import ItemPrices, compare, ranked
+from lowtide.catalog.prices.item_prices import ItemPrices, compare, priced, ranked
 from lowtide.catalog.runs import Run, run_id
 from lowtide.delivery.wording import cut
 from lowtide.money import format_money
@@ -80,6 +80,7 @@ def _row(catalog: Catalog, run: Run, item: Item, prices: ItemPrices | None, now:
     cells = list(shops.values())[:_PRICES_SHOWN] or ["no price qualifies"]
     if len(shops) > _PRICES_SHOWN:
         cells.append(f"and {len(shops) - _PRICES_SHOWN} more")
+    item = priced(catalog, item, prices)
     own = f" (yours {format_money(item.own_cents, catalog.currency)})" if item.own_cents else ""
     name = item.sku if item.name == item.sku else f"{item.sku} {item.name}"
     return f"{cut(name, _NAME_MAX)}{own}: {', '.join(cells)}"

@@ -1,9 +1,11 @@
 """Takes a run through its stages, a bounded step at a time.
 
 waiting ──► asking ──► fetching ──► publishing ──► over
+               └──────────┴──────► cancelling ───┘
 
 Asking walks the catalog, most important first, and enlists each product for the run. Offers wait
 unranked until each shop has its verdict; publishing then shows those of accepted shops.
+Cancelling walks the catalog again, to take back the fetches and drop the offers that wait.
 """
 
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from msgspec.structs import replace
 from actors.core.context import Context
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices
-from actors.shard.catalogs.messages import StartRun
+from actors.shard.catalogs.messages import CancelRun, StartRun
 from actors.shard.catalogs.reports import report
 from lowtide.catalog import runs
 from lowtide.catalog.model import Catalog, Item, items_prefix
@@ -49,6 +51,20 @@ async def queue(turn: Turn, catalog: Catalog, state: CatalogState, start: StartR
         await _end(turn, catalog, run, f"{QUEUE_MAX} other runs were waiting")
 
 
+async def cancel(turn: Turn, catalog: Catalog, state: CatalogState, asked: CancelRun) -> None:
+    """It is too late once the run's prices are being shown."""
+    run = await turn.get(tables.RUNS, runs.run_id(catalog.id, asked.number))
+    if run is None or run.stage not in ("waiting", "asking", "fetching"):
+        return
+    run.cancelled_by = asked.by
+    if run.stage == "waiting":
+        state.queue.remove(run.number)
+        await _end(turn, catalog, run, f"{run.cancelled_by} cancelled it")
+    else:
+        run.stage, run.cursor, run.finished_at = "cancelling", None, turn.now
+        turn.put(tables.RUNS, run)
+
+
 async def advance(
     turn: Turn, context: Context, catalog: Catalog, state: CatalogState
 ) -> int | None:
@@ -67,6 +83,8 @@ async def advance(
         await _ask(turn, catalog, run)
     elif run.stage == "publishing":
         await _publish(turn, catalog, run)
+    elif run.stage == "cancelling":
+        await _withdraw(turn, catalog, run)
     if run.stage == "fetching":
         expected = sum(shop.expected for shop in run.shops.values())
         cutoff = runs.cutoff(expected, run.started_at or 0, run.deadline)
@@ -99,10 +117,10 @@ async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
     start, ranked = run.started_at or 0, []
     for item in items:
         prices = await turn.get(tables.ITEM_PRICES, item.id)
-        for link in item.links:
+        for link in item.fetched:
             if link.shop not in run.shops or link.decision == "rejected":
                 continue
-            for coverage in run.coverages(link.shop, item.category):
+            for coverage in run.coverages(link.shop, item):
                 coverage.expected += 1
             # Within a priority the oldest price goes first, so that short runs roll through all.
             listing = prices.listings.get(link.url) if prices else None
@@ -115,6 +133,19 @@ async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
     await item_prices.enlist(turn, ranked)
     if run.cursor is None:
         run.stage = "fetching"
+
+
+async def _withdraw(turn: Turn, catalog: Catalog, run: Run) -> None:
+    items, run.cursor = await walk(turn, catalog, run.cursor)
+    await turn.load(tables.ITEM_PRICES, (item.id for item in items))
+    for item in items:
+        prices = await turn.get(tables.ITEM_PRICES, item.id)
+        for listing in prices.listings.values() if prices else ():
+            if prices and listing.waiting:
+                listing.waiting = None
+                turn.put(tables.ITEM_PRICES, prices)
+    if run.cursor is None:
+        await _end(turn, catalog, run, f"{run.cancelled_by} cancelled it")
 
 
 def _decide(turn: Turn, catalog: Catalog, state: CatalogState, run: Run) -> None:

@@ -9,7 +9,7 @@ from lowtide.alerts.alert import Alert
 from lowtide.alerts.rules import Compare
 from lowtide.catalog.elsewhere import is_own_catalog
 from lowtide.catalog.model import Catalog, Item, catalog_of
-from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT, Price, compare, ranked
+from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT, Price, compare, priced, ranked
 from lowtide.changes import UNIT
 from lowtide.ids import kind_of
 from lowtide.money import format_money
@@ -34,6 +34,7 @@ async def read_items(service: Service, ids: Collection[str]) -> dict[str, Compar
             compared = compare(catalog, item, prices.get(id), service.clock.now())
             held = states[catalog.id].held(catalog) if catalog.id in states else {}
             cheapest = next(iter(ranked(compared)), None)
+            item = priced(catalog, item, prices.get(id))
             found[id] = Compared(item.name, catalog, item, cheapest, _unseen(compared, held))
     return found
 

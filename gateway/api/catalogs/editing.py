@@ -100,7 +100,7 @@ class Edition:
         self.counts += edit.counts
 
     async def _check_size(self, changed: Catalog) -> None:
-        if len(changed.listings) > SHOPS_MAX:
+        if len(changed.fetched) > SHOPS_MAX:
             raise Problem(422, f"a catalog can have links to {SHOPS_MAX} shops at most")
         db, quota = self._call.service.db, self._call.service.settings.quotas.products
         owner = await find(db, USERS, changed.owner)
@@ -108,8 +108,6 @@ class Edition:
             own = {each.id: each for each in await catalogs_of(db, owner.id)} | {
                 changed.id: changed
             }
-            sizes = (
-                max(c.items, sum(c.listings.values())) for c in own.values() if c.owner == owner.id
-            )
+            sizes = (max(c.items, c.fetched.total()) for c in own.values() if c.owner == owner.id)
             if sum(sizes) > quota:
                 raise Problem(403, f"this would pass the owner's quota of {quota:,} listings")

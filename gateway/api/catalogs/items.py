@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from gateway.api.alerts.creating import create
 from gateway.api.alerts.model import AlertView
@@ -21,8 +21,10 @@ from lowtide.catalog.files.importing import merged
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.mapping import Mapping
 from lowtide.catalog.model import Catalog, Item, Link, item_id, items_prefix, sku_order
+from lowtide.catalog.prices.item_prices import priced
 from lowtide.products.offers import Identity
 from lowtide.times import is_likely, to_datetime
+from lowtide.urls import host_of
 from storage.ports import Span
 from storage.queries import find
 from storage.tables.catalogs import (
@@ -70,14 +72,25 @@ class ItemTerms(Input, kw_only=True):
     mpn: Text = UNSET
     pack: Annotated[int, Meta(ge=1, le=99_999)] | UnsetType | None = UNSET
     own_cents: Cents | UnsetType | None = UNSET
+    own_url: str | UnsetType | None = UNSET  # its page's price stands in for `own_cents`
+    cost_cents: Cents | UnsetType | None = UNSET
     map_cents: Cents | UnsetType | None = UNSET
     priority: Annotated[int, Meta(ge=1, le=9)] | UnsetType = UNSET
 
-    def fields(self) -> dict[str, Any]:
+    async def fields(self, call: Call) -> dict[str, Any]:
         names = ItemTerms.__struct_fields__
         given = {n: v or None for n, v in asdict(self).items() if n in names and v is not UNSET}
+        if "own_url" in given:
+            given["own_link"] = await _own_link(call, given.pop("own_url"))
         with refusing():
             return given | {"gtin": read_gtin(str(given["gtin"]))} if given.get("gtin") else given
+
+
+async def _own_link(call: Call, given: object) -> Link | None:
+    if not given:
+        return None
+    url = await product_url(call.service, str(given), "own_url")
+    return Link(url, call.service.settings.shop_name_at(host_of(url)), decision="confirmed")
 
 
 class NewItem(ItemTerms, kw_only=True):
@@ -152,7 +165,7 @@ def moment(call: Call, catalog: Catalog, day: dt.date | None) -> int:
 @operation("POST", "/catalogs/{id}/items", 201)
 async def create_item(call: Call, id: str, body: NewItem) -> ItemDetail:
     """Make an item, by grouping products that Lowtide knows or from its fields alone."""
-    catalog, fields, links = await open_catalog(call, id, "editor"), body.fields(), []
+    catalog, fields, links = await open_catalog(call, id, "editor"), await body.fields(call), []
     for product in [await shared_product(call, each) for each in body.product_ids]:
         if product.owner is not None:
             raise Problem(422, f"{product.name} is a private product, which Lowtide cannot fetch")
@@ -201,8 +214,8 @@ async def get_item(call: Call, id: str) -> ItemDetail:
 @operation("PATCH", "/items/{id}")
 async def edit_item(call: Call, id: str, body: ItemTerms) -> ItemDetail:
     """Change the fields that are given. Its listings are judged again."""
-    fields = body.fields()
-    return await _change(call, id, lambda item: replace(item, **fields))
+    fields = await body.fields(call)
+    return await _change(call, id, lambda item: merged(item, fields, []))
 
 
 @operation("DELETE", "/items/{id}", 204)
@@ -227,7 +240,8 @@ async def decide_listing(call: Call, id: str, body: ListingDecision) -> ItemDeta
 @operation("POST", "/items/{id}/alerts", 201, 202)
 async def create_item_alert(call: Call, id: str, body: NewItemAlert) -> Reply[AlertView]:
     """Set an alert on the prices of an item that are ranked."""
-    _, item = await open_item(call, id)
+    catalog, item = await open_item(call, id)
+    item = priced(catalog, item, await find(call.service.db, ITEM_PRICES, id))
     with refusing():
         rule = item_rule(item, body.rule, body.target_cents, body.percent)
     return await create(call, id, rule, body)

@@ -4,18 +4,19 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from actors.shard.catalogs.messages import StartRun
+from actors.shard.catalogs.messages import CancelRun, StartRun
 from gateway.api.catalogs.editing import open_catalog
 from gateway.api.catalogs.settings import Shops
 from gateway.api.operation import Call, Input, Label, Problem, operation, refusing
 from gateway.api.paging import Paging
+from lowtide.catalog.deadlines import earliest_start, next_deadline
 from lowtide.catalog.model import Catalog
-from lowtide.catalog.runs import FIELDS, Coverage, Run, Verdict, next_deadline, run_id
+from lowtide.catalog.runs import FIELDS, Coverage, Run, Verdict, run_id
 from lowtide.catalog.settings import duration, scope
 from lowtide.times import DAY, SECOND, in_words, to_datetime
 from storage.ports import Span
 from storage.queries import find
-from storage.tables.catalogs import RUNS, plan_run
+from storage.tables.catalogs import CATALOG_STATES, RUNS, plan_run
 
 _WITHIN_USUAL = "1h"
 
@@ -68,7 +69,7 @@ class CoverageView(Struct):
 class RunView(Struct):
     run_id: str
     number: int
-    state: str  # while under way its stage, and then "accepted" or "missed"
+    state: str  # while under way its stage, and then "accepted", "missed" or "cancelled"
     problem: str | None
     edition: int
     deadline: datetime
@@ -80,6 +81,7 @@ class RunView(Struct):
     observed: int
     shops: list[CoverageView]
     categories: list[CoverageView]
+    priorities: list[CoverageView]  # 1 is the most important
 
 
 class RunPage(Struct):
@@ -92,10 +94,12 @@ async def get_plan(call: Call, id: str, query: PlanQuery) -> PlanView:
     """When a run must start under each shop's limit, and whether it can meet its deadline."""
     catalog, now = await open_catalog(call, id), call.service.clock.now()
     if (schedule := catalog.schedule) and query.within is None:
-        deadline = next_deadline(schedule, catalog.time_zone, now)
-        return await _plan(
-            call, catalog, schedule.shops, max(deadline - schedule.window, now), deadline
-        )
+        # A run that ended before its deadline, or was cancelled, is not the next one.
+        state = await find(call.service.db, CATALOG_STATES, id)
+        after = max(now, state.last_deadline if state and not state.queue else 0)
+        deadline = next_deadline(schedule, catalog.time_zone, after)
+        earliest = max(earliest_start(schedule, catalog.time_zone, deadline), now)
+        return await _plan(call, catalog, schedule.shops, earliest, deadline)
     with refusing():
         within = duration(query.within or _WITHIN_USUAL, "within", 7 * DAY)
     plan = await _plan(call, catalog, (), now, now + within)
@@ -107,7 +111,7 @@ async def get_plan(call: Call, id: str, query: PlanQuery) -> PlanView:
 async def start_run(call: Call, id: str, body: NewRun) -> Started:
     """Run now. If another run is under way, this one waits for it."""
     catalog, now = await open_catalog(call, id, "editor"), call.service.clock.now()
-    if not catalog.listings:
+    if not catalog.fetched:
         raise Problem(409, "the catalog has no links yet")
     with refusing():
         shops, deadline = scope(catalog, body.shops), now + duration(body.within, "within", 7 * DAY)
@@ -130,12 +134,30 @@ async def list_runs(call: Call, id: str, query: Paging) -> RunPage:
 
 @operation("GET", "/runs/{id}")
 async def get_run(call: Call, id: str) -> RunView:
-    """A run's coverage and completeness, by shop and by category."""
+    """A run's coverage and completeness, by shop, category and priority."""
     await open_catalog(call, id.partition("-")[0])
+    return _view(await _stored(call, id))
+
+
+@operation("POST", "/runs/{id}/cancel")
+async def cancel_run(call: Call, id: str) -> RunView:
+    """Stop a run that waits or fetches. None of its prices is shown, and the schedule goes on."""
+    await open_catalog(call, id.partition("-")[0], "editor")
+    run = await _stored(call, id)
+    taken = await call.service.command_sender.submit(
+        [CancelRun(run.catalog, run.number, call.user.name)]
+    )
+    run = await _stored(call, id)
+    if taken and run.cancelled_by is None:
+        raise Problem(409, f"run {run.number} can no longer be cancelled: it is {_state(run)}")
+    return _view(run)
+
+
+async def _stored(call: Call, id: str) -> Run:
     run = await find(call.service.db, RUNS, id)
     if run is None:
         raise Problem(404, f"there is no run {id}")
-    return _view(run)
+    return run
 
 
 async def _plan(
@@ -165,13 +187,19 @@ async def _plan(
     return PlanView(to_datetime(plan.start), to_datetime(deadline), not warnings, warnings, views)
 
 
+def _state(run: Run) -> str:
+    if run.stage != "over":
+        return run.stage
+    return "cancelled" if run.cancelled_by else "missed" if run.problem else "accepted"
+
+
 def _view(run: Run) -> RunView:
     times = (run.started_at, run.finished_at, run.accepted_at)
     started, finished, accepted = (to_datetime(time) if time else None for time in times)
     return RunView(
         run_id(run.catalog, run.number),
         run.number,
-        run.stage if run.stage != "over" else "missed" if run.problem else "accepted",
+        _state(run),
         run.problem,
         run.edition,
         to_datetime(run.deadline),
@@ -183,6 +211,7 @@ def _view(run: Run) -> RunView:
         sum(shop.observed for shop in run.shops.values()),
         [_coverage(*each) for each in sorted(run.shops.items())],
         [_coverage(*each) for each in sorted(run.categories.items())],
+        [_coverage(*each) for each in sorted(run.priorities.items())],
     )
 
 

@@ -16,8 +16,10 @@ from gateway.server.accounts import user_named
 from gateway.server.service import Service
 from lowtide.catalog.model import (
     SHOPS_MAX,
+    Bounds,
     Catalog,
     Condition,
+    Pricing,
     Rate,
     Role,
     Schedule,
@@ -34,6 +36,9 @@ from storage.tables.catalogs import CATALOGS, MEMBERS, Member
 Cents = Annotated[int, Meta(ge=0, le=10**15)]
 Shops = Annotated[list[Label], Meta(max_length=SHOPS_MAX)]
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+TimeOfDay = Annotated[
+    str, matching(r"^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$", "a time of day such as 06:00")
+]
 
 _DAYS: list[Day] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _CATALOGS_MAX = 100
@@ -42,13 +47,15 @@ _RATES_MAX = 5000
 
 
 class ScheduleTerms(Input):
-    deadline: Annotated[
-        str,
-        matching(r"^([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$", "a time of day such as 06:00"),
-    ]
+    """Runs are ready by `deadline` and `more_deadlines`, or `every` so long from `deadline` on."""
+
+    deadline: TimeOfDay | None = None  # with `every`, midnight by default
     days: list[Day] = field(default_factory=list)  # none means every day
     window: Label = "12h"  # a run starts no longer than this before its deadline
     shops: Shops = field(default_factory=list)  # none means all
+    more_deadlines: Annotated[list[TimeOfDay], Meta(max_length=100)] = field(default_factory=list)
+    every: Label | None = None  # such as "4h"
+    until: TimeOfDay | None = None  # where `every` stops; by default it goes round the clock
 
 
 class CatalogTerms(Input, kw_only=True):
@@ -64,6 +71,8 @@ class CatalogTerms(Input, kw_only=True):
     schedule: ScheduleTerms | UnsetType | None = UNSET
     thresholds: Thresholds | None = None
     continuous: bool | None = None
+    bounds: Bounds | None = None
+    pricing: Pricing | None = None
 
 
 class NewCatalog(CatalogTerms, kw_only=True):
@@ -94,6 +103,9 @@ class CatalogView(Struct):
     schedule: ScheduleTerms | None
     thresholds: Thresholds
     continuous: bool
+    bounds: Bounds
+    pricing: Pricing
+    own_listings: dict[str, int]  # own links, by shop
 
 
 class CatalogPage(Struct):
@@ -183,6 +195,9 @@ async def view(service: Service, catalog: Catalog, user: str) -> CatalogView:
         [_DAYS[day] for day in schedule.days],
         _written(schedule.window),
         list(schedule.shops),
+        list(schedule.more_deadlines),
+        _written(schedule.every) if schedule.every else None,
+        schedule.until,
     )
     return view_from(
         CatalogView,
@@ -209,12 +224,27 @@ def _changed(catalog: Catalog, terms: CatalogTerms) -> Catalog:
     given = {n: v for n, v in msgspec.structs.asdict(terms).items() if v not in (None, UNSET)}
     with refusing():
         if isinstance(new := terms.schedule, ScheduleTerms):
-            days = tuple(sorted(set(map(_DAYS.index, new.days))))
-            window = duration(new.window, "schedule.window", 7 * DAY)
-            given["schedule"] = Schedule(new.deadline, days, window, scope(catalog, new.shops))
+            given["schedule"] = _schedule(catalog, new)
         elif new is None:
             given["schedule"] = None
         return with_settings(catalog, given)
+
+
+def _schedule(catalog: Catalog, terms: ScheduleTerms) -> Schedule:
+    days = tuple(sorted(set(map(_DAYS.index, terms.days))))
+    window = duration(terms.window, "schedule.window", 7 * DAY)
+    every = None if terms.every is None else duration(terms.every, "schedule.every", 366 * DAY)
+    if every is None and terms.deadline is None:
+        raise ValueError("`schedule` needs a `deadline`, or an interval in `every`")
+    if every is None and terms.until:
+        raise ValueError("`schedule.until` goes with an interval in `every`")
+    if every is not None and terms.more_deadlines:
+        raise ValueError("`schedule` takes several times or an interval, not both")
+    if every is not None and not MINUTE <= every <= DAY:
+        raise ValueError("`schedule.every` must be from a minute to a day; for less, choose days")
+    first, *more = sorted({terms.deadline or "00:00", *terms.more_deadlines})
+    shops = scope(catalog, terms.shops)
+    return Schedule(first, days, window, shops, tuple(more), every, terms.until)
 
 
 def _written(length: int) -> str:

@@ -14,11 +14,14 @@ from lowtide.catalog.prices.item_prices import (
     ItemPrices,
     Price,
     compare,
+    own_price,
     position,
+    priced,
     ranked,
     under_map,
 )
 from lowtide.catalog.prices.sizes import Quantity, quantity
+from lowtide.catalog.prices.suggesting import Suggestion, margin_percent, suggest
 from lowtide.products.offers import Identity
 from lowtide.reading.model import Availability
 from lowtide.times import SECOND, to_datetime
@@ -77,7 +80,14 @@ class ItemView(Struct, kw_only=True):
     pack: int | None
     gtin: str | None
     mpn: str | None
-    own_cents: int | None
+    own_cents: int | None  # from the page at `own_url`, or else `own_given_cents`
+    own_given_cents: int | None
+    own_url: str | None
+    own_observed_at: datetime | None  # null unless the own price is the page's
+    own_problem: str | None  # why `own_url` gives no price
+    cost_cents: int | None
+    margin_percent: float | None  # of the own price
+    suggestion: Suggestion
     map_cents: int | None
     priority: int
     edition: int
@@ -98,11 +108,18 @@ def item_view(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now:
     prices = compare(catalog, item, item_prices, now)
     order = ranked(prices)
     ranks = {price.link.url: rank for rank, price in enumerate(order, 1)}
-    usual = quantity(item)
+    usual, given, own = quantity(item), item.own_cents, own_price(catalog, item, item_prices)
+    item = priced(catalog, item, item_prices)
     view = view_from(
         ItemView,
         item,
         item_id=item.id,
+        own_given_cents=given,
+        own_url=item.own_link and item.own_link.url,
+        own_observed_at=own.observed_at and to_datetime(own.observed_at),
+        own_problem=own.problem,
+        margin_percent=margin_percent(item.own_cents, item.cost_cents),
+        suggestion=suggest(catalog, item, order),
         unit=usual.unit,
         own_unit_cents=item.own_cents and round(item.own_cents / usual.amount),
         under_map=list(dict.fromkeys(price.link.shop for price in under_map(item, prices))),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lowtide.catalog.gtin import read_gtin
 from lowtide.catalog.model import LINKS_AN_ITEM_MAX, Condition, Item, Link
+from lowtide.errors import naming
 from lowtide.importing.cells import link_in
 from lowtide.importing.sheets import NO_VALUE, Row, Sheet, heading, original_cell, read_amount
 from lowtide.money import to_cents
@@ -29,6 +30,15 @@ _COLUMNS = {
     "mpn": ("mpn", "part number", "part no", "manufacturer part number"),
     "own_cents": ("own price", "our price", "my price", "price"),
     "map_cents": ("map", "map price", "minimum advertised price", "minimum price"),
+    "cost_cents": (
+        "cost",
+        "unit cost",
+        "cost price",
+        "cost per item",
+        "cost of goods sold",
+        "cogs",
+    ),
+    "own_link": ("own url", "our url", "my url", "own link", "our link", "my link"),
     "priority": ("priority",),
     "currency": ("currency",),
     "condition": ("condition",),
@@ -120,7 +130,15 @@ class CatalogFile:
     def _fields(self, cells: dict[str, str]) -> tuple[dict[str, Any], list[str]]:
         fields: dict[str, Any] = {n: _text(cells[n])[:TEXT_MAX] for n in _TEXTS if n in cells}
         problems = []
-        for name in ("gtin", "pack", "priority", "own_cents", "map_cents"):
+        for name in (
+            "gtin",
+            "pack",
+            "priority",
+            "own_cents",
+            "map_cents",
+            "cost_cents",
+            "own_link",
+        ):
             if name in cells:
                 try:
                     fields[name] = self._value(name, cells[name], cells.get("currency"))
@@ -131,6 +149,11 @@ class CatalogFile:
     def _value(self, name: str, text: str, currency: str | None) -> object:
         if name == "gtin":
             return read_gtin(text)
+        if name == "own_link":
+            with naming("own url"):
+                if len(urls := _links_in(link_in(text))) > 1:
+                    raise ValueError("an item has only one")
+                return Link(*self._locate(urls[0]), decision="confirmed")
         if name in ("pack", "priority"):
             text = re.sub(r"[.,]0+$", "", text.lower())
             if name == "priority" and text in _PRIORITIES:
@@ -192,6 +215,8 @@ def merged(item: Item, fields: dict[str, Any], links: list[Link], kept: int = 0)
             decided = old if old.decision or not link.decision else link
             condition = link.condition or old.condition
             known[link.url] = replace(decided, condition=condition, kept=kept or old.kept)
+    if own := fields.get("own_link", item.own_link):
+        known.pop(own.url, None)  # nobody is their own rival
     if len(known) > LINKS_AN_ITEM_MAX:
         raise ValueError(f"an item can have {LINKS_AN_ITEM_MAX} links at most")
     return replace(item, **fields, links=tuple(known.values()), kept=kept or item.kept)

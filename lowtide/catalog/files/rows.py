@@ -4,7 +4,7 @@ from typing import Literal
 
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.prices.cells import Cell, cells
-from lowtide.catalog.prices.item_prices import ItemPrices, compare, position, ranked
+from lowtide.catalog.prices.item_prices import ItemPrices, compare, position, priced, ranked
 from lowtide.catalog.prices.observed import Observed
 from lowtide.catalog.prices.sizes import quantity
 from lowtide.catalog.runs import Run, run_id
@@ -47,7 +47,7 @@ _NOT_OBSERVED = (None,) * 6
 def listing_rows(
     catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int
 ) -> list[Row]:
-    prices = compare(catalog, item, item_prices, now)
+    prices, item = compare(catalog, item, item_prices, now), priced(catalog, item, item_prices)
     ranks = {price.link.url: rank for rank, price in enumerate(ranked(prices), 1)}
     usual = quantity(item)
     start = (
@@ -94,7 +94,7 @@ def matrix_columns(shops: list[str]) -> Columns:
 def matrix_row(
     catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int, shops: list[str]
 ) -> Row:
-    prices = compare(catalog, item, item_prices, now)
+    prices, item = compare(catalog, item, item_prices, now), priced(catalog, item, item_prices)
     order = ranked(prices)
     by_shop = cells(prices, now)
     cheapest = (order[0].total, order[0].link.shop) if order else (None, None)
@@ -113,6 +113,8 @@ def observation_row(kept: Observed, run: Run | None) -> Row:
     shop = run.shops.get(kept.shop) if run else None
     if quality == "accepted" and shop is not None and shop.verdict == "quarantined":
         quality, reason = "quarantined", f"the shop fell short in this run: {shop.reason}"
+    elif quality == "accepted" and run and run.cancelled_by:
+        quality, reason = "quarantined", "its run was cancelled"
     return (
         *(kept.id, kept.number, offer.product, run_id(run.catalog, run.number) if run else None),
         *(to_datetime(offer.at), offer.source, offer.url, kept.shop, offer.market),

@@ -4,7 +4,9 @@ from datetime import date
 from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from lowtide.catalog.gtin import valid_gtin
 from lowtide.catalog.mapping import UNSEEN, Mapping
 from lowtide.catalog.model import Catalog, Condition, EcbRate, Item, Link, Rate
 from lowtide.catalog.prices.sizes import OwnSize, Quantity, own_sizes
@@ -17,6 +19,7 @@ from lowtide.times import to_datetime
 
 UNDERCUT = "undercut"  # how far the cheapest rival is below the own price, in percent
 UNDER_MAP = "under_map"  # how many shops are below the minimum advertised price; -1 for none
+IMPLAUSIBLE = "outside the plausible bounds"
 
 # The link answered, and no longer leads to the product. Other failures say nothing of that.
 DELISTING = frozenset((Cause.GONE, Cause.NOT_A_PRODUCT, Cause.MISMATCH))
@@ -65,7 +68,42 @@ class Price(NamedTuple):
         return round(self.total / amount), unit
 
 
+class OwnPrice(NamedTuple):
+    cents: int | None
+    observed_at: int | None = None  # if it comes from the own link
+    problem: str | None = None  # why the own link gives none
+
+
 _UNLISTED = LinkPrice()
+
+
+def own_price(catalog: Catalog, item: Item, item_prices: ItemPrices | None) -> OwnPrice:
+    """The own link's last good price, at any age and without shipping, or else the given one."""
+    if item.own_link is None:
+        return OwnPrice(item.own_cents)
+    listing = (item_prices.listings if item_prices else {}).get(item.own_link.url, _UNLISTED)
+    if (offer := listing.offer) is None or listing.delisted:
+        return OwnPrice(item.own_cents, None, listing.missed or "it has not been read yet")
+    rate = rate_on(catalog, offer.currency, to_datetime(offer.at).date())
+    cents = _converted(offer.cents, offer, rate, catalog.currency)
+    # One link for all of an article's variants shows the price of only one of them.
+    gtin = None if offer.identity.gtin_shared else valid_gtin(offer.identity.gtin)
+    objections = (
+        (listing.mapping.reason, not listing.mapping.matched),
+        ("its page has another GTIN", gtin and item.gtin and gtin != item.gtin),
+        ("its page shows no price", not offer.cents),
+        (f"there is no exchange rate for {offer.currency}", not cents),
+        (f"its price is {IMPLAUSIBLE}", not catalog.comparison.bounds.allow(cents or 0, None)),
+    )
+    problem = next((reason for reason, holds in objections if holds), None)
+    return OwnPrice(item.own_cents, None, problem) if problem else OwnPrice(cents, offer.at)
+
+
+def priced(catalog: Catalog, item: Item, item_prices: ItemPrices | None) -> Item:
+    """The item with its current own price, for comparing. It is not to be stored."""
+    if item.own_link is None:
+        return item
+    return replace(item, own_cents=own_price(catalog, item, item_prices).cents)
 
 
 def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: int) -> list[Price]:
@@ -78,10 +116,10 @@ def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: i
         if (listing := listings.get(link.url, _UNLISTED)).offer
         and (listing.mapping.state, listing.mapping.method) == ("exact", "person")
     }
-    sizes = own_sizes(item, grouped)
+    sizes, own = own_sizes(item, grouped), own_price(catalog, item, item_prices).cents
     for link in item.links:
         listing = listings.get(link.url, _UNLISTED)
-        price = _price(catalog, link, listing, sizes.get(link.url), now)
+        price = _price(catalog, link, listing, sizes.get(link.url), own, now)
         if listing.offer is not None and price.excluded is None:
             if listing.offer.product in offers:
                 price = price._replace(excluded="duplicate link")
@@ -100,7 +138,12 @@ def ranked(prices: list[Price]) -> list[Price]:
 
 
 def _price(
-    catalog: Catalog, link: Link, listing: LinkPrice, size: OwnSize | None, now: int
+    catalog: Catalog,
+    link: Link,
+    listing: LinkPrice,
+    size: OwnSize | None,
+    own: int | None,
+    now: int,
 ) -> Price:
     offer, rule = listing.offer, catalog.comparison
     if offer is None:
@@ -121,6 +164,7 @@ def _price(
         ("delisted", listing.delisted),
         ("other size", size is not None and size.differs),
         ("out of stock", offer.availability == "out_of_stock" or offer.cents is None),
+        (IMPLAUSIBLE, advertised is not None and not rule.bounds.allow(advertised, own)),
         ("too old", now - offer.at > rule.max_age),
         ("other condition", condition not in rule.conditions),
         ("no exchange rate", advertised is None),
