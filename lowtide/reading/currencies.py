@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from iso4217 import Currency
 
 from lowtide.money import minor_digits
+from lowtide.reading.patterns import alternatives
 
 CODES = frozenset(currency.code for currency in Currency if currency.exponent is not None) | {
     # Withdrawn, but still on pages.
@@ -55,13 +56,16 @@ _WORDLIKE = {"ALL", "TOP", "CUP", "SOS", "MOP", "AMD"}
 
 
 def _mark_pattern() -> str:
-    marks = sorted({*_MARKS, *_SHARED} - {"r"}, key=len, reverse=True)
-    spelled = "|".join(
-        re.escape(mark).replace(r"\$", r" ?\$" if len(mark) > 2 else r"\$") for mark in marks
-    )
-    # The look-ahead spares most positions a try of every alternative.
-    starts = re.escape("".join({mark[0] for mark in marks}))
-    return f"(?=[A-Z]|(?i:[{starts}]))(?:{'|'.join(sorted(CODES - _WORDLIKE))}|(?i:{spelled})|R)"
+    marks = {*_MARKS, *_SHARED} - {"r"}
+    marks |= {mark.replace("$", " $") for mark in marks if len(mark) > 2}
+    codes = alternatives(dict.fromkeys(sorted(CODES - _WORDLIKE), ""))
+    spelled = alternatives(dict.fromkeys(sorted(marks), ""), _in_either_case)
+    return f"(?:{codes}|{spelled}|R)"
+
+
+def _in_either_case(letter: str) -> str:
+    """The engine passes over a set at a glance, which it cannot do when it ignores case."""
+    return f"[{re.escape(letter + letter.upper())}]"
 
 
 MARK = _mark_pattern()

@@ -55,8 +55,10 @@ def variants_incomplete(listed: int, sizes: list[int]) -> bool:
 
 def trusted_canonical(page: Page) -> str | None:
     """The canonical link, unless it may name another product, a parent, or a whole category."""
-    own, canonical = (normal_or_none(url, page.hints) for url in (page.url, page.canonical))
-    if own is None or canonical is None:
+    canonical = normal_or_none(page.canonical, page.hints)
+    if canonical is None or page.canonical == page.url:
+        return canonical
+    if (own := normal_or_none(page.url, page.hints)) is None:
         return None
     here, there = urlsplit(own), urlsplit(canonical)
     if here.netloc.removeprefix("www.") != there.netloc.removeprefix("www."):

@@ -9,7 +9,7 @@ from stringzilla import find  # type: ignore[import-not-found,import-untyped,unu
 from lowtide.reading.endpoint import read_endpoint
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import PageKind, Reading
-from lowtide.reading.parsing.assembly import with_shadow_roots_open
+from lowtide.reading.parsing.assembly import has_shadow_roots, with_shadow_roots_open
 from lowtide.reading.parsing.limits import RefusedError, check_markup
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.parsing.source import decode
@@ -44,24 +44,28 @@ def extract(
 
 def parse(body: bytes | str, url: str) -> Page:
     """The page as `extract` sees it, for fitting the scorer."""
-    url, _, html, _, hints = decode(body, url, None, None)
+    url, html, _, hints = decode(body, url, None, None)
     return _page(html, url, hints, datetime.now(UTC).date())
 
 
 def _read(
     body: bytes | str, url: str, content_type: str | None, hints: Hints | None, today: date
 ) -> Reading:
-    url, text, html, encoding, hints = decode(body, url, content_type, hints)
-    if hints.price_path and not text.lstrip().startswith("<"):
+    url, html, encoding, hints = source = decode(body, url, content_type, hints)
+    if hints.price_path and not (text := source.text).lstrip().startswith("<"):
         return read_endpoint(text, hints.price_path, hints)
     reading = read_page(_page(html, url, hints, today))
     return structs.replace(reading, encoding=encoding) if encoding else reading
 
 
 def _page(html: bytes, url: str, hints: Hints, today: date) -> Page:
-    html = with_shadow_roots_open(_worth_parsing(html, hints))
+    html = _worth_parsing(html, hints)
     check_markup(html)
-    return Page(html, url, hints, today)
+    page = Page(html, url, hints, today)
+    if has_shadow_roots(page.by_tag["template"]):
+        check_markup(html := with_shadow_roots_open(html))
+        page = Page(html, url, hints, today)
+    return page
 
 
 def _worth_parsing(html: bytes, hints: Hints) -> bytes:

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from importlib.resources import files
+
+from lowtide.reading.patterns import alternatives
 
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
@@ -16,8 +17,8 @@ class Phrases:
         phrases = [phrase for phrase in re.split(r"[|\n]", fold(listed)) if phrase]
         spaced = [phrase for phrase in phrases if not _UNSPACED.search(phrase)]
         unspaced = [phrase for phrase in phrases if _UNSPACED.search(phrase)]
-        self._spaced = re.compile(r"(?<!\w)" + _alternatives(spaced, end=r"(?!\w)"))
-        self._unspaced = re.compile(_alternatives(unspaced, end=""))
+        self._spaced = re.compile(r"(?<!\w)" + _pattern(spaced, end=r"(?!\w)"))
+        self._unspaced = re.compile(_pattern(unspaced, end=""))
 
     def search(self, text: str) -> re.Match[str] | None:
         return self._spaced.search(text) or (
@@ -47,16 +48,9 @@ def likeness(name: set[str], other: set[str]) -> float:
     return (shared / min(len(name), len(other)) + shared / len(name | other)) / 2
 
 
-def _alternatives(phrases: list[str], end: str) -> str:
-    # Grouped by first letter, the engine tries a few phrases at each word and not all of them.
-    groups = defaultdict(list)
-    for phrase in sorted(phrases, key=len, reverse=True):
-        rest = phrase[1:]
-        groups[phrase[0]].append(
-            re.escape(rest[:-1]) if rest[-1:] == "*" else re.escape(rest) + end
-        )
-    branches = [f"{re.escape(first)}(?:{'|'.join(rests)})" for first, rests in groups.items()]
-    return f"(?:{'|'.join(branches)})" if branches else "(?!)"
+def _pattern(phrases: list[str], end: str) -> str:
+    whole = {phrase: end for phrase in phrases if not phrase.endswith("*")}
+    return alternatives(whole | {phrase[:-1]: "" for phrase in phrases if phrase.endswith("*")})
 
 
 _LISTS = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))

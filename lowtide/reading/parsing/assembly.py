@@ -2,17 +2,18 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
-from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _TEMPLATE = re.compile(rb"<(/?)template\b([^<>]{0,300})>")
 _STREAMED_MAX = 40
 
 
+def has_shadow_roots(templates: list[LexborNode]) -> bool:
+    return any("shadowrootmode" in each.attrs or "shadowroot" in each.attrs for each in templates)
+
+
 def with_shadow_roots_open(html: bytes) -> bytes:
     """The parser keeps a template's content out of the tree, so a shadow root loses its tags."""
-    if find(html, b"<template shadowroot") < 0:
-        return html
     are_roots: list[bool] = []
 
     def kept(tag: re.Match[bytes]) -> bytes:
@@ -24,17 +25,21 @@ def with_shadow_roots_open(html: bytes) -> bytes:
     return _TEMPLATE.sub(kept, html)
 
 
-def place_streamed(tree: LexborHTMLParser, html: bytes) -> None:
-    """React sends a late part as a hidden "S:1", which a script moves to "B:1" or "P:1"."""
-    if find(html, b'<div hidden id="S:') < 0:
-        return
-    left = 2 * len(html)  # a move is a copy, and parts that hold each other would multiply
+def place_streamed(tree: LexborHTMLParser, templates: list[LexborNode], size: int) -> bool:
+    """React sends a late part as a hidden "S:1", which a script moves to "B:1" or "P:1".
+
+    Returns whether the tree may have changed.
+    """
+    if not any((each.id or "").startswith(("B:", "P:")) for each in templates):
+        return False
+    left = 2 * size  # a move is a copy, and parts that hold each other would multiply
     for part in tree.css('div[hidden][id^="S:"]')[:_STREAMED_MAX]:
         number = (part.id or "")[2:]
         selector = f'template[id="B:{number}"], template[id="P:{number}"]'
         if number.isalnum() and (slot := tree.css_first(selector)) and not part.css_first(selector):
             if (left := left - len(part.html or "")) < 0:
-                return
+                break
             del part.attrs["hidden"]
             slot.insert_before(part)
             part.decompose(recursive=False)
+    return True

@@ -53,7 +53,7 @@ def check_markup(html: bytes) -> None:
     if count > TAGS_MAX:
         raise RefusedError(f"the page has over {TAGS_MAX:,} tags")
     # Most pages have too few tags to be slow however they nest, and are spared the closer look.
-    may_pile_up = count * count > _UNCLOSED_BY_TAGS_MAX
+    may_pile_up = (count // 2) ** 2 > _UNCLOSED_BY_TAGS_MAX
     if count > _HARMLESS_TAGS or (
         may_pile_up and count * len(_OPEN_FORMATTING.findall(html)) > _UNCLOSED_BY_TAGS_MAX
     ):

@@ -17,7 +17,8 @@ from lowtide.reading.words import words_of
 
 UNSEEN_TAGS = ("script", "style", "svg", "noscript", "textarea", "select")
 
-_WANTED = ", ".join([*UNSEEN_TAGS, "meta, h1, input, nav, footer"])
+_WANTED_TAGS = ", ".join([*UNSEEN_TAGS, "meta, h1, input, nav, footer, template"])
+_WANTED = f":not(div, a, span, li):is({_WANTED_TAGS})"  # most elements fail the short test
 _ANNOTATED = (
     "[itemprop], [typeof], form[data-product_variations], div#product-details, "
     "span[data-price-amount]"
@@ -33,13 +34,11 @@ class Page:
         self.url = url
         self.hints = hints
         self.tree = LexborHTMLParser(html, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
-        place_streamed(self.tree, html)
         # Where the evidence stands in the page's bytes, noted by each signal for the shortcut.
         self.landmarks: list[Landmark] = []
-        # One query for the elements that any signal needs, as each query walks the whole tree.
-        self.by_tag: dict[str | None, list[LexborNode]] = defaultdict(list)
-        for node in self.tree.css(_WANTED):
-            self.by_tag[node.tag].append(node)
+        self.by_tag = self._by_tag()
+        if place_streamed(self.tree, self.by_tag["template"], len(html)):
+            self.by_tag = self._by_tag()
         self.annotated = self.tree.css(_ANNOTATED)  # microdata, RDFa and platforms' attributes
         self.scripts, self.headings = self.by_tag["script"], self.by_tag["h1"]
         self.meta = self._meta()
@@ -75,6 +74,13 @@ class Page:
         if href.startswith(("/", "http")) and self._slug not in href.lower():
             return True  # the usual case, settled without resolving the link
         return self.link(href) is not None and not self.is_here(href)
+
+    def _by_tag(self) -> dict[str | None, list[LexborNode]]:
+        """One query for the elements that any signal needs, as each query walks the whole tree."""
+        found = defaultdict(list)
+        for node in self.tree.css(_WANTED):
+            found[node.tag].append(node)
+        return found
 
     def _meta(self) -> dict[str, str]:
         found: dict[str, str] = {}

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
 from lowtide.reading.hints import Hints, hints_for, is_known
-from lowtide.reading.parsing.decoding import to_text
+from lowtide.reading.parsing.decoding import to_utf8
 from lowtide.reading.parsing.limits import BODY_BYTES_MAX, RefusedError
 
 _HOST = re.compile(rb"https?://([a-z0-9.-]{1,253})")
@@ -16,10 +16,13 @@ _HOST = re.compile(rb"https?://([a-z0-9.-]{1,253})")
 
 class Source(NamedTuple):
     url: str  # empty if it is malformed
-    text: str
     html: bytes  # the text in UTF-8, which the parser takes
     encoding: str  # of the body; empty if that was text already
     hints: Hints  # the caller's, over those that Lowtide has for the shop
+
+    @property
+    def text(self) -> str:
+        return self.html.decode("utf-8", "replace")
 
 
 def decode(body: bytes | str, url: str, content_type: str | None, hints: Hints | None) -> Source:
@@ -30,11 +33,12 @@ def decode(body: bytes | str, url: str, content_type: str | None, hints: Hints |
         host = urlsplit(url).hostname or ""
     except ValueError:
         url = host = ""
-    encoding, text = ("", body) if isinstance(body, str) else to_text(content_type, body, url)
-    is_utf8 = encoding == "utf-8" and "\ufffd" not in text
-    html = body if isinstance(body, bytes) and is_utf8 else text.encode("utf-8", "replace")
+    if isinstance(body, str):
+        encoding, html = "", body.encode("utf-8", "replace")
+    else:
+        encoding, html = to_utf8(content_type, body, url)
     hints = hints_for(host if is_known(host) else _home_of(html), hints)
-    return Source(url, text, html.removeprefix(BOM_UTF8), encoding, hints)
+    return Source(url, html.removeprefix(BOM_UTF8), encoding, hints)
 
 
 def _home_of(html: bytes) -> str:

@@ -80,15 +80,13 @@ def find_mentions(
             piece, first, last = spelled
         elif len(piece) < 30 and (piece[0].isdigit() or piece.rstrip(".,")[-1].isdigit()):
             piece, first, last = _joined(text, around, index, piece, taken)
-        # Only a short text can be a number alone, and most longer ones have no mark.
-        found = list(amounts_in(piece, market, marked_only=not bare and len(piece) > 30))
-        marked = [written for written in found if written.mark]
-        if not marked and not (found and (bare or len(piece.strip("*.,-– ")) <= found[0].end)):
+        found = list(amounts_in(piece, market, marked_only=True))
+        # Only a short text can be a number alone.
+        if not found and (bare or len(piece) <= 30):
+            found = _unmarked(piece, text, market, range(first, last + 1), bare)
+        if not found:
             continue
-        is_split = last > first and _WITH_CENTS.fullmatch(piece)
-        if not (marked or bare or is_split or _is_called_price(piece, found[0], text, last)):
-            continue
-        element, found = around.of(text.nodes[index]), marked or found[:1]
+        element = around.of(text.nodes[index])
         for n, written in enumerate(found):
             before = piece[found[n - 1].end if n else 0 : written.start]
             after = piece[written.end : found[n + 1].start if n + 1 < len(found) else None]
@@ -110,11 +108,20 @@ def find_mentions(
     return mentions
 
 
-def _is_called_price(piece: str, number: Written, text: Text, index: int) -> bool:
-    if not number.start:
-        return _is_named_price(text, index)
-    caption = fold(piece[: number.start].strip())
-    return caption.endswith(":") and PAGE["price"].fills(caption.rstrip(": "))
+def _unmarked(piece: str, text: Text, market: Market, parts: range, bare: bool) -> list[Written]:
+    """A number with no mark must be all of its text, and be called a price or set like one."""
+    if bare:
+        return list(islice(amounts_in(piece, market), 1))
+    caption, colon, number = piece.rpartition(":")
+    if colon:
+        is_price = PAGE["price"].fills(fold(caption.strip()))
+    else:
+        is_split = len(parts) > 1 and _WITH_CENTS.fullmatch(piece) is not None
+        is_price = is_split or (not piece[0].isalpha() and _is_named_price(text, parts[-1]))
+    written = next(amounts_in(piece, market), None) if is_price else None
+    if written is None or written.start != len(piece) - len(number.lstrip()):
+        return []
+    return [written] if len(piece.strip("*.,-– ")) <= written.end else []
 
 
 def _is_named_price(text: Text, index: int) -> bool:

@@ -29,8 +29,7 @@ class Styles:
     """Only tags, classes and ids are matched. A rule with anything else is left alone."""
 
     def __init__(self, page: Page) -> None:
-        sheets = (node.text() for node in page.by_tag["style"][:200])
-        self._css = "".join(sheets)[:_CHARACTERS_MAX]
+        self._sheets = page.by_tag["style"][:200]
         self._depths: dict[int, int] = {}
 
     def hides(self, node: LexborNode) -> bool:
@@ -38,6 +37,14 @@ class Styles:
 
     def strikes(self, node: LexborNode) -> bool:
         return self._applies(self._striking, node)
+
+    @cached_property
+    def _css(self) -> str:
+        css = ""
+        for sheet in self._sheets:
+            if len(css := css + sheet.text()) >= _CHARACTERS_MAX:
+                break
+        return css[:_CHARACTERS_MAX]
 
     @cached_property
     def _hiding(self) -> dict[str, list[_Rule]]:
