@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from lowtide.changes import STOCK
 from lowtide.observations import Failure, Observation, Quoted, Unchanged
 from lowtide.products import schedule
 from lowtide.products.events import (
@@ -14,7 +15,7 @@ from lowtide.products.events import (
     ReadingTallied,
     RedesignSuspected,
 )
-from lowtide.products.product import Conditions, Product
+from lowtide.products.product import Conditions, Product, series_values
 from lowtide.rewinding import Rewind
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
@@ -77,13 +78,20 @@ def _known_beside(product: Product, seen: Observation, conditions: Conditions) -
         and cents_at(record.place, seen) == product.last_price
     )
     new_reader = bool(record.basis) and (seen.reader != record.reader or looks_elsewhere)
-    sold_out = last is not None and last.cents is not None and product.buyable is None
+    stock_moved = (
+        last is not None
+        and last.cents is not None
+        and (
+            series_values(last.cents, last.availability)[STOCK]
+            != series_values(seen.cents, seen.availability)[STOCK]
+        )
+    )
     return replace(
         known_about(product, conditions),
         corrected=corrected,
         chosen=record.choice.cents if record.choice and new_hints else None,
         new_reader=new_reader and not corrected,
-        awaits_stock=sold_out and product.would_move_an_alert(seen.cents, seen.availability),
+        stock_matters=stock_moved and product.would_move_an_alert(seen.cents, seen.availability),
         vouched=as_fed or seen.basis in conditions.breaker.vouched,
     )
 
@@ -210,7 +218,7 @@ def shows_one_price(product: Product, now: int) -> bool:
 def decide(product: Product, verdict: Verdict, cents: int | None, conditions: Conditions) -> None:
     """Releasing accepts nothing by itself: it orders a fetch, and only that fetch can alert."""
     record, hold = product.verification, product.hold
-    if verdict is Verdict.REJECTED and cents is not None:
+    if verdict is Verdict.REJECTED and cents is not None and cents != product.last_price:
         _reject(product, cents)
     if hold is not None and hold.cents == cents:
         record.hold = replace(hold, verdict=verdict)

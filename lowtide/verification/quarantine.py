@@ -34,6 +34,7 @@ class Doubt(StrEnum):
     CONFLICT = "conflict"
     JUMP = "jump"
     REDESIGN = "redesign"
+    STOCK = "stock"
     BREAKER = "breaker"
     STRUCK = "struck"
     REJECTED = "rejected"
@@ -45,6 +46,7 @@ REASONS = {
     Doubt.CONFLICT: "the page's signals disagree about the price",
     Doubt.JUMP: f"the price moved over {BIG_MOVE_PERCENT}% and needs a second look",
     Doubt.REDESIGN: "the price changed together with the page's layout or the reader",
+    Doubt.STOCK: "its stock changed together with the reader",
     Doubt.BREAKER: "the shop's breaker has stopped price changes",
     Doubt.STRUCK: "an admin struck this price from the history",
     Doubt.REJECTED: "an admin has rejected this price",
@@ -99,7 +101,7 @@ class Known(Struct, frozen=True):
     corrected: bool = False  # the shop's hints or the product's choice have changed since
     chosen: int | None = None  # the price that a person has just named on the page
     new_reader: bool = False  # Lowtide has been upgraded since, or has learned to look elsewhere
-    awaits_stock: bool = False  # it was sold out at that price, and an alert would fire if not
+    stock_matters: bool = False  # its stock reads differently, and that would move an alert
     vouched: bool = False  # the new reading's basis has agreed with history elsewhere in the shop
 
 
@@ -117,7 +119,7 @@ def review(
     found = _doubt(known, seen, released=same and bool(hold and hold.verdict is Verdict.RELEASED))
     if found is None:
         return None
-    firm = found in (Doubt.ZERO, Doubt.CURRENCY) or (
+    firm = found in (Doubt.ZERO, Doubt.CURRENCY, Doubt.STOCK) or (
         found is Doubt.REDESIGN and (may_be_instalment(known, seen) or is_reread(known, seen))
     )
     held = _continued(hold, found, seen, now)
@@ -125,6 +127,8 @@ def review(
     if hold and can_end and not firm and now - since >= _must_last(known, found) and since < now:
         return None
     held = replace(held, firm=firm)
+    if hold and hold.doubt is found is Doubt.STOCK:
+        held = replace(held, verdict=hold.verdict)  # a rejected stock has no price to be known by
     if known.cents is None and held.may_end_soon:
         # A person may be waiting for a first price, and there is no older one to protect.
         return replace(held, look_at=now)
@@ -164,10 +168,8 @@ def may_be_instalment(known: Known, seen: Observation) -> bool:
 
 def is_reread(known: Known, seen: Observation) -> bool:
     """What was read before is still on the page, so it may be only the reader that has changed."""
-    if not (known.new_reader and known.cents and seen.cents):
+    if not (known.new_reader and known.cents and seen.cents) or seen.cents == known.cents:
         return False
-    if seen.cents == known.cents:
-        return known.awaits_stock and seen.availability != "out_of_stock"
     return _shows(seen, known.cents) or is_rescaled(known.cents, seen.cents)
 
 
@@ -215,12 +217,14 @@ def _doubt(known: Known, seen: Observation, *, released: bool) -> Doubt | None:
         # The same number under a corrected name is no change of currency.
         renamed = (released or known.corrected) and seen.cents == known.cents
         return None if renamed else Doubt.CURRENCY
-    if released or seen.cents in (None, known.chosen):
+    if released:
+        return None
+    if seen.cents in (None, known.cents):
+        return Doubt.STOCK if known.new_reader and known.stock_matters else None
+    if seen.cents == known.chosen:
         return None
     if is_reread(known, seen):
         return Doubt.REDESIGN
-    if seen.cents == known.cents:
-        return None
     if known.cents is None:
         return Doubt.CONFLICT if seen.conflict else None
     # A page that strikes out the old price says in its own words that this is a sale.

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from actors.budget.protocol import Order
 from actors.fetcher.reading import hints_of, reader_key
+from lowtide.changes import STOCK
 from lowtide.observations import Cause, Failure
 from lowtide.products import verification
 from lowtide.products.events import PricesMisread
@@ -76,6 +77,39 @@ def test_a_restock_that_only_a_new_reader_sees_is_held(reader, is_held):
     watched.fetch(replace(seen(80_000), availability="out_of_stock"))
     watched.fetch(seen(80_000, reader=reader))
     assert (watched.product.hold is not None, watched.product.buyable is None) == (is_held, is_held)
+
+
+@pytest.mark.parametrize("cents", [80_000, None])
+@pytest.mark.parametrize(
+    ("reader", "wants_to_know", "is_held"),
+    [("", True, False), ("99", True, True), ("99", False, False)],
+)
+def test_a_sell_out_that_only_a_new_reader_sees_is_not_announced(
+    cents, reader, wants_to_know, is_held
+):
+    watched = Watched(80_000, 70_000)
+    if wants_to_know:
+        watched.product.watch.falls[STOCK] = 0
+    sold_out = replace(seen(cents, reader=reader), availability="out_of_stock")
+    for _ in range(6):
+        watched.fetch(sold_out)
+    assert watched.confirmed == ([] if is_held else [cents])
+    verification.decide(watched.product, Verdict.RELEASED, cents, watched.conditions)
+    watched.fetch(sold_out)
+    assert (watched.product.hold, watched.product.buyable) == (None, None)
+
+
+def test_rejecting_a_new_readers_stock_lasts_and_does_not_reject_the_price():
+    watched = Watched(80_000, 70_000)
+    watched.product.watch.falls[STOCK] = 0
+    sold_out = replace(seen(80_000, reader="99"), availability="out_of_stock")
+    watched.fetch(sold_out)
+    verification.decide(watched.product, Verdict.REJECTED, 80_000, watched.conditions)
+    watched.fetch(sold_out)
+    assert not watched.product.hold.needs_decision
+    for cents in (81_000, 80_000):
+        watched.fetch(seen(cents, reader="99"))
+    assert watched.confirmed == [81_000, 80_000]
 
 
 def test_a_place_counts_once_two_products_had_it_and_until_it_is_turned_down():
