@@ -67,4 +67,12 @@ async def test_a_shoppers_everyday_tools(start, shop, visitor, width):
     await visitor.press("Save")
     await expect(page.locator("dialog")).to_have_count(0)
     assert (await user.call("GET", "/shops/example"))[1]["min_interval"] == "10m"
+    await visitor.press("Set lists")
+    await page.get_by_label("Read category pages").select_option("No")
+    await visitor.type("More lists", f"{shop.url}/sale\n\n")
+    await visitor.audit()
+    await visitor.press("Save")
+    await expect(page.locator("dialog")).to_have_count(0)
+    controls = await user.get("/shops/example")
+    assert (controls["lists"], controls["list_pages"]) == (False, [f"{shop.url}/sale"])
     await visitor.audit()

@@ -3,7 +3,7 @@
 import { get, patch, remove } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { count, duration, number, sentence } from "../../lib/format.js";
-import { field, formDialog, input } from "../../parts/forms.js";
+import { editDialog, field, formDialog, input, select } from "../../parts/forms.js";
 import { badge, button, emptyCard, link, notice, outside, tile } from "../../parts/ui.js";
 
 const SHOPS_PER_CALL = 5000;
@@ -29,6 +29,22 @@ async function setIntervals(name, path, refresh) {
     const given = Object.entries(fields).map(([setting, text]) => [setting, text.trim() || null]);
     return patch(path, Object.fromEntries(given)).then(refresh);
   });
+}
+
+const SWITCH = { null: "As in the settings file, or yes", true: "Yes", false: "No" };
+
+async function setLists(name, path, refresh) {
+  const { lists = null, list_pages } = await get(path);
+  const pages = h("textarea", { name: "pages", rows: 4, value: list_pages?.join("\n") ?? "" });
+  const content = [
+    field("Read category pages and product lists", select("lists", SWITCH, String(lists))),
+    field("More lists to read", pages, "One link a line. Lowtide finds most by itself."),
+  ];
+  const read = (fields) => ({
+    lists: JSON.parse(fields.lists),
+    list_pages: fields.pages.match(/\S+/g),
+  });
+  editDialog(`Lists at ${name}`, content, read, (changed) => patch(path, changed).then(refresh));
 }
 
 function overall(status) {
@@ -99,6 +115,7 @@ function card(shop, refresh) {
           button("Reset breaker", () => remove(`${path}/breaker`).then(refresh), "small.primary"),
         button("Set limit", limit, "small"),
         button("Set intervals", () => setIntervals(shop.shop, path, refresh), "small"),
+        button("Set lists", () => setLists(shop.shop, path, refresh), "small"),
         button(
           shop.paused ? "Resume" : "Pause",
           () => patch(path, { paused: !shop.paused }).then(refresh),
