@@ -1,0 +1,1 @@
+"""Finding a catalog's items among products: at a rival shop, or among those already read."""

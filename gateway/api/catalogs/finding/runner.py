@@ -1,0 +1,69 @@
+"""Keeps the searches that are due going, in turns, for as long as the gateway serves."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from actors.core.context import Unreachable
+from gateway.api.catalogs.finding.rounds import Round
+from gateway.server.service import Service
+from lowtide.catalog.finding.search import Search
+from lowtide.times import MINUTE
+from storage.ports import Conflict, Span, Unavailable
+from storage.tables.searches import SEARCHES_BY_DUE
+
+logger = logging.getLogger(__name__)
+
+_AT_ONCE = 16
+_LOOKED_AT = 200
+_LOOK_S = 0.5
+_RETRY_S = 2
+_FAULT_REST_S = 60
+_TURN_S = 120  # then it makes room for others, and sees the items that were added meanwhile
+_ABANDONED_AFTER = 5 * MINUTE  # a turn, and the longest step
+
+
+@asynccontextmanager
+async def running_searches(service: Service, gateway: str) -> AsyncIterator[None]:
+    """`gateway` is a name that outlives a restart, so that its searches then go on at once."""
+    task = asyncio.create_task(_run(service, gateway))
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _run(service: Service, gateway: str) -> None:
+    turns: dict[str, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as group:
+        while True:
+            # Before the read, so that no turn starts from what an earlier one has since changed.
+            turns = {id: task for id, task in turns.items() if not task.done()}
+            now, due = service.clock.now(), []
+            with suppress(Unavailable):
+                due = await service.db.scan(SEARCHES_BY_DUE, Span.until(now), limit=_LOOKED_AT)
+            for search in due:
+                is_free = search.gateway in ("", gateway) or search.due_at + _ABANDONED_AFTER < now
+                if is_free and search.id not in turns and len(turns) < _AT_ONCE:
+                    search.gateway, search.due_at = gateway, now
+                    turns[search.id] = group.create_task(_turn(service, search))
+            await asyncio.sleep(_LOOK_S)
+
+
+async def _turn(service: Service, search: Search) -> None:
+    round, clock = Round(service, search), service.clock
+    until_s = clock.monotonic_s() + _TURN_S
+    try:
+        await round.save()
+        await round.step()
+        while search.state != "done" and clock.monotonic_s() < until_s:
+            await round.step()
+    except Conflict:
+        pass
+    except (Unavailable, Unreachable, TimeoutError):
+        await asyncio.sleep(_RETRY_S)
+    except Exception:
+        logger.exception("The search of %s has failed, and will be tried again", search.shop)
+        await asyncio.sleep(_FAULT_REST_S)
