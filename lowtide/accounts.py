@@ -17,6 +17,11 @@ class User(Struct, frozen=True, omit_defaults=True):
     version: int = 0
     invited: bool = False  # and has not signed in yet
     link_round: int = 0  # an emailed link works only in the round that it was sent in
+    may_search: bool = False  # an admin has let them search shops for a catalog's items
+
+    @property
+    def searches(self) -> bool:
+        return self.admin or self.may_search
 
 
 class ApiKey(Struct, frozen=True, omit_defaults=True):

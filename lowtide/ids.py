@@ -25,6 +25,11 @@ def product_id(url: str) -> str:
     return subject_id("p", url)
 
 
+def variant_id(url: str, sibling: str) -> str:
+    """Of a product that is first known from the list of variants on a sibling's page."""
+    return subject_id("p", f"variant {url}", sibling=sibling)
+
+
 def private_product_id(user: str, url: str) -> str:
     return subject_id("p", f"{user} {url}")
 

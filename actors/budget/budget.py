@@ -28,6 +28,7 @@ from actors.core.owner import Owner
 from actors.core.turn import Turn
 from actors.core.waiting import Agenda, Wakeup
 from lowtide.carts import without_cart_action
+from lowtide.catalog.finding.survey import Kind, Survey
 from lowtide.observations import Failure
 from lowtide.reading import Hints, Reading
 from lowtide.scheduling.shop_state import Controls, RobotsFile, ShopState
@@ -124,6 +125,11 @@ class Budget(Owner[Input]):
         """Read a page as soon as its shop's limit allows, and store nothing."""
         self._require_started()
         return await self._checks.read(url, hints)
+
+    async def survey(self, url: str, kind: Kind) -> Survey | Failure | None:
+        """The links on a page, or None if the shop's limit has left no room for it yet."""
+        self._require_started()
+        return await self._checks.survey(url, kind)
 
     async def stop(self) -> None:
         await super().stop()

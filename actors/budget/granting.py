@@ -102,6 +102,8 @@ class Round:
         shop = shop_budget.shop
         if order.poll:
             return self._answer(shop_budget, order.url, Purpose.of(order.poll)), ""
+        if order.survey:
+            return self._answer(shop_budget, order.url, Purpose.of_survey(order.survey)), ""
         if not shop.endpoint or self.settings.refusal(shop, order.url):
             return self._answer(shop_budget, order.url, Purpose.PAGE), ""
         try:

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from msgspec import Struct, field
 
+from lowtide.catalog.finding.survey import Kind, Survey
 from lowtide.observations import Failure, Validators
 from lowtide.reading import Hints, Reading
 from lowtide.scheduling.conditional import Finding, Terms
@@ -33,6 +34,10 @@ class Purpose(IntEnum):
             return cls.PAGE
         return cls.EXEMPT if poll.own_api else cls.SUPPORT
 
+    @classmethod
+    def of_survey(cls, kind: Kind) -> "Purpose":
+        return cls.SUPPORT if kind in ("robots", "sitemap") else cls.PAGE
+
 
 class Order(Struct, frozen=True):
     product: str  # or the id of a poll or a check
@@ -49,6 +54,7 @@ class Order(Struct, frozen=True):
     won_places: tuple[str, ...] = ()
     corrected_places: tuple[str, ...] = ()
     seek_lists: bool = False  # look on the page for the lists that show the product
+    survey: Kind | None = None  # only give the links on the page, which is of this kind
 
 
 class DueOrders(Struct):
@@ -106,7 +112,7 @@ class Report(Struct):
     asks: list[Ask] = field(default_factory=list)
     robots: dict[str, str | Failure] = field(default_factory=dict)  # by URL
     polled: dict[str, Polled] = field(default_factory=dict)  # by id
-    checked: dict[str, Reading | Failure] = field(default_factory=dict)  # by id
+    checked: dict[str, Reading | Survey | Failure] = field(default_factory=dict)  # by id
     answered: set[str] = field(default_factory=set)  # shops that served a page
     pushed_back: dict[str, int] = field(default_factory=dict)  # shop: Retry-After
     shortcut_failed: set[tuple[str, str]] = field(default_factory=set)  # shop, layout

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, NamedTuple, Protocol, TypeVar, get_type_hints
 
 from aiohttp import web
 from msgspec import Meta, Struct
@@ -77,6 +77,16 @@ def view_from(view: type[S], *sources: object, **given: Any) -> S:
 
 
 _required_fields = cache(lambda view: [field.name for field in fields(view) if field.required])
+
+
+class Caller(Protocol):
+    """A call, or work that goes on in a user's name after it."""
+
+    @property
+    def service(self) -> Service: ...
+
+    @property
+    def user(self) -> User: ...
 
 
 class Call(NamedTuple):

@@ -19,6 +19,7 @@ from actors.runtime.link import RayLost
 from actors.runtime.process import prepare_process
 from actors.runtime.runtime import Runtime
 from gateway.api.app import make_app
+from gateway.api.catalogs.finding.runner import running_searches
 from gateway.api.catalogs.rates import following_ecb
 from gateway.api.quotes.ticks import from_kafka
 from gateway.server.accounts import ADMIN, ensure_admin, user_named
@@ -27,6 +28,7 @@ from gateway.server.restart import Restart
 from gateway.server.service import Service
 from gateway.server.sessions import sign_in_link
 from lowtide.errors import UserError, explain
+from lowtide.ids import digest
 from lowtide.settings import Settings
 from storage.ports import Unavailable
 from storage.stores import open_stores
@@ -132,7 +134,8 @@ async def _answer(service: Service, folder: DataFolder, listener: socket.socket)
         try:
             # A copy, so that the port stays open across a restart.
             await web.SockSite(runner, listener.dup(), backlog=1024).start()
-            async with following_ecb(service), from_kafka(service):
+            searches = running_searches(service, digest(f"{socket.gethostname()} {folder.path}"))
+            async with following_ecb(service), from_kafka(service), searches:
                 prepare_process()
                 await _announce_when_ready(service, folder, first_start)
                 while True:

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 from lowtide.reading import Hints, ListedOffer
 from lowtide.urls import host_of, normal_or_none
 
-_PLATFORMS = {
+PLATFORM_LISTS = {
     b"Shopify.shop": "/products.json?limit=250",
     b"plugins/woocommerce/": "/wp-json/wc/store/v1/products?per_page=100",
 }
@@ -28,7 +28,7 @@ _VARIANT = re.compile(r"\?variant=\d+$")
 
 def lists_named(body: bytes, url: str, hints: Hints) -> tuple[str, ...]:
     """All are on the page's own host."""
-    found = [urljoin(url, path) for marker, path in _PLATFORMS.items() if marker in body]
+    found = [urljoin(url, path) for marker, path in PLATFORM_LISTS.items() if marker in body]
     category = _category(_declared(body), url, hints) or _category(_shown(body), url, hints)
     return (*found, category) if category else tuple(found)
 
@@ -40,11 +40,19 @@ def links_of(offers: Iterable[ListedOffer], hints: Hints) -> list[tuple[str, Lis
     for offer in offers:
         if url := normal_or_none(offer.url, hints):
             found.append((url, offer))
-            plain = _WAY.sub("", url)
+            plain = without_way(url)
             guessed.setdefault(plain, offer)
-            guessed.setdefault(_VARIANT.sub("", plain), offer)
+            guessed.setdefault(without_variant(plain), offer)
     given = {url for url, _ in found}
     return found + [(url, offer) for url, offer in guessed.items() if url not in given]
+
+
+def without_way(url: str) -> str:
+    return _WAY.sub("", url)
+
+
+def without_variant(url: str) -> str:
+    return _VARIANT.sub("", url)
 
 
 def _declared(body: bytes) -> list[str]:

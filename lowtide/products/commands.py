@@ -64,6 +64,13 @@ def add_again(product: Product, rank: int) -> None:
         schedule.want_in_turn(product, rank)
 
 
+def discover(product: Product, url: str) -> bool:
+    """The shop's sitemap has this link. False if that is no news."""
+    is_news = url == product.url and not product.discovered
+    product.discovered |= is_news
+    return is_news
+
+
 def check(product: Product, conditions: Conditions, *, urgent: bool) -> None:
     """Fetch it, and emit a change even if nothing moved."""
     product.price.announce = True

@@ -3,8 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lowtide.ids import digest
+from lowtide.ids import digest, variant_id
 from lowtide.observations import Cause, Failure, Observation, Sibling
+from lowtide.products.offers import is_plain
 from lowtide.products.product import Product
 
 _ALIKE_SHARE = 0.2
@@ -20,6 +21,12 @@ class Family(Struct, frozen=True, omit_defaults=True):
 
 def url_name(url: str) -> str:
     return f"url:{digest(url, 12)}"
+
+
+def has_shops_link(product: Product) -> bool:
+    """Its link came from a sitemap or a list of variants, so it is no user's own."""
+    is_variant = product.id == variant_id(product.url, product.id) and is_plain(product.url)
+    return is_variant or product.discovered
 
 
 def own_sibling(product: Product, seen: Observation) -> Sibling | None:

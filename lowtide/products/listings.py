@@ -188,8 +188,13 @@ def _blank(product: Product, at: int, source: str, shop: Shop) -> Offer:
     return Offer(product.id, product.url, at, source, READER_VERSION, shop.hints.locale or country)
 
 
+def identity_of(product: Product) -> Identity:
+    """What its page said when it was last read."""
+    return _identity(product, product.details, None)
+
+
 def _identity(product: Product, page: Details, seen: Observation | None) -> Identity:
-    shared = product.parent is not None  # unless the page's list shows otherwise
+    shared = product.parent is not None and product.public.gtin is None
     if seen is not None:
         shared = shares_gtin(seen)
     shared = shared and page.gtin is not None

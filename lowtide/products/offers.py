@@ -113,8 +113,8 @@ def public_of(url: str, seen: Observation) -> Public:
     shipping = fee.cents if fee else None
     if not (gtin and gtin.isdigit()) or shares_gtin(seen):
         return Public(shipping=shipping)
-    plain, link = _is_plain(url), None
-    if plain and seen.canonical and _is_plain(seen.canonical):
+    plain, link = is_plain(url), None
+    if plain and seen.canonical and is_plain(seen.canonical):
         own, named = urlsplit(url), urlsplit(seen.canonical)
         if (own.netloc, own.path) == (named.netloc, named.path):
             link = url
@@ -123,7 +123,7 @@ def public_of(url: str, seen: Observation) -> Public:
     return Public(gtin.zfill(14), plain, link, shipping)
 
 
-def _is_plain(url: str) -> bool:
+def is_plain(url: str) -> bool:
     parts = urlsplit(url.partition(VARIANT_MARK)[0])
     pairs = filter(None, f"{parts.query}&{parts.fragment}".split("&"))
     return all(map(_SELECTOR.fullmatch, pairs))

@@ -163,6 +163,7 @@ class Product(Struct, omit_defaults=True):
     merged_as: str | None = None  # the link that the survivor must take, if its own is one user's
     merge_in_doubt: bool = False  # its link is fetched once more, to see if the shop says so
     names_in_doubt: bool = False  # a link that is not its own may lead to it
+    discovered: bool = False  # the shop's sitemap has its link
     parent: str | None = None
     variant: str | None = None  # its name among its siblings
     owner: str | None = None  # a private product: seen by this user alone

@@ -146,10 +146,16 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         listed = self.shops.get(name)
         return msgspec.structs.replace(listed, name=name) if listed else self.shop_at(name)
 
-    def refusal(self, shop: Shop, url: str) -> str | None:
-        """Why this page of this shop may not be fetched, if so."""
+    def shop_refusal(self, shop: Shop) -> str | None:
+        """Why no page of this shop may be fetched, if so."""
         if self.only_listed_shops and shop.name not in self.shops:
             return f"{shop.name} is not one of the shops that this server may fetch"
+        return None
+
+    def refusal(self, shop: Shop, url: str) -> str | None:
+        """Why this page of this shop may not be fetched, if so."""
+        if reason := self.shop_refusal(shop):
+            return reason
         if shop.paths and not url[url.index("/", len("https://")) :].startswith(shop.paths):
             return f"at {shop.name}, only paths under {' and '.join(shop.paths)} may be fetched"
         if adds_to_cart(url):

@@ -54,6 +54,10 @@ def _by_gtin(product: Product) -> str | None:
     return f"{product.public.gtin}|{product.id}" if shared and product.public.gtin else None
 
 
+def _discovered(product: Product) -> str | None:
+    return product.id if product.discovered and product.shown and product.fetched else None
+
+
 def shop_counts_key(host: str, shard: str) -> str:
     return f"{host}|{shard}"
 
@@ -65,6 +69,7 @@ LANE_INDEXES = (PRODUCTS_BY_DUE, _BY_EXTRA)
 PRODUCTS_BY_WAKE = PRODUCTS.time_index("wake", lambda p: p.schedule.wake_at)
 PRODUCTS_BY_OWNER = PRODUCTS.index("owner", lambda p: p.owner and f"{p.owner}|{p.id}")
 PRODUCTS_BY_GTIN = PRODUCTS.index("gtin", _by_gtin)
+DISCOVERED_PRODUCTS = PRODUCTS.index("discovered", _discovered)
 HELD_PRODUCTS = PRODUCTS.time_index("held", lambda p: p.hold.at if p.hold else None)
 FAMILIES = Table("families", Family, lambda f: f.parent)
 EVIDENCE = Table("evidence", Evidence, lambda e: e.product)

@@ -1,7 +1,7 @@
 """Finds or adds the other sizes and colours that a product's page lists. Their rows are leads."""
 
 from actors.shard.products.batch import ProductBatch
-from lowtide.ids import subject_id
+from lowtide.ids import variant_id
 from lowtide.observations import Observation, Quoted, Sibling
 from lowtide.products import Product, commands, identity, leads, verification
 from lowtide.products.events import Events, SiblingsListed, SiblingsUnchanged
@@ -67,6 +67,6 @@ async def _read_list(
 
 
 def _add(batch: ProductBatch, first: Product, sibling: Sibling, at: int) -> Product:
-    id = subject_id("p", f"variant {sibling.url}", sibling=first.id)
+    id = variant_id(sibling.url, first.id)
     batch.turn.insert(ALIASES, Alias(url_name(sibling.url), id))
     return commands.create_sibling(id, first, sibling, at)

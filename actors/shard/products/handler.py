@@ -108,9 +108,7 @@ async def _create(batch: ProductBatch, message: m.ToShard) -> Product | None:
         case m.Visited():
             return commands.create(id, message.url, Lane.UNTRACKED, min(message.at, now))
         case m.Discovered() if await batch.turn.get(ALIASES, url_name(message.url)) is None:
-            product = commands.create(id, message.url, Lane.UNTRACKED, now - UNTRACKED_INTERVAL)
-            batch.write(product)
-            return product
+            return commands.create(id, message.url, Lane.UNTRACKED, now - UNTRACKED_INTERVAL)
     return None
 
 
@@ -138,11 +136,9 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
             seen, at = message.observation, min(message.at, now)
             return commands.visit(product, message.owner, seen, at, conditions) or None
         case m.Discovered():
-            return (
-                []
-                if leads.on_date(product, min(message.modified_at or 0, now), conditions)
-                else None
-            )
+            is_news = leads.on_date(product, min(message.modified_at or 0, now), conditions)
+            if not (commands.discover(product, message.url) or is_news):
+                return None
         case Enlist():
             return listings.enlist(product, message.listed, message.rank, conditions.shop)
         case m.HandBack():

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from aiohttp import web
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gateway.api.accounts.keys import UserName
 from gateway.api.operation import Access, Call, Input, Problem, operation
@@ -26,6 +27,10 @@ class NewUser(Input):
     admin: bool = False
 
 
+class Permissions(Input):
+    may_search: bool  # shops, for a catalog's items; an admin always may
+
+
 class UserView(Struct, omit_defaults=True):
     user_id: str
     name: str
@@ -33,6 +38,7 @@ class UserView(Struct, omit_defaults=True):
     created_at: datetime
     invited: bool = False  # and has not signed in yet
     sign_in_url: str | None = None  # in an invitation; it works once, for a week
+    may_search: bool = False
 
 
 class UserPage(Struct):
@@ -77,13 +83,26 @@ async def list_users(call: Call, query: Paging) -> UserPage:
     return UserPage([_view(user) for user in users], next)
 
 
+@operation("PATCH", "/users/{id}", access=Access.ADMIN)
+async def permit_user(call: Call, id: str, body: Permissions) -> UserView:
+    """Let a user search shops, or no longer, which also halts the searches that they started."""
+    old = await _user(call, id)
+    new = replace(old, may_search=body.may_search, version=old.version + 1)
+    await call.service.db.commit(Commit().swap(USERS, id, old.version, new))
+    return _view(new)
+
+
 @operation("DELETE", "/users/{id}", 204, access=Access.ADMIN)
 async def revoke_user(call: Call, id: str) -> None:
     """End a user's access and erase their data."""
+    await _erase(call, await _user(call, id))
+
+
+async def _user(call: Call, id: str) -> User:
     user = await find(call.service.db, USERS, id)
     if user is None:
         raise Problem(404, f"there is no user {id}")
-    await _erase(call, user)
+    return user
 
 
 async def _erase(call: Call, user: User) -> None:
@@ -93,6 +112,5 @@ async def _erase(call: Call, user: User) -> None:
 
 
 def _view(user: User, sign_in_url: str | None = None) -> UserView:
-    return UserView(
-        user.id, user.name, user.admin, to_datetime(user.created_at), user.invited, sign_in_url
-    )
+    joined = to_datetime(user.created_at)
+    return UserView(user.id, user.name, user.admin, joined, user.invited, sign_in_url, user.searches)

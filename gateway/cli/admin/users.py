@@ -29,6 +29,16 @@ def invite(name: str, admin: bool, client: Client) -> None:
     click.echo(f"This link works once, for a week: {made['sign_in_url']}")
 
 
+@users.command("allow-search", cls=ClientCommand)
+@click.argument("user")
+@click.option("--off", is_flag=True, help="Take the permission back.")
+def allow_search(user: str, off: bool, client: Client) -> None:
+    """Let a user, by name or id, run `lowtide catalog find`."""
+    named = (u["user_id"] for u in client.every("users") if u["name"].casefold() == user.casefold())
+    id = next(named, None) or whole_id(client, "user", user)
+    client.call("PATCH", "users", id, body={"may_search": not off})
+
+
 @users.command(cls=ClientCommand)
 @click.argument("user_id")
 @click.confirmation_option(prompt="Erase this user and all of their alerts?")

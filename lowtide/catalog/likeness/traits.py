@@ -79,6 +79,17 @@ def squeeze(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 
+def words_in(folded: str) -> list[str]:
+    """Letters and digits are split."""
+    return _WORD.findall(folded)
+
+
+def plain_words(folded: str) -> set[str]:
+    """Without packs and measures, which have many spellings, and with one name for each colour."""
+    words = words_in(_MEASURE.sub(" ", _PACK.sub(" ", folded)))
+    return {_COLOURS.get(word, word) for word in words}
+
+
 def pack_in(folded: str) -> int | None:
     found = _PACK.search(folded)
     if found is None:

@@ -49,8 +49,8 @@ class _Starter(NamedTuple):
 
 
 def require_allowed(caller: Caller, shop: Shop) -> None:
-    if not caller.user.finds:
-        raise Problem(403, f"an admin must first let {caller.user.name} search shops")
+    if not caller.user.searches:
+        raise Problem(403, f"an admin must let {caller.user.name} search shops, with `lowtide users allow-search`")
     if reason := caller.service.settings.shop_refusal(shop):
         raise Problem(422, reason)
 

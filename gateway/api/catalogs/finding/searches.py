@@ -88,7 +88,7 @@ async def list_searches(call: Call, id: str) -> SearchPage:
     catalog = await open_catalog(call, id)
     found = await read_all(call.service.db, SEARCHES, Span.prefix(id))
     views = [await _view(call.service, each) for each in sorted(found, key=lambda s: s.shop)]
-    return SearchPage(views, call.user.finds and catalog.role_of(call.user.id) != "viewer")
+    return SearchPage(views, call.user.searches and catalog.role_of(call.user.id) != "viewer")
 
 
 @operation("GET", "/searches/{id}")

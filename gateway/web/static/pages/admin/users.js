@@ -1,6 +1,6 @@
 // Inviting and revoking users.
 
-import { post, session } from "../../lib/api.js";
+import { patch, post, session } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
 import { day } from "../../lib/format.js";
 import { checkbox, field, form, input, removal, showSecret, submit } from "../../parts/forms.js";
@@ -18,11 +18,13 @@ function line(user, refresh) {
   const warning = "They are signed out, and their alerts, channels and keys are erased for good.";
   const path = `/users/${user.user_id}`;
   const revoke = removal(`Revoke ${user.name}?`, warning, "Revoke", path, refresh);
+  const permit = () => patch(path, { may_search: !user.may_search }).then(refresh);
   return entry(
-    [user.name, user.admin && badge("Admin", "accent")],
+    [user.name, user.admin ? badge("Admin", "accent") : user.may_search && badge("Searches shops")],
     user.invited
       ? `Invited ${day(user.created_at)}, and has not signed in yet`
       : `Joined ${day(user.created_at)}`,
+    !user.admin && button(user.may_search ? "Forbid searches" : "Allow searches", permit, "small"),
     button("Sign-in link", link, "small"),
     ![session.user, "admin"].includes(user.name) && button("Revoke", revoke, "small"),
   );
