@@ -28,10 +28,20 @@ def run(items: int, seed: int, in_process: bool, as_json: bool) -> None:
     report = play(
         simulate(items, seed, in_process=in_process, progress=Progress(time.monotonic).show)
     )
-    _print(report if as_json else report.shops, as_json)
-    for check, passed in () if as_json else report.checks.items():
-        click.echo(f"{'ok' if passed else 'FAILED':6} {check}")
-    sys.exit(not all(report.checks.values()))
+    _conclude(report, as_json)
+
+
+@catalog.command()
+@click.option("--items", type=click.IntRange(10, 10_000), default=200, help="In the catalog.")
+@click.option("--seed", type=int, default=0)
+@in_process_option
+@json_option
+def find(items: int, seed: int, in_process: bool, as_json: bool) -> None:
+    """Search four rivals for items that have no links. Exits with 1 if a check fails."""
+    from sim.scenarios.catalog.finding.run import simulate
+
+    progress = Progress(time.monotonic).show
+    _conclude(play(simulate(items, seed, in_process=in_process, progress=progress)), as_json)
 
 
 @catalog.command()
@@ -60,6 +70,13 @@ def matching(folder: Path, split: str, fit: bool, as_json: bool) -> None:
         print_json({"bias": bias, "weights": weights})
     else:
         _print([matching.score(*each) for each in matching.sets(folder, split)], as_json)
+
+
+def _conclude(report: Any, as_json: bool) -> None:
+    _print(report if as_json else report.shops, as_json)
+    for check, passed in () if as_json else report.checks.items():
+        click.echo(f"{'ok' if passed else 'FAILED':6} {check}")
+    sys.exit(not all(report.checks.values()))
 
 
 def _print(result: Any, as_json: bool) -> None:

@@ -1,0 +1,1 @@
+"""A catalog with no links, and rivals at which its items are to be found."""
