@@ -46,7 +46,9 @@ class Checks:
 
     async def survey(self, url: str, kind: Kind) -> Survey | Failure | None:
         """It goes ahead of other first fetches, since a search asks for one page at a time."""
-        found = await self._fetch(_SURVEYS, Order(self._new_id(), 0, url, 0, survey=kind))
+        found = await self._fetch(
+            _SURVEYS, Order(self._new_id(), 0, url, 0, check=Hints(), survey=kind)
+        )
         assert not isinstance(found, Reading)
         return found
 
@@ -54,7 +56,10 @@ class Checks:
         return f"check-{self._context.random.getrandbits(64):x}"
 
     async def _fetch(self, queue: Queue, order: Order) -> Result | None:
-        id, shop_budget = order.product, self._budget_for(self._context.settings.shop_for(order.url))
+        id, shop_budget = (
+            order.product,
+            self._budget_for(self._context.settings.shop_for(order.url)),
+        )
         self._waiting[id] = asyncio.get_running_loop().create_future()
         shop_budget.enqueue(queue, [order])
         try:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lowtide.alerts.rules import Below, Compare, Rule
 from lowtide.catalog.files.importing import Entry, merged
 from lowtide.catalog.likeness.traits import fold
-from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Link
+from lowtide.catalog.model import LINKS_AN_ITEM_MAX, SHOPS_MAX, Catalog, Item, Link
 from lowtide.catalog.prices.item_prices import UNDER_MAP, UNDERCUT
 from lowtide.changes import UNIT
 
@@ -115,7 +115,9 @@ def _differ(one: object, other: object) -> bool:
 def only_kept(mark: int, stored: dict[str, Item]) -> Iterator[Item]:
     """Removes the items and links that a replacing import did not mark as being in its file."""
     for item in stored.values():
-        links = tuple(link for link in item.links if link.kept == mark)
+        links = tuple(link for link in item.links if link.kept == mark or link.found)
+        rejected = [x.url for x in item.links if x.decision == "rejected" and x not in links]
+        item = _dismissing(item, rejected)
         yield replace(item, links=links) if item.kept == mark else removed(item)
 
 
@@ -124,6 +126,7 @@ def decided(item: Item, link: Link, answer: str, by: str) -> Item:
     if item.own_link and item.own_link.url == link.url:
         raise ValueError("that is the item's own link, not a rival's")
     if answer == "removed":
+        item = _dismissing(item, [each.url for each in item.links if each.url == link.url])
         return replace(item, links=tuple(each for each in item.links if each.url != link.url))
     said = {"decision": answer, "decided_by": by}
     given = dict.fromkeys(said) if answer == "open" else said
@@ -146,6 +149,12 @@ def undone(item: Item, before: Item, after: Item) -> Item:
     old, new, now = ({x.url: x for x in _unmarked(each).links} for each in (before, after, item))
     links = ((old if now.get(url) == new.get(url) else now).get(url) for url in old | now)
     return merged(replace(item, **fields, links=()), {}, [link for link in links if link])
+
+
+def _dismissing(item: Item, urls: list[str]) -> Item:
+    return replace(
+        item, dismissed=tuple(dict.fromkeys((*urls, *item.dismissed)))[:LINKS_AN_ITEM_MAX]
+    )
 
 
 def item_rule(item: Item, name: str, target: int | None, percent: float | None) -> Rule:

@@ -137,6 +137,7 @@ class Link(Struct, frozen=True, omit_defaults=True):
     decision: Decision | None = None
     decided_by: str | None = None
     kept: int = 0  # the last replacing import that named it
+    found: bool = False  # Lowtide added it, so it is judged more strictly and no file names it
 
 
 class Item(Struct, frozen=True, omit_defaults=True):
@@ -160,6 +161,7 @@ class Item(Struct, frozen=True, omit_defaults=True):
     map_cents: int | None = None  # the minimum advertised price
     priority: int = PRIORITY_USUAL
     links: tuple[Link, ...] = ()
+    dismissed: tuple[str, ...] = ()  # former links that a person turned down, never found again
     removed: bool = False
     kept: int = 0
 

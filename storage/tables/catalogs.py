@@ -23,6 +23,7 @@ from lowtide.times import from_datetime
 from lowtide.urls import host_of
 from storage.ports import Reader, Span, Table, sortable
 from storage.tables.products import read_shop_counts
+from storage.tables.searches import ADDRESSES, SEARCHES
 from storage.tables.shops import read_shops
 
 PricedItems = list[tuple[Item, ItemPrices | None]]
@@ -136,7 +137,8 @@ def catalog_spans(catalog: str) -> dict[Table[Any], Span]:
     """Where each table keeps a catalog's items and what was learnt about them."""
     by_item: list[Table[Any]] = [ITEMS, PAST_ITEMS, ITEM_PRICES, PAST_ITEM_PRICES, PAST_MAPPINGS]
     spans = dict.fromkeys(by_item, Span.prefix(items_prefix(catalog)))
-    return spans | {RUNS: Span.prefix(catalog), OBSERVED: Span.prefix(catalog)}
+    by_catalog: list[Table[Any]] = [RUNS, OBSERVED, SEARCHES, ADDRESSES]
+    return spans | dict.fromkeys(by_catalog, Span.prefix(catalog))
 
 
 def observed_span(catalog: str, after: int, through: int) -> Span:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from actors.core.messages import Changed, Check, Watched
 from actors.core.turn import Turn
 from actors.shard.products.messages import Enlist, Offered, Unlist
-from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping, judge
+from lowtide.catalog.finding.scrutiny import judge_link
+from lowtide.catalog.mapping import MAPPING_VERSION, UNSEEN, Mapping
 from lowtide.catalog.model import Catalog, Item, Link, catalog_of
 from lowtide.catalog.prices.item_prices import (
     DELISTING,
@@ -71,7 +72,9 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
     last = listing.offer
     if counted is None and last and (last.product, last.at) == (offer.product, offer.at):
         return  # a product repeats its last offer to a link that is new to it
-    is_shown = counted is None and _shown_between_runs(catalog, state, run, link.shop)
+    # A link that was just found shows the reading that it was found by, so that it can be reviewed.
+    is_first = link.found and last is None and link.shop not in state.held(catalog)
+    is_shown = counted is None and (is_first or _shown_between_runs(catalog, state, run, link.shop))
 
     id = _id(item.id, offer, number)
     duplicate = await turn.get(tables.OBSERVED, id) is not None
@@ -79,7 +82,7 @@ async def _take(turn: Turn, catalog: Catalog, item: Item, link: Link, message: O
         state.observations += 1
         state.settled = state.settled if run else state.observations
         read = offer.quality != "rejected"
-        mapping = judge(item, offer.identity, link.decision) if read else listing.mapping
+        mapping = judge_link(item, link, offer.identity) if read else listing.mapping
         condition = link.condition or offer.identity.condition
         where = item.id, item.sku, link.shop, condition
         versions = catalog.edition, MAPPING_VERSION, NORMALISATION_VERSION
@@ -140,7 +143,7 @@ async def refresh(
             if offer is not None:
                 turn.send(Unlist(offer.product, item.id, url), bulk=True)
         elif offer is not None and (offers is None or url in offers):
-            _remap(turn, item, url, listing, judge(item, offer.identity, link.decision))
+            _remap(turn, item, url, listing, judge_link(item, link, offer.identity))
     item = priced(catalog, item, prices)
     if prices.watch is not None or any(each.level for each in prices.listings.values()):
         _send_levels(turn, catalog, item, prices)
@@ -203,7 +206,7 @@ async def revise(
         prices = await turn.get(tables.ITEM_PRICES, item.id)
         if prices is not None:
             await refresh(turn, catalog, item, prices)
-        if catalog.continuous or prices is not None:
+        if catalog.continuous or prices is not None or any(link.found for link in item.links):
             rank = turn.now + item.priority
             wanted += [(as_listed(catalog, item, link, prices), rank) for link in item.fetched]
     await enlist(turn, wanted, bulk=bulk)

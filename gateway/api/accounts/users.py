@@ -113,4 +113,6 @@ async def _erase(call: Call, user: User) -> None:
 
 def _view(user: User, sign_in_url: str | None = None) -> UserView:
     joined = to_datetime(user.created_at)
-    return UserView(user.id, user.name, user.admin, joined, user.invited, sign_in_url, user.searches)
+    return UserView(
+        user.id, user.name, user.admin, joined, user.invited, sign_in_url, user.searches
+    )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from actors.core.messages import Message, hand_offs
 from actors.shard.catalogs.messages import Revised, Tend
-from gateway.api.operation import Call, Problem
+from gateway.api.operation import Caller, Problem
 from gateway.server.service import Service
 from lowtide.catalog.editing import apply_edit
 from lowtide.catalog.model import SHOPS_MAX, Catalog, Item, Role, catalog_of
@@ -23,7 +23,7 @@ _RANKS: list[Role] = ["viewer", "editor", "owner"]
 _TRIES = 20
 
 
-async def open_catalog(call: Call, id: str, role: Role = "viewer") -> Catalog:
+async def open_catalog(call: Caller, id: str, role: Role = "viewer") -> Catalog:
     catalog = await find(call.service.db, CATALOGS, id)
     held = catalog.role_of(call.user.id) if catalog else None
     if catalog is None or held is None:
@@ -33,7 +33,7 @@ async def open_catalog(call: Call, id: str, role: Role = "viewer") -> Catalog:
     return catalog
 
 
-async def open_item(call: Call, id: str, role: Role = "viewer") -> tuple[Catalog, Item]:
+async def open_item(call: Caller, id: str, role: Role = "viewer") -> tuple[Catalog, Item]:
     db = call.service.db
     item = await find(db, ITEMS, id) if kind_of(id) == "i" else None
     catalog = await find(db, CATALOGS, catalog_of(id)) if item else None
@@ -61,7 +61,7 @@ async def save(service: Service, commit: Commit, catalog: Catalog, news: Message
 class Edition:
     """One import or edit. It may take many commits, and keeps each item's earlier version once."""
 
-    def __init__(self, call: Call, catalog: Catalog, *, bulk: bool = False) -> None:
+    def __init__(self, call: Caller, catalog: Catalog, *, bulk: bool = False) -> None:
         self._call, self._bulk = call, bulk
         self.catalog, self.number, self._at = catalog, catalog.edition + 1, call.service.clock.now()
         self.counts: Counter[str] = Counter()  # items added, changed and removed

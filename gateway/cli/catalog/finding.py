@@ -52,7 +52,9 @@ def _named(own: Catalogs, shop_url: str | None) -> Any:
 
 def _follow(own: Catalogs, found: Any) -> Any:
     progress = Progress(time.monotonic)
-    progress.show(plain(f"Searching {found['shop']}. It goes on if you stop waiting."), at_once=True)
+    progress.show(
+        plain(f"Searching {found['shop']}. It goes on if you stop waiting."), at_once=True
+    )
     while found["state"] != "done":
         time.sleep(_POLL_S)
         found = own.client.call("GET", "searches", found["search_id"])

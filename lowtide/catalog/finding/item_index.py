@@ -35,8 +35,12 @@ class ItemIndex:
         for item in items:
             if item.removed or self.is_full:
                 continue
-            text = " ".join(filter(None, (item.brand, item.name, item.model, item.size, item.colour)))
-            self._words[item.id] = words = tuple(map(sys.intern, dict.fromkeys(words_in(fold(text)))))
+            text = " ".join(
+                filter(None, (item.brand, item.name, item.model, item.size, item.colour))
+            )
+            self._words[item.id] = words = tuple(
+                map(sys.intern, dict.fromkeys(words_in(fold(text))))
+            )
             for word in words:
                 self._by_word[word].append(item.id)
             for code in (item.gtin, squeeze(fold(item.mpn or ""))):

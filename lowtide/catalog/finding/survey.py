@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from lowtide.observations import Cause, Failure
 from lowtide.reading import Hints, PageKind, extract, extract_listing
 from lowtide.reading.lists.links import LinkedPage
 from lowtide.reading.parsing.limits import RefusedError, check_markup
@@ -41,7 +42,10 @@ class Survey(NamedTuple):
     problem: str | None = None  # why it could not be read, or not to its end
 
 
-def survey(kind: Kind, body: bytes, url: str, content_type: str | None, hints: Hints) -> Survey:
+def survey(
+    kind: Kind, body: bytes, url: str, content_type: str | None, hints: Hints
+) -> Survey | Failure:
+    """A failure means that the page is a block."""
     if kind == "robots":
         sitemaps = Robots(robots_text(200, body) or "").sitemaps
         return Survey([Pointer("sitemap", link) for link in sitemaps])
@@ -57,7 +61,7 @@ def survey(kind: Kind, body: bytes, url: str, content_type: str | None, hints: H
     if kind == "page":
         reading = extract(body, url, content_type=content_type, hints=hints)
         if reading.kind is PageKind.BLOCKED:
-            return Survey([], reading.problem)
+            return Failure(Cause.BLOCKED, reading.problem or "the shop blocks Lowtide")
         if reading.kind is PageKind.PRODUCT:
             pointers.append(Pointer("product", url, reading.title or url))
         with suppress(RefusedError):

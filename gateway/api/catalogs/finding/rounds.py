@@ -50,7 +50,10 @@ class _Starter(NamedTuple):
 
 def require_allowed(caller: Caller, shop: Shop) -> None:
     if not caller.user.searches:
-        raise Problem(403, f"an admin must let {caller.user.name} search shops, with `lowtide users allow-search`")
+        raise Problem(
+            403,
+            f"an admin must let {caller.user.name} search shops, with `lowtide users allow-search`",
+        )
     if reason := caller.service.settings.shop_refusal(shop):
         raise Problem(422, reason)
 
@@ -132,12 +135,14 @@ class Round:
             BUDGET, "survey", page.url, page.kind, timeout_s=CHECK_WAIT_S + 5
         )
         if found is None:  # the shop's limit has left no room yet
-            return await asyncio.sleep(_REST_MAX_S)
+            await asyncio.sleep(_REST_MAX_S)
+            return
         progress = self.search.progress
         if isinstance(found, Failure):
             if not found.cause.lasting and page.tries + 1 < _PAGE_TRIES:
                 await self.save([replace(page, tries=page.tries + 1)])
-                return await asyncio.sleep(_REST_MAX_S * page.tries)
+                await asyncio.sleep(_REST_MAX_S * page.tries)
+                return
             found = Survey([], found.reason)
         if found.problem and not page.is_guess:
             progress.note(page.url, found.problem)
@@ -205,7 +210,7 @@ class Round:
         return replace(address, place=None)
 
     async def _variants(self, read: list[tuple[str, Product]], linker: Linker) -> list[Pointer]:
-        """The other sizes and colours on these products' pages, where their rows suggest an item."""
+        """The other sizes and colours on these products' pages whose rows suggest an item."""
         families = await self._db.get(FAMILIES, {p.parent for _, p in read if p.parent})
         ids = {id for each in families.values() for id in each.members} - {p.id for _, p in read}
         return [

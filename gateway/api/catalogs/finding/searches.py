@@ -66,7 +66,9 @@ async def start_search(call: Call, id: str, body: NewSearch) -> SearchView:
     given = body.url.strip()
     with refusing("`url`"):
         url = normalise(given if "://" in given else f"https://{given}")
-    shop = service.settings.shop_at(checked_host(url, "url", service.settings.network.allow_private))
+    shop = service.settings.shop_at(
+        checked_host(url, "url", service.settings.network.allow_private)
+    )
     require_allowed(call, shop)
     if not catalog.items:
         raise Problem(409, "the catalog has no items to look for; import some first")

@@ -124,8 +124,6 @@ def untidy_title(good: Good, random: Random, variant: str) -> str:
 
 def catalog_file(items: list[Good]) -> bytes:
     text = io.StringIO()
-    rows = (
-        (g.sku, f"{g.name} {g.model}", g.brand, g.mpn, g.gtin, g.size, g.colour) for g in items
-    )
+    rows = ((g.sku, f"{g.name} {g.model}", g.brand, g.mpn, g.gtin, g.size, g.colour) for g in items)
     csv.writer(text).writerows([("SKU", "Title", "Brand", "MPN", "GTIN", "Size", "Colour"), *rows])
     return text.getvalue().encode()

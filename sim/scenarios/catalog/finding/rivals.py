@@ -189,7 +189,9 @@ RIVALS = {
 
 
 def _offer(good: Good) -> dict[str, Any]:
-    return {"offers": {"@type": "Offer", "price": f"{good.cents / 100:.2f}", "priceCurrency": "USD"}}
+    return {
+        "offers": {"@type": "Offer", "price": f"{good.cents / 100:.2f}", "priceCurrency": "USD"}
+    }
 
 
 def _links(paths: list[str]) -> str:
