@@ -296,9 +296,14 @@ class Owner(Actor, Generic[M]):
         self._responsive_until_s = self.context.clock.monotonic_s() + _RESPONSIVE_FOR_S
 
     async def _rest(self, longest_s: float) -> None:
-        await asyncio.sleep(_TURN_SPACING_S if longest_s > 0 else 0)
-        if longest_s > 0:
-            responsive = (
-                self.stopping or self.context.clock.monotonic_s() < self._responsive_until_s
-            )
-            await self.wakeup.wait(min(longest_s, self.tick_s if responsive else _IDLE_TICK_S))
+        if longest_s <= 0:
+            await asyncio.sleep(0)
+            return
+        monotonic_s = self.context.clock.monotonic_s
+        earliest_s = monotonic_s() + _TURN_SPACING_S
+        responsive = self.stopping or earliest_s < self._responsive_until_s
+        tick_s = self.tick_s if responsive else _IDLE_TICK_S
+        await self.wakeup.wait(_TURN_SPACING_S + min(longest_s, tick_s))
+        if (early_s := earliest_s - monotonic_s()) > 0:
+            await asyncio.sleep(early_s)
+            self.wakeup.clear()  # the coming turn sees all that was announced meanwhile

@@ -2,7 +2,6 @@
 
 import asyncio
 import heapq
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=str | tuple[str, ...])
@@ -12,17 +11,34 @@ class Wakeup:
     """An event that is cleared whenever a wait for it ends."""
 
     def __init__(self) -> None:
-        self._event = asyncio.Event()
+        self._is_set = False
+        self._waiters: list[asyncio.Future[None]] = []
 
     def set(self) -> None:
-        self._event.set()
+        self._is_set = True
+        for waiter in self._waiters:
+            _release(waiter)
+
+    def clear(self) -> None:
+        self._is_set = False
 
     async def wait(self, timeout_s: float) -> None:
-        if not self._event.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(max(timeout_s, 0.001)):
-                    await self._event.wait()
-        self._event.clear()
+        # Most waits run out, which `asyncio.timeout` does by a cancellation and two exceptions.
+        if not self._is_set:
+            loop = asyncio.get_running_loop()
+            self._waiters.append(waiter := loop.create_future())
+            timer = loop.call_later(max(timeout_s, 0.001), _release, waiter)
+            try:
+                await waiter
+            finally:
+                timer.cancel()
+                self._waiters.remove(waiter)
+        self.clear()
+
+
+def _release(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)
 
 
 class Agenda(Generic[K]):

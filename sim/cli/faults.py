@@ -1,5 +1,6 @@
 """`lowtide sim faults`: the real actors on a virtual clock, under faults that a seed chooses."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -15,6 +16,13 @@ from lowtide.terminal import Progress, json_option, print_json, print_table
 @click.option(
     "--seeds", type=click.IntRange(1), default=1, metavar="COUNT", help="How many seeds to run."
 )
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=os.cpu_count() or 1,
+    show_default="one a core",
+    help="How many processes share the seeds.",
+)
 @click.option("--trace", is_flag=True, help="Print every event of one seed to stderr.")
 @click.option(
     "--mutation",
@@ -22,15 +30,17 @@ from lowtide.terminal import Progress, json_option, print_json, print_table
     help="Take a safeguard away, to see its check fail. `--mutation list` names them.",
 )
 @json_option
-def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bool) -> None:
+def faults(
+    seed: int, seeds: int, jobs: int, trace: bool, mutation: str | None, as_json: bool
+) -> None:
     """Crash, stall and cut off the actors, and check every promise. A seed replays exactly.
 
     Exits with 1 if a check fails.
     """
     import msgspec
 
+    from sim.scenarios.faults.campaign import run_seeds
     from sim.scenarios.faults.mutations import MUTATIONS
-    from sim.scenarios.faults.run import run_seed
 
     if mutation == "list":
         print_table(("mutation", "check"), [(name, m.check) for name, m in MUTATIONS.items()])
@@ -42,22 +52,20 @@ def faults(seed: int, seeds: int, trace: bool, mutation: str | None, as_json: bo
     tracer = (lambda line: click.echo(line, err=True)) if trace else None
     struck: Counter[str] = Counter()
     checked: Counter[str] = Counter()
-    runs, failed = [], 0
-    began_s, progress = time.process_time(), Progress(time.monotonic)
-    for done, each in enumerate(range(seed, seed + seeds), 1):
-        verdict = run_seed(each, MUTATIONS[mutation] if mutation else None, tracer)
+    runs, failed, cpu_s, progress = [], 0, 0.0, Progress(time.monotonic)
+    for verdict, used_s in run_seeds(range(seed, seed + seeds), mutation, jobs, tracer):
         struck.update(verdict.faults)
         checked.update(verdict.checked)
         failed += bool(verdict.violations)
-        if as_json:
-            violations = msgspec.to_builtins(verdict.violations)
-            runs.append({"seed": each, "digest": verdict.digest, "violations": violations})
-        else:
-            for found in verdict.violations:
-                click.echo(f"seed {each}, {found.check}, at {found.at_s} s: {found.text}")
+        cpu_s += used_s
+        violations = msgspec.to_builtins(verdict.violations)
+        runs.append({"seed": verdict.seed, "digest": verdict.digest, "violations": violations})
+        for found in verdict.violations:
+            line = f"seed {verdict.seed}, {found.check}, at {found.at_s} s: {found.text}"
+            click.echo(line, err=as_json)
         if not trace:
-            progress.show(f"{done} of {seeds} seeds, {failed} failed")
-    cpu_s = round(time.process_time() - began_s, 2)
+            progress.show(f"{len(runs)} of {seeds} seeds, {failed} failed")
+    cpu_s = round(cpu_s, 2)
 
     if as_json:
         totals = {"faults": struck, "checked": checked, "cpu_s": cpu_s}

@@ -8,8 +8,9 @@ from random import Random
 from typing import Any
 
 from actors.core.context import Clock
+from lowtide.alerts.alert import Alert
 from sim.scenarios.faults.model import Model
-from sim.scenarios.faults.model.events import START, Event, Fault
+from sim.scenarios.faults.model.events import START, Committed, Event, Fault
 from sim.scenarios.faults.plan import Plan
 from sim.scenarios.faults.world.loop import Process, VirtualLoop
 
@@ -24,6 +25,7 @@ class Stage:
         self.healed = False
         self.over = False  # the verdict is in, and what still happens is only the winding down
         self.faults: Counter[str] = Counter()
+        self.alerts: dict[str, Alert | None] = {}  # as stored, so that users need not decode them
         self.digest = blake2b(digest_size=8)
         self._tracer = tracer
         self._context = self.world.context()
@@ -38,6 +40,8 @@ class Stage:
             self._tracer(line)
 
     def tell(self, event: Event) -> None:
+        if isinstance(event, Committed):
+            self.alerts |= event.table("alerts")
         if not self.over:
             self.trace(str(event))
             self.model.see(event, self.loop.now_s)

@@ -21,9 +21,8 @@ from sim.scenarios.faults.world.loop import at_once
 from sim.scenarios.faults.world.shops import Article
 from sim.scenarios.faults.world.stage import Stage
 from storage.adapters.memory import MemoryDatabase
-from storage.ports import Commit, Span, Unavailable
+from storage.ports import Commit, Unavailable
 from storage.tables.accounts import CHANNELS
-from storage.tables.alerts import ALERTS
 from storage.tables.products import PRODUCTS, ids_of_links
 
 _USERS = 3
@@ -125,8 +124,7 @@ class Users:
             self.submit([Delete(alert.subject, alert.id)])
 
     def further_targets(self) -> list[tuple[Article, int]]:
-        alerts = at_once(self.db.scan(ALERTS, Span(), limit=1000))
-        on_products = [each for each in alerts if kind_of(each.subject) == "p"]
+        on_products = [each for each in self._alerts() if kind_of(each.subject) == "p"]
         return [(self._article_of(x.subject), x.further) for x in on_products if x.further]
 
     def submit(self, commands: Sequence[Message], after_s: float = 0) -> None:
@@ -142,6 +140,9 @@ class Users:
             except Unavailable:
                 await self.stage.pause(0.1, 1)
 
+    def _alerts(self) -> list[Alert]:
+        return [alert for _, alert in sorted(self.stage.alerts.items()) if alert]
+
     def _article_of(self, subject: str) -> Article:
         stored = at_once(self.db.get(PRODUCTS, [subject]))
         return self.by_link[stored[subject].url] if stored else self._articles[subject]
@@ -152,7 +153,7 @@ class Users:
     def _pick(self, *states: State) -> Alert | None:
         """Rare states and rules are picked as often as common ones."""
         kinds: dict[tuple[State, type], list[Alert]] = {}
-        for alert in at_once(self.db.scan(ALERTS, Span(), limit=1000)):
+        for alert in self._alerts():
             if alert.state in states and not isinstance(alert.rule, Follow):
                 kinds.setdefault((alert.state, type(alert.rule)), []).append(alert)
         random = self.stage.random
