@@ -1,11 +1,13 @@
 """The port through which actors reach shops and channels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, Protocol
 
 # Entered just before each request is written to its socket, and left just after.
 Gate = Callable[[], AbstractAsyncContextManager[None]]
+# Awaited once a page has come with status 200, and before it is unpacked.
+Turn = Callable[[], Awaitable[None]]
 
 
 def patience(bytes_max: int) -> int:
@@ -40,7 +42,13 @@ class Response(NamedTuple):
 
 class Web(Protocol):
     async def get(
-        self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        gate: Gate,
+        *,
+        bytes_max: int,
+        turn: Turn | None = None,
     ) -> Response:
         """One request to a shop. Redirects are not followed."""
 

@@ -40,6 +40,7 @@ class Fetcher(Actor):
         super().__init__(name, context)
         self._signer = RequestSigner(context)
         self._tokens = TokenClient(context.clock)
+        self._intake = Intake(context.clock)
         self._tiles = TileReader(context)
         self._polls = PollReader(context, self._tiles)
         self.renderer = Renderer(context)
@@ -52,11 +53,11 @@ class Fetcher(Actor):
         async with asyncio.TaskGroup() as group:
             tasks: set[asyncio.Task[None]] = {group.create_task(self._keep_logging())}
             alias = self._new_alias()
-            intake = Intake(self.context.clock)
             while not self.stopping:
                 taken = 0
                 report = self._tokens.report()
-                report.fetcher, report.room = alias, min(_JOBS_MAX - self._jobs, intake.room)
+                report.fetcher = alias
+                report.room = min(_JOBS_MAX - self._jobs, self._intake.room)
                 report.wait_s = 0 if self._jobs or self.problem else _IDLE_WAIT_S
                 try:
                     grants: Grants = await self.context.peers.call(BUDGET, "exchange", report)
@@ -73,7 +74,7 @@ class Fetcher(Actor):
                         task = group.create_task(self._work(job, self._tokens.permit(job.token)))
                         tasks.add(task)
                         task.add_done_callback(tasks.discard)
-                await intake.pause(taken)
+                await self._intake.pause(taken)
             for task in tasks:
                 task.cancel()
 
@@ -81,7 +82,7 @@ class Fetcher(Actor):
         """Called by a gateway, which keeps pictures to a small share of the shop's limit."""
         self._jobs += 1  # so that its tokens are asked for without delay
         try:
-            visit = Visit(self.context, self._tokens, self._signer, None)
+            visit = Visit(self.context, self._tokens, self._signer, self._intake, None)
             found = await visit.named_by(page_url, url, _PICTURES, bytes_max)
         finally:
             self._jobs -= 1
@@ -91,7 +92,7 @@ class Fetcher(Actor):
         return f"{self.name}.{self.context.random.getrandbits(48):x}"
 
     async def _work(self, job: Job, permit: Permit | Failure) -> None:
-        visit = Visit(self.context, self._tokens, self._signer, permit)
+        visit = Visit(self.context, self._tokens, self._signer, self._intake, permit)
         order, tokens = job.order, self._tokens
         if order is None:
             tokens.next_report.robots[job.url] = await visit.robots(job.url)
@@ -134,7 +135,7 @@ class Fetcher(Actor):
         if not isinstance(page, Page):
             return page
         shortcut = Shortcut.of(job, known, audit=audit)
-        result, missed_layout = await read(page, order, known, hints, shortcut)
+        result, missed_layout = await read(page, order, known, hints, shortcut, self._intake)
         if missed_layout is not None:
             self._tokens.next_report.shortcut_failed.add((job.shop, missed_layout))
         if isinstance(result, Failure) and result.cause is Cause.BLOCKED:
@@ -152,7 +153,7 @@ class Fetcher(Actor):
         if isinstance(drawn, Failure):
             return drawn
         # The plain page can stay the same while the price that it loads moves.
-        result, _ = await read(drawn, order, None, hints, Shortcut.OFF)
+        result, _ = await read(drawn, order, None, hints, Shortcut.OFF, self._intake)
         return result
 
     def _finish(self, jobs: list[int]) -> None:

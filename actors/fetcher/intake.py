@@ -1,16 +1,20 @@
 """Keeps a fetcher from taking jobs faster than it reads their pages.
 
-The loop that asks for jobs also does the reading, so how late it wakes from a pause tells how much
-work is waiting. Requests to slow shops cost it nothing, and may be many.
+Pages that have arrived wait in line, still packed, and are read one at a time. The longer the line,
+the fewer jobs are taken. Requests to slow shops are not in it, and may be many.
 """
 
 import asyncio
+from collections.abc import Callable
+from math import ceil
+from typing import TypeVar
 
 from actors.core.context import Clock
 
+T = TypeVar("T")
+
 ROUND_JOBS_MAX = 64
 
-_ROUND_JOBS_MIN = 4
 _PAUSE_S = 0.1
 _PAUSE_AFTER_FULL_ROUND_S = 0.05
 _LATE_S_MAX = 0.15
@@ -19,12 +23,32 @@ _LATE_S_MAX = 0.15
 class Intake:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.room = ROUND_JOBS_MAX
+        self._line, self._reading = asyncio.Lock(), asyncio.Lock()
+        self._unread = 0
+        self._late_s = _LATE_S_MAX
+
+    @property
+    def room(self) -> int:
+        """How many jobs the next round may bring. Other work that holds up the loop counts too."""
+        return max(ceil(ROUND_JOBS_MAX * (_LATE_S_MAX / self._late_s)) - self._unread, 0)
 
     async def pause(self, taken: int) -> None:
-        """Waits until the next round, and sets how many jobs it may bring."""
+        """Waits until the next round."""
         pause_s = _PAUSE_AFTER_FULL_ROUND_S if taken >= ROUND_JOBS_MAX else _PAUSE_S
         due_s = self._clock.monotonic_s() + pause_s
         await asyncio.sleep(pause_s)
-        late_s = max(self._clock.monotonic_s() - due_s, _LATE_S_MAX)
-        self.room = max(round(ROUND_JOBS_MAX * _LATE_S_MAX / late_s), _ROUND_JOBS_MIN)
+        self._late_s = max(self._clock.monotonic_s() - due_s, _LATE_S_MAX)
+
+    async def turn(self) -> None:
+        """Waits until a page may be read. The loop runs between any two, so sends are on time."""
+        self._unread += 1
+        try:
+            async with self._line, self._reading:
+                await asyncio.sleep(0)
+        finally:
+            self._unread -= 1
+
+    async def in_thread(self, read: Callable[[], T]) -> T:
+        """For the page whose turn it is. The line waits for it, but the loop does not."""
+        async with self._reading:
+            return await asyncio.to_thread(read)

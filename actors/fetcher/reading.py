@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import msgspec
 
 from actors.budget.protocol import Job, Order
+from actors.fetcher.intake import Intake
 from actors.fetcher.visit import Page
 from lowtide.ids import digest
 from lowtide.observations import Failure, Observation, Unchanged, Validators, observe
@@ -14,7 +15,7 @@ from lowtide.reading import READER_VERSION, Hints, Reading, extract, fingerprint
 from lowtide.verification.corrections import with_choice
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
-_THREAD_FROM_BYTES = 1_500_000
+_THREAD_FROM_BYTES = 3_000_000
 
 
 def hints_of(order: Order, shop: Hints) -> Hints:
@@ -54,7 +55,12 @@ def usable_validators(order: Order, hints: Hints) -> Validators | None:
 
 
 async def read(
-    page: Page, order: Order, known: Validators | None, hints: Hints, shortcut: Shortcut
+    page: Page,
+    order: Order,
+    known: Validators | None,
+    hints: Hints,
+    shortcut: Shortcut,
+    intake: Intake,
 ) -> tuple[Observation | Unchanged | Failure, str | None]:
     """Also gives the layout in which the shortcut proved wrong, if it did."""
     response = page.response
@@ -65,7 +71,7 @@ async def read(
         return Unchanged(known.order), None
 
     redirected = page.url.partition("#")[0] != order.url.partition("#")[0]
-    reading = await read_in_full(page, hints)
+    reading = await read_in_full(page, hints, intake)
     says = _says(reading)
     moved = known is not None and known.says != says
     # Reading a clipping pays only on a page whose markup has been seen to change for nothing.
@@ -78,10 +84,12 @@ async def read(
     return result, before.layout if before and same and moved else None
 
 
-async def read_in_full(page: Page, hints: Hints) -> Reading:
+async def read_in_full(page: Page, hints: Hints, intake: Intake | None = None) -> Reading:
     body, content_type = page.response.body, page.response.headers.get("content-type")
     parse = partial(extract, body, page.url, content_type=content_type, hints=hints)
-    return await asyncio.to_thread(parse) if len(body) > _THREAD_FROM_BYTES else parse()
+    if len(body) <= _THREAD_FROM_BYTES:
+        return parse()
+    return await (intake.in_thread(parse) if intake else asyncio.to_thread(parse))
 
 
 def _says(reading: Reading) -> str:

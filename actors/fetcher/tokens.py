@@ -39,6 +39,7 @@ class TokenClient:
         self._used: dict[tuple[str, int], float] = {}
         self._asks: dict[int, tuple[Ask, asyncio.Future[Permit | Failure]]] = {}
         self._ask_ids = itertools.count()
+        self.is_cut_off = False  # the budget did not answer the last call
         self._call = 0
         self._called_s = 0.0
         self._receipt = 0
@@ -59,7 +60,7 @@ class TokenClient:
 
     def lost(self, report: Report) -> None:
         """The call failed. Unreported tokens and jobs expire by themselves; the rest is resent."""
-        self._receipt = 0
+        self._receipt, self.is_cut_off = 0, True
         self.next_report.asks = [ask for ask, _ in self._asks.values()]
         self.next_report.robots = report.robots | self.next_report.robots
         self.next_report.polled = report.polled | self.next_report.polled
@@ -70,7 +71,7 @@ class TokenClient:
         self.next_report.findings += {each: None for each in report.findings if not each[1].right}
 
     def receive(self, grants: Grants) -> None:
-        self._receipt = grants.receipt
+        self._receipt, self.is_cut_off = grants.receipt, False
         if grants.epoch != self._epoch:  # another budget, perhaps on another machine
             self._epoch, self._gap = grants.epoch, ClockGap()
         back_s = self._clock.monotonic_s()
@@ -154,5 +155,6 @@ class RequestGate:
     def settle(self, *, answered: bool) -> None:
         if self._unspent is not None:
             self._tokens.spend(self._unspent)
+            self._unspent = None
         if self._spent is not None and answered:
             self._tokens.arrived(self._spent)

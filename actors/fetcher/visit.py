@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
 
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from yarl import URL
 
 from actors.budget.permission import origin_of
@@ -13,8 +14,10 @@ from actors.budget.protocol import Purpose
 from actors.core.context import Context
 from actors.core.web import CutShort, Dropped, Forbidden, Response, WebError, patience
 from actors.fetcher.cookies import Cookies
+from actors.fetcher.intake import Intake
 from actors.fetcher.signing import RequestSigner
 from actors.fetcher.tokens import Permit, Refused, RequestGate, TokenClient
+from actors.network.deadline import Deadline
 from lowtide.carts import without_cart_action
 from lowtide.observations import Cause, Failure
 from lowtide.scheduling.backoff import retry_after
@@ -29,12 +32,7 @@ _REDIRECTS_MAX = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING_FAULTS = (500, 502, 504)
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,application/json;q=0.9,*/*;q=0.5"}
-_RETRYING = AsyncRetrying(
-    retry=retry_if_exception_type(Dropped),
-    stop=stop_after_attempt(3),
-    wait=wait_exponential(multiplier=0.25),
-    reraise=True,
-)
+_RETRY_WAITS_S = (0.25, 0.5)
 
 
 class Page(NamedTuple):
@@ -56,10 +54,12 @@ class Visit:
         context: Context,
         tokens: TokenClient,
         signer: RequestSigner,
+        intake: Intake,
         permit: Permit | Failure | None,
     ) -> None:
         self._context, self._tokens, self._permit = context, tokens, permit
-        self._signer = signer
+        self._signer, self._intake = signer, intake
+        self._in_line = False
         self._only_market: str | None = None
         self._cookies = Cookies()
         self.last_page: Page | None = None  # that came with a body
@@ -69,7 +69,7 @@ class Visit:
     ) -> Page | Failure:
         """Fetches an address that a page named. No other shop's headers or cookies are sent."""
         settings = self._context.settings
-        visit = Visit(self._context, self._tokens, self._signer, None)
+        visit = Visit(self._context, self._tokens, self._signer, self._intake, None)
         visit._only_market = settings.shop_for(page_url).name
         visit._cookies = self._cookies
         is_own = settings.shop_for(url).name == visit._only_market
@@ -137,9 +137,9 @@ class Visit:
     ) -> Page | Failure:
         request = first
         try:
-            async with asyncio.timeout(VISIT_DEADLINE_S * patience(first.bytes_max)):
+            async with Deadline(VISIT_DEADLINE_S * patience(first.bytes_max), self._is_own_delay):
                 for _ in range(_REDIRECTS_MAX + 1):
-                    page: Page = await _RETRYING.copy()(self._request, request)
+                    page = await self._request_again_if_dropped(request)
                     location = page.response.headers.get("location")
                     if page.response.status not in _REDIRECTS or location is None:
                         break
@@ -155,6 +155,25 @@ class Visit:
             return Failure(Cause.UNREACHABLE, str(error))
         except TimeoutError:
             return Failure(Cause.UNREACHABLE, "the shop is too slow, or has asked Lowtide to wait")
+
+    def _is_own_delay(self) -> bool:
+        return self._in_line or self._tokens.is_cut_off
+
+    async def _request_again_if_dropped(self, request: _Request) -> Page:
+        # Not with tenacity, whose state holds each page in a cycle until the next collection.
+        for wait_s in _RETRY_WAITS_S:
+            with suppress(Dropped):
+                return await self._request(request)
+            await asyncio.sleep(wait_s)
+        return await self._request(request)
+
+    async def _wait_in_line(self, request_gate: RequestGate) -> None:
+        request_gate.settle(answered=True)
+        self._in_line = True
+        try:
+            await self._intake.turn()
+        finally:
+            self._in_line = False
 
     async def _request(self, request: _Request) -> Page:
         url = request.url
@@ -177,7 +196,11 @@ class Visit:
         response = None
         try:
             response = await self._context.web.get(
-                url.partition("#")[0], headers, request_gate.gate, bytes_max=request.bytes_max
+                url.partition("#")[0],
+                headers,
+                request_gate.gate,
+                bytes_max=request.bytes_max,
+                turn=partial(self._wait_in_line, request_gate),
             )
         finally:
             request_gate.settle(answered=response is not None)

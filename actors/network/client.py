@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import aiohttp
@@ -12,7 +13,8 @@ from aiohttp.http import HttpProcessingError
 from isal import isal_zlib
 from yarl import URL
 
-from actors.core.web import CutShort, Dropped, Forbidden, Gate, Response, WebError, patience
+from actors.core.web import CutShort, Dropped, Forbidden, Gate, Response, Turn, WebError, patience
+from actors.network.deadline import Deadline
 from actors.network.guard import Guard, PrivateAddress
 from actors.network.unpacking import OFFERED, unpack
 from lowtide.errors import explain
@@ -31,14 +33,24 @@ _ERROR_BYTES_MAX = 1024 * 1024
 _READ_BUFFER = 1024 * 1024  # most pages arrive without a pause
 _THREAD_FROM_BYTES = 1024 * 1024  # unpacking this much would hold up other requests
 
-_gate: ContextVar[Gate] = ContextVar("gate")
+
+@dataclass
+class _Sending:
+    gate: Gate
+    at_gate: bool = False
+
+
+_sending: ContextVar[_Sending] = ContextVar("sending")
 
 
 class _GatedRequest(aiohttp.ClientRequest):
     """aiohttp can resend a request by itself, so the gate stands at the write, not at the call."""
 
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
-        async with _gate.get()():
+        sending = _sending.get()
+        sending.at_gate = True
+        async with sending.gate():
+            sending.at_gate = False
             return await super().send(conn)
 
 
@@ -46,17 +58,22 @@ class HttpWeb:
     def __init__(self, shops: aiohttp.ClientSession, channels: aiohttp.ClientSession) -> None:
         self._shops = shops
         self._channels = channels
-        self._one_at_a_time = asyncio.Lock()
 
     async def get(
-        self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        gate: Gate,
+        *,
+        bytes_max: int,
+        turn: Turn | None = None,
     ) -> Response:
-        _gate.set(gate)
+        _sending.set(sending := _Sending(gate))
         deadline_s = PAGE_DEADLINE_S * patience(bytes_max)
         headers = {**headers, "User-Agent": USER_AGENT}
         with _as_web_errors(deadline_s, PrivateAddress.FOR_SHOPS):
             async with (
-                asyncio.timeout(deadline_s),
+                Deadline(deadline_s, lambda: sending.at_gate),
                 self._shops.get(
                     URL(url, encoded=True), headers=headers, allow_redirects=False
                 ) as r,
@@ -67,11 +84,8 @@ class HttpWeb:
                         await _body(r, _ERROR_BYTES_MAX)  # so that the connection can be kept
                     return Response(r.status, r.headers, b"")
                 packed = await _body(r, bytes_max)
-        if r.status == 200:  # a 429 must reach the budget without waiting here
-            # Callers read a page as soon as they have it. Hundreds together would hold the loop for
-            # seconds, and the fetcher would be taken for dead, so the loop runs between any two.
-            async with self._one_at_a_time:
-                await asyncio.sleep(0)
+        if turn and r.status == 200:  # a 429 must reach the budget without waiting here
+            await turn()
         encoding = ",".join(r.headers.getall("content-encoding", ())).lower()
         unpacked, size = partial(unpack, packed, encoding, bytes_max), len(packed)
         body = await asyncio.to_thread(unpacked) if size > _THREAD_FROM_BYTES else unpacked()

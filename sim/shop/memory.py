@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
-from actors.core.web import Gate, Response
+from actors.core.web import Gate, Response, Turn
 from actors.network.unpacking import OFFERED, unpack
 from sim.shop.storefront import Storefront
 
@@ -31,12 +31,20 @@ class MemoryWeb:
         self._shops, self._delay_s = shops, delay_s
 
     async def get(
-        self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        gate: Gate,
+        *,
+        bytes_max: int,
+        turn: Turn | None = None,
     ) -> Response:
         host, target = split(url)
         async with gate():
             answer = self._shops[host].answer(target, as_sent(headers))
         await asyncio.sleep(self._delay_s)
+        if turn and answer.status == 200:
+            await turn()
         return as_received(answer, bytes_max)
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:

@@ -50,7 +50,7 @@ class Hosts(Clock):
     def now(self):
         return 1_800_000_000_000 + int(self.monotonic_s() * 1000)
 
-    async def get(self, url, headers, gate, *, bytes_max):
+    async def get(self, url, headers, gate, *, bytes_max, turn):
         async with gate():
             self.requests.append(Request(self.monotonic_s(), url, headers))
         page = Response(200, {"content-type": "text/html"}, product_page("9.00").encode())

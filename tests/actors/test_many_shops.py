@@ -92,8 +92,8 @@ def test_a_list_of_links_at_idle_shops_is_read_all_at_once():
 
 
 class SlowShops(World):
-    async def get(self, url, headers, gate, *, bytes_max):
-        await super().get(url, headers, gate, bytes_max=bytes_max)
+    async def get(self, url, headers, gate, *, bytes_max, turn):
+        await super().get(url, headers, gate, bytes_max=bytes_max, turn=turn)
         await asyncio.sleep(1)
         return Response(404, {}, b"")
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from actors.core.web import Dropped, Gate, Response, WebError
+from actors.core.web import Dropped, Gate, Response, Turn, WebError
 from sim.scenarios.faults.model.events import Received, Requested, ToldToWait
 from sim.scenarios.faults.world.loop import Process
 from sim.scenarios.faults.world.shops import Site
@@ -16,7 +16,13 @@ class FaultyWeb:
         self._stage, self._sender, self._sites = stage, str(process), sites
 
     async def get(
-        self, url: str, headers: Mapping[str, str], gate: Gate, *, bytes_max: int
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        gate: Gate,
+        *,
+        bytes_max: int,
+        turn: Turn | None = None,
     ) -> Response:
         stage, sender = self._stage, self._sender
         host, path = split(url)
@@ -31,6 +37,8 @@ class FaultyWeb:
             raise Dropped("the connection failed")
         if wait := response.headers.get("retry-after"):
             stage.tell(ToldToWait(sender, host, int(wait)))
+        if turn and response.status == 200:
+            await turn()
         return as_received(response, bytes_max)
 
     async def post(self, url: str, headers: Mapping[str, str], body: bytes) -> Response:
