@@ -8,10 +8,11 @@ from sim.cli.faults import faults
 from sim.cli.load import load
 from sim.cli.quotes import fanout, quotes, replay
 from sim.cli.schedule import coverage, lists, schedule
+from sim.cli.year import year
 
 
 @click.group(
-    commands=[catalog, coverage, crowd, fanout, faults, lists, load, quotes, replay, schedule]
+    commands=[catalog, coverage, crowd, fanout, faults, lists, load, quotes, replay, schedule, year]
 )
 def sim() -> None:
     """Test Lowtide against simulated shops and users."""

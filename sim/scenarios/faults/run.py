@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from random import Random
@@ -46,7 +46,7 @@ def run_seed(
     with ExitStack() as stack:
         for name, value in {**plan.bounds, **(mutation.patches if mutation else {})}.items():
             stack.enter_context(patch(name, value))
-        stack.enter_context(_errors_told(stage))
+        stack.enter_context(errors_told(lambda text: stage.tell(Failed(text))))
         try:
             stage.loop.play(_story(World(stage, mutation)), stage.world)
         except Stuck as stuck:
@@ -93,14 +93,14 @@ async def _settle(world: World) -> None:
 
 
 @contextmanager
-def _errors_told(stage: Stage) -> Iterator[None]:
+def errors_told(tell: Callable[[str], object]) -> Iterator[None]:
     """An error that an actor logs and survives is a failure too. Warnings are to be expected."""
 
     class Teller(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.levelno >= logging.ERROR:
                 cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
-                stage.tell(Failed(record.getMessage() + cause))
+                tell(record.getMessage() + cause)
 
     with patch.object(logging.getLogger(), "handlers", [Teller()]):
         yield

@@ -42,6 +42,9 @@ class Process:
         ended = [task for task in self.tasks if task.done() and not task.cancelled()]
         return [error for task in ended if (error := task.exception())]
 
+    def forget_ended_tasks(self) -> None:
+        self.tasks = [task for task in self.tasks if not task.done()]
+
     def kill(self) -> None:
         self.alive = False
         for task in self.tasks:
@@ -94,6 +97,12 @@ class VirtualLoop(asyncio.BaseEventLoop):
         if not process.alive:
             task.cancel()
         return task
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
+        """The work is done at once, since time would not wait for a thread."""
+        future = self.create_future()
+        future.set_result(func(*args))
+        return future
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         """This is called when a task is collected, perhaps in a later run. See `errors` instead."""

@@ -1,0 +1,1 @@
+"""A home-sized server for a year: the real actors and SQLite, on the virtual clock."""
