@@ -137,6 +137,27 @@ def priced(catalog, **offers):
     return item, compare(catalog, item, ItemPrices("", listings), NOW)
 
 
+@pytest.mark.parametrize("order", [("old", "new"), ("new", "old")])
+@pytest.mark.parametrize(
+    ("later", "ranks"),
+    [
+        ({"cents": 800}, [800]),
+        ({"cents": 990}, [990]),
+        ({"cents": 900, "availability": "out_of_stock"}, []),
+    ],
+)
+def test_of_two_links_to_one_product_the_later_offer_counts(order, later, ranks):
+    item = Item("", "K", links=tuple(Link(url, "shop") for url in order))
+    matched = Mapping("exact", "gtin", 100, "")
+    offers = {
+        "old": Offer("p", "old", NOW - HOUR, "fetch", 1, currency="USD", cents=900),
+        "new": Offer("p", "new", NOW, "fetch", 1, currency="USD", **later),
+    }
+    listings = {url: LinkPrice(matched, offer=offer) for url, offer in offers.items()}
+    prices = compare(Catalog("", "", "", "USD", 0), item, ItemPrices("", listings), NOW)
+    assert [price.total for price in ranked(prices)] == ranks
+
+
 def test_only_prices_that_meet_the_rule_are_ranked():
     rates = (
         Rate("EUR", date(2027, 3, 1), Decimal("1.1")),

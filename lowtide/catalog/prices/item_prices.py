@@ -117,15 +117,27 @@ def compare(catalog: Catalog, item: Item, item_prices: ItemPrices | None, now: i
         and (listing.mapping.state, listing.mapping.method) == ("exact", "person")
     }
     sizes, own = own_sizes(item, grouped), own_price(catalog, item, item_prices).cents
+    overtaken = _overtaken(item, listings)
     for link in item.links:
         listing = listings.get(link.url, _UNLISTED)
         price = _price(catalog, link, listing, sizes.get(link.url), own, now)
         if listing.offer is not None and price.excluded is None:
-            if listing.offer.product in offers:
+            if listing.offer.product in offers or link.url in overtaken:
                 price = price._replace(excluded="duplicate link")
-            offers.add(listing.offer.product)
+            else:
+                offers.add(listing.offer.product)
         prices.append(price)
     return prices
+
+
+def _overtaken(item: Item, listings: dict[str, LinkPrice]) -> set[str]:
+    """Links whose product has made a later offer through another link that would rank alike."""
+    times: dict[object, dict[str, int]] = {}
+    for link in item.links:
+        if (listing := listings.get(link.url, _UNLISTED)).offer and listing.mapping.matched:
+            alike = listing.offer.product, link.shop, link.condition
+            times.setdefault(alike, {})[link.url] = listing.offer.at
+    return {url for each in times.values() for url, at in each.items() if at < max(each.values())}
 
 
 def is_delisted(product: Product) -> bool:

@@ -68,12 +68,16 @@ class Catalogs(Checker):
         self.checked["boards"] += 1
         self._boards[board.item] = board
         buyable = []
+        # Of several links to one product, the one that heard from it last knows its price.
+        kept = [listing.offer for listing in board.listings.values() if listing.offer]
+        latest = {each.product: each.at for each in sorted(kept, key=lambda each: each.at)}
         for url, listing in board.listings.items():
             if (offer := _offer(listing.offer)) is None:
                 continue
             if offer not in self._confirmed(url):
                 self.fail(f"{board.item} has {url} at {offer}, which was never confirmed")
-            if offer.in_stock and not listing.delisted:
+            is_latest = listing.offer.at == latest[listing.offer.product]
+            if offer.in_stock and is_latest and not listing.delisted:
                 buyable.append(offer.cents)
         if board.watch is not None and board.values.get("price") != min(buyable, default=None):
             self.fail(f"{board.item} is at {board.values}, but its links are at {buyable}")
