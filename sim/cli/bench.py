@@ -19,6 +19,11 @@ from sim.cli.running import finish, hosting_options, play, progress
     help="A folder of saved .html or .html.gz pages, for fetching, scale and reading.",
 )
 @click.option("--products", type=click.IntRange(100, 10**6), help="That are fetched.")
+@click.option(
+    "--catalog",
+    type=click.IntRange(100, 5 * 10**6),
+    help="Products in the smaller of the two catalogs that scale compares.",
+)
 @click.option("--seconds", type=click.IntRange(1, 10**6), help="Of each steady measurement.")
 @click.option(
     "--restless",
@@ -34,6 +39,7 @@ def bench(
     size: str,
     seconds: int | None,
     products: int | None,
+    catalog: int | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -48,7 +54,7 @@ def bench(
     from sim.bench.plan import SIZES, Plan
     from sim.bench.run import run
 
-    usual = SIZES[size]
-    chosen = replace(usual, seconds=seconds or usual.seconds, products=products or usual.products)
+    asked = {"seconds": seconds, "products": products, "catalog": catalog}
+    chosen = replace(SIZES[size], **{name: value for name, value in asked.items() if value})
     plan = Plan(chosen, **given)
     finish(play(run(names, plan, progress())), as_json, size=size)

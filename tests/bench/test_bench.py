@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from lowtide.errors import UserError
 from lowtide.reading import extract
-from sim.bench.filling import _id, fill
+from sim.bench.filling import Filler, _id
 from sim.bench.plan import Plan, Size
 from sim.bench.results import Figure, Report, Result
 from sim.bench.run import PARTS, run
@@ -34,13 +34,16 @@ async def test_a_tiny_run_does_its_work():
 
 
 @pytest.mark.slow
-async def test_a_server_knows_the_seeded_products():
+async def test_seeded_products_are_fetched_and_keep_their_own_identity():
     plan, quiet = Plan(TINY, in_process=True), lambda _: None
     async with open_stage(plan, Shop(Catalog(2)), quiet, min_interval="12h") as stage:
         await stage.server.stop()
-        await fill(stage.server.data, 10, quiet)
+        await (await Filler.of(stage)).fill_to(10)
         await stage.server.start()
+        await stage.until_counted("outcomes", 10)
+        assert not (await stage.counted("outcomes"))["failure"]
         product = await stage.server.admin.get(f"/products/{_id('p', 3, 10)}")
+        assert product["product_id"] == _id("p", 3, 10)
         assert product["url"].startswith(stage.shop.origin)
 
 
