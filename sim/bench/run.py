@@ -84,6 +84,7 @@ async def run(names: Collection[str], plan: Plan, progress: Progress = lambda _:
 
     if chosen & _FETCHING.keys():
         catalog = Catalog(plan.size.products)
+        catalog.products[0].names_its_link = False  # so that its fingerprint fits `scale`'s copies
         hosting = Hosting(plan.shops, plan.https)
         shop = (
             SavedShop(catalog, plan.pages, hosting)

@@ -47,6 +47,7 @@ class Product:
     links: tuple[str, ...] = ()  # other paths, which redirect to its page
     variants: tuple["Product", ...] = ()  # itself among them
     needs_cookie: bool = False
+    names_its_link: bool = True  # if not, its page is the same at any path
     instead: Response | None = None  # what is answered in place of its page
 
     # The shop keeps the rest.

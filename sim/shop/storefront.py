@@ -146,7 +146,8 @@ class Storefront:
             self.observer.served(told._replace(via="304", flaw=flaw))
             product.true_pages += not stale
             return Response(304, validators, b"")
-        url, accepted = self.url_of(product), headers.get("accept-encoding", "")
+        url = self.url_of(product) if product.names_its_link else ""
+        accepted = headers.get("accept-encoding", "")
         if not typo and "gzip" in accepted and self.strikes(Misbehaviour.CUT_BODY, product):
             self.observer.served(told._replace(flaw=Misbehaviour.CUT_BODY))
             encoding = self.random.choice([e for e in ("gzip", "br", "zstd") if e in accepted])
