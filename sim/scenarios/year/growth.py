@@ -40,7 +40,7 @@ class Sample(Struct):
 
 
 def take_sample(data: Path, day: int, fetches: int, told: int) -> Sample:
-    files_bytes, tables = 0, {}
+    files_bytes, tables = 0, dict[str, int]()
     for name in (DATABASE_FILE, LOG_FILE):
         with closing(sqlite3.connect(data / name)) as file:
             size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

@@ -98,7 +98,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
             task.cancel()
         return task
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         """The work is done at once, since time would not wait for a thread."""
         future = self.create_future()
         future.set_result(func(*args))
