@@ -28,6 +28,7 @@ async def soak(plan: Plan, progress: Progress) -> list[Figure]:
     async with opening as stage:
         server, seconds = stage.server, plan.size.seconds
         shop.set_change_chance(1)
+        await stage.until_counted("outcomes", (await stage.counted("outcomes")).total() + 5)
         samples, began = [server.processes.usage()], time.monotonic()
         for number in range(1, _SAMPLES + 1):
             await asyncio.sleep(began + seconds * number / _SAMPLES - time.monotonic())

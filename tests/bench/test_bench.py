@@ -22,7 +22,7 @@ TINY = Size(1, 1, 20, 40, 30, 5, 0, 0, 0, 0)
 
 @pytest.mark.slow
 async def test_a_tiny_run_does_its_work():
-    names = ["charts", "lists", "export", "alerts", "reports", "reading"]
+    names = ["charts", "lists", "export", "alerts", "reports", "reading", "soak"]
     report = await run(names, Plan(TINY, in_process=True))
 
     assert report.passed, report.text()
@@ -30,6 +30,7 @@ async def test_a_tiny_run_does_its_work():
     figures = {f.name: f.value for result in report.parts.values() for f in result.figures}
     assert "all 60 alerts" in figures
     assert figures["accepted"] > 0
+    assert figures["new prices"] > 40
     assert figures["with a price"] == figures["pages"] == 1
 
 

@@ -163,6 +163,18 @@ def test_the_command_traces_a_seed_and_fails_with_a_check():
     assert isinstance(CliRunner().invoke(faults, ["--seeds", "2", "--trace"]).exception, UserError)
 
 
+@pytest.mark.slow
+def test_failing_seeds_are_named_from_several_processes():
+    options = ["--seeds", "2", "--jobs", "2", "--mutation", "position-apart", "--json"]
+    result = CliRunner().invoke(faults, options)
+
+    runs = json.loads(result.stdout)["seeds"]
+    assert [run["seed"] for run in runs] == [0, 1]
+    assert result.exit_code == 1
+    for run in runs:
+        assert (f"seed {run['seed']}, " in result.stderr) == bool(run["violations"])
+
+
 def test_the_command_lists_the_mutations_and_refuses_others():
     listed = CliRunner().invoke(faults, ["--mutation", "list"]).stdout
     assert all(name in listed for name in MUTATIONS)
