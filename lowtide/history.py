@@ -1,11 +1,12 @@
 """A subject's history: segments, their daily roll-ups, and the figures drawn from them.
 
 The newest segment stays open inside its subject's record, so an observation that matches costs
-one write. A segment is stored, and folded into its day, when the next one closes it.
+one write. A segment is stored when the next one closes it.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -72,6 +73,7 @@ def roll_up(segments: Sequence[Segment]) -> Rollup:
     """One row for consecutive segments or roll-ups. Only buyable prices count as low or high."""
     first, last = segments[0], segments[-1]
     values = [value for segment in segments for value in extremes(segment) if value is not None]
+    values.sort()  # quicker than min and max, and a chart makes a thousand of these
     return Rollup(
         first.subject,
         first.first_seen,
@@ -80,15 +82,27 @@ def roll_up(segments: Sequence[Segment]) -> Rollup:
         last.availability,
         last.source,
         first.after_gap,
-        min(values, default=None),
-        max(values, default=None),
+        values[0] if values else None,
+        values[-1] if values else None,
     )
+
+
+def by_day(segments: Iterable[Segment]) -> list[Rollup]:
+    return [roll_up(list(day)) for _, day in groupby(segments, lambda s: s.first_seen // DAY)]
+
+
+def join_days(days: list[Rollup], later: list[Rollup]) -> None:
+    """Adds later roll-ups, of which the first may be the rest of the last day."""
+    if days and days[-1].first_seen // DAY == later[0].first_seen // DAY:
+        later = [roll_up([days.pop(), later[0]]), *later[1:]]
+    days += later
 
 
 def extremes(segment: Segment) -> tuple[int | None, int | None]:
     if isinstance(segment, Rollup):
         return segment.low, segment.high
-    return segment.buyable, segment.buyable
+    buyable = segment.buyable
+    return buyable, buyable
 
 
 def lowest(values: Iterable[int | None]) -> int | None:
@@ -117,7 +131,10 @@ def _held_until(rows: Sequence[Segment]) -> Iterator[tuple[Segment, int]]:
 
 def clip(rows: Sequence[Segment], since: int) -> list[Segment]:
     """Leave out what lies before `since`, but not the price that was still in force then."""
-    kept = [row for row, until in _held_until(rows) if row.last_seen >= since or until > since]
+    earlier = bisect_left(rows, since, key=lambda row: row.first_seen)
+    held = islice(_held_until(rows[max(earlier - 1, 0) : earlier + 1]), min(earlier, 1))
+    kept = [row for row, until in held if row.last_seen >= since or until > since]
+    kept += rows[earlier:]
     if kept and kept[0].first_seen < since:
         first = replace(kept[0], first_seen=since, last_seen=max(kept[0].last_seen, since))
         if isinstance(first, Rollup) and kept[0].first_seen // DAY < since // DAY:

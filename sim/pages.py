@@ -11,7 +11,6 @@ import random
 import statistics
 import time
 from collections.abc import Awaitable, Iterable
-from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +20,7 @@ from msgspec.structs import replace
 from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.alerts.alert import Alert, Options, State, alert_id
 from lowtide.alerts.rules import Below
-from lowtide.history import Segment, roll_up
+from lowtide.history import Segment
 from lowtide.ids import digest, product_id, subject_id
 from lowtide.observations import Details, Validators
 from lowtide.products import Product
@@ -36,11 +35,12 @@ from sim.harness.figures import percentile
 from sim.harness.server import Server
 from sim.scenarios.load.plan import Plan
 from sim.scenarios.load.run import run
+from storage.blocks import pack
 from storage.ports import Commit
 from storage.stores import open_stores
 from storage.tables.accounts import KEYS, USERS
 from storage.tables.alerts import ALERTS
-from storage.tables.history import ROLLUPS, SEGMENTS
+from storage.tables.history import BLOCKS
 from storage.tables.products import PRODUCTS
 
 _HOST = "127.0.0.1:9"
@@ -71,10 +71,8 @@ def _add_product(commit: Commit, number: int, times: Iterable[int], user: User, 
         Segment(id, start, end - 1, usual + dice.randrange(200) * 2 + n % 2, "in_stock")
         for n, (start, end) in enumerate(zip(starts, [*starts[1:], now], strict=True))
     )
-    for _, segments in groupby(closed, lambda segment: segment.first_seen // DAY):
-        commit.put(ROLLUPS, roll_up(list(segments)))
-    for segment in closed:
-        commit.put(SEGMENTS, segment)
+    for block in pack(closed):
+        commit.put(BLOCKS, block)
     title = " ".join(dice.sample(_WORDS, 7)).title()
     windows = (Window("an anchor of the usual length", 100_000, 2048, 2048),) * 3
     product = Product(id, url, _HOST, Schedule(Lane.TRACKED, now, Lane.TRACKED))

@@ -27,7 +27,6 @@ _MEASURED = (
     "aliases",
     "evidence",
     "segments",
-    "rollups",
     "alerts",
     "interests",
     "notifications",

@@ -5,7 +5,7 @@ adds its tables and indexes and raises the number, which shuts older releases ou
 
 Migrate: every record of the affected tables is stored again just as it reads, a page at a time.
 Its meaning and its version stay, so its owner is still its one writer, and no cache or swap is
-upset. The place reached is saved after each page.
+upset. The place reached is saved after each page. A table that nothing reads any more is emptied.
 
 Contract: indexes that are no longer declared are dropped. A later release may then remove the
 migration, and the code that reads the old shape.
@@ -22,6 +22,7 @@ from msgspec.structs import replace
 from lowtide.errors import UserError
 from storage.ports import Commit, Conflict, ManagedDatabase, Reader, Span, Table, Unavailable
 from storage.queries import find
+from storage.tables.history import BLOCKS, ROLLUPS
 from storage.tables.products import PRODUCTS
 
 _PAGE = 200
@@ -34,6 +35,7 @@ _logger = logging.getLogger(__name__)
 class Migration(NamedTuple):
     to: int
     tables: tuple[Table[Any], ...]  # those with a new shape, a new index or one fewer
+    retired: tuple[Table[Any], ...] = ()
 
 
 class Format(NamedTuple):
@@ -41,6 +43,11 @@ class Format(NamedTuple):
 
     number: int
     migrations: tuple[Migration, ...] = ()
+
+    @property
+    def retired(self) -> set[Table[Any]]:
+        """Older databases and backups may hold these tables, whose records are of no use."""
+        return {table for migration in self.migrations for table in migration.retired}
 
     def check(self, what: str, oldest: int, newest: int) -> None:
         if newest > self.number:
@@ -55,7 +62,7 @@ class Format(NamedTuple):
             )
 
 
-CURRENT = Format(2, (Migration(2, (PRODUCTS,)),))
+CURRENT = Format(3, (Migration(2, (PRODUCTS,)), Migration(3, (BLOCKS,), retired=(ROLLUPS,))))
 
 
 class Stamp(Struct, frozen=True):
@@ -117,6 +124,13 @@ async def migrate_page(db: ManagedDatabase, format: Format = CURRENT) -> bool:
     if stamp is None or stamp.migrated == format.number:
         return False
     migration = next(m for m in format.migrations if m.to == stamp.migrated + 1)
+    for table in migration.retired:
+        if keys := await db.entries(table, Span(), limit=_PAGE):
+            commit = Commit()
+            for key in keys:
+                commit.delete(table, key)
+            await db.commit(commit)
+            return True
     if stamp.table == len(migration.tables):
         for table in migration.tables:
             await db.drop_unused_indexes(table)

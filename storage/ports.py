@@ -160,6 +160,14 @@ class Range(NamedTuple):
     limit: int
 
 
+class Scanner(Protocol):
+    """A reader, or an owner's turn, whose scans see what it has staged."""
+
+    async def scan(self, table: Table[R], span: Span, /, **how: Unpack[Scan]) -> list[R]: ...
+
+    async def entries(self, table: Table[R], span: Span, /, **how: Unpack[Scan]) -> list[str]: ...
+
+
 class Reader(Protocol):
     async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
         """The records that exist among these keys."""

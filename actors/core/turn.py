@@ -1,11 +1,11 @@
 """The work of one pass of an owner's loop, which becomes one commit or nothing."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Unpack
 
 from actors.core.messages import Message
 from actors.core.metrics import Counts
-from storage.ports import Commit, R, Reader, Table
+from storage.ports import Commit, R, Reader, Scan, Span, Table
 
 
 class Turn:
@@ -33,6 +33,24 @@ class Turn:
             await self.load(table, (key,))
         record: R | None = self._seen[table][key]
         return record
+
+    async def scan(self, table: Table[R], span: Span, **how: Unpack[Scan]) -> list[R]:
+        staged, wider = self._staged(table, span, how)
+        stored = {table.key(record): record for record in await self.db.scan(table, span, **wider)}
+        records = stored | staged
+        return [records[key] for key in _first_keys(records, how)]
+
+    async def entries(self, table: Table[R], span: Span, **how: Unpack[Scan]) -> list[str]:
+        staged, wider = self._staged(table, span, how)
+        stored = dict.fromkeys(await self.db.entries(table, span, **wider), True)
+        return _first_keys(stored | staged, how)
+
+    def _staged(self, table: Table[R], span: Span, how: Scan) -> tuple[dict[str, Any], Scan]:
+        """The writes in a span, and a scan that is long enough to make up for their deletions."""
+        writes = self.commit.writes.get(table, {})
+        staged = {key: record for key, record in writes.items() if span.start <= key < span.stop}
+        deleted = sum(record is None for record in staged.values())
+        return staged, {**how, "limit": how["limit"] + deleted}
 
     def put(self, table: Table[R], record: R) -> None:
         key = table.key(record)
@@ -67,3 +85,8 @@ class Turn:
     def take_effect(self) -> None:
         for effect in self.effects:
             effect()
+
+
+def _first_keys(records: dict[str, Any], how: Scan) -> list[str]:
+    kept = (key for key, record in records.items() if record is not None)
+    return sorted(kept, reverse=how.get("reverse", False))[: how["limit"]]

@@ -1,75 +1,75 @@
-"""Writes closed segments and takes them back, keeping roll-ups and the all-time low in step."""
+"""Writes closed segments and takes them back, keeping the all-time low in step."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import takewhile
 
 from actors.core.turn import Turn
-from lowtide.history import Rollup, Segment, extremes, lowest, roll_up
+from lowtide.history import Segment, lowest
 from lowtide.products import Product
-from lowtide.times import DAY
-from storage.ports import R, Span, Table
-from storage.queries import read_all
-from storage.tables.history import ROLLUPS, SEGMENTS, day_key
+from storage import blocks
+from storage.blocks import Block
+from storage.ports import Span
+from storage.tables.history import BLOCKS, blocks_from, open_key
 
 
 async def archive(turn: Turn, segment: Segment) -> None:
-    """For a segment that is later than all of its subject's stored ones."""
-    day = await turn.get(ROLLUPS, day_key(segment.subject, segment.first_seen))
-    turn.put(SEGMENTS, segment)
-    turn.put(ROLLUPS, roll_up([day, segment] if day else [segment]))
+    """For a subject's latest segment."""
+    open = await turn.get(BLOCKS, open_key(segment.subject))
+    if open and segment.first_seen <= open.latest:
+        await revise(turn, new=[segment])  # a split closes a quote's segment at any moment
+        return
+    if open and open.count >= blocks.SMALL:
+        await _seal(turn, open)
+        open = None
+    turn.put(BLOCKS, blocks.extended(open, segment))
 
 
-async def rebuild_day(turn: Turn, subject: str, time: int) -> None:
-    key = day_key(subject, time)
-    segments = await staged_span(turn, SEGMENTS, Span(key, day_key(subject, time + DAY)))
-    if segments:
-        turn.put(ROLLUPS, roll_up(segments))
-    else:
-        turn.delete(ROLLUPS, key)
+async def _seal(turn: Turn, open: Block) -> None:
+    limit = blocks.LARGE // blocks.SMALL
+    recent = await turn.scan(BLOCKS, Span.under(open.subject), limit=limit, reverse=True)
+    small = list(takewhile(lambda block: not blocks.is_large(block.count), recent))
+    enough = sum(block.count for block in small) > blocks.LARGE - blocks.SMALL
+    repack(turn, small[::-1] if enough else [open])
 
 
-async def remove(turn: Turn, product: Product, segment: Segment) -> None:
-    await remove_all(turn, product, [segment])
+def repack(turn: Turn, old: Sequence[Block]) -> None:
+    """Seals consecutive blocks of one subject into as few as may be."""
+    _replace(turn, old, blocks.pack([segment for block in old for segment in block.segments()]))
 
 
-async def remove_all(turn: Turn, product: Product, segments: list[Segment]) -> None:
-    for segment in segments:
-        turn.delete(SEGMENTS, SEGMENTS.key(segment))
-    for time in {each.first_seen // DAY: each.first_seen for each in segments}.values():
-        await rebuild_day(turn, product.id, time)
+async def revise(turn: Turn, *, old: Sequence[Segment] = (), new: Sequence[Segment] = ()) -> None:
+    """Takes segments of one subject out, and puts others in. A segment is known by its start."""
+    if not (changed := [*old, *new]):
+        return
+    starts = [segment.first_seen for segment in changed]
+    since, until = min(starts), max(starts)
+    touched: list[Block] = []
+    async for block in blocks_from(turn, changed[0].subject, since, per_read=8):
+        if block.first_seen > until:
+            break
+        if block.latest >= since or block.open:
+            touched.append(block)
+    by_start = {each.first_seen: each for block in touched for each in block.segments()}
+    for segment in old:
+        by_start.pop(segment.first_seen, None)
+    by_start |= {segment.first_seen: segment for segment in new}
+    packed = blocks.pack([by_start[start] for start in sorted(by_start)])
+    if packed and touched and touched[-1].open and packed[-1].count <= blocks.SMALL:
+        first, *others = packed[-1].segments()
+        packed[-1] = reduce(blocks.extended, others, blocks.extended(None, first))
+    _replace(turn, touched, packed)
+
+
+async def remove(turn: Turn, product: Product, segments: Sequence[Segment]) -> None:
+    await revise(turn, old=segments)
     if any(each.buyable == product.price.past_low for each in segments):
-        days = await staged_span(turn, ROLLUPS, Span.under(product.id))
-        product.price.past_low = lowest(extremes(day)[0] for day in days)
+        left = blocks_from(turn, product.id, 0)
+        product.price.past_low = lowest([lowest(day.low for day in b.days()) async for b in left])
 
 
-async def neighbour(turn: Turn, span: Span, *, last: bool) -> Segment | None:
-    """The first or last segment of a span."""
-    return next(iter(await at_end(turn, span, 1, last=last)), None)
-
-
-async def at_end(turn: Turn, span: Span, count: int, *, last: bool) -> list[Segment]:
-    """The first or last segments of a span, oldest first."""
-    staged = _staged(turn, SEGMENTS, span)
-    stored = await turn.db.scan(SEGMENTS, span, reverse=last, limit=len(staged) + count)
-    merged = _merge(SEGMENTS, stored, staged)
-    return merged[-count:] if last else merged[:count]
-
-
-async def staged_span(turn: Turn, table: Table[R], span: Span) -> list[R]:
-    """A span's records as they will be once this turn is committed."""
-    stored = await read_all(turn.db, table, span)
-    return _merge(table, stored, _staged(turn, table, span))
-
-
-def with_staged(turn: Turn, rows: list[Segment], span: Span) -> list[Segment]:
-    """Rows of history that were read from the database, with this turn's writes in a span."""
-    staged = _staged(turn, SEGMENTS, span)
-    kept = [row for row in rows if SEGMENTS.key(row) not in staged or isinstance(row, Rollup)]
-    return [*kept, *filter(None, staged.values())]
-
-
-def _staged(turn: Turn, table: Table[R], span: Span) -> dict[str, R | None]:
-    writes = turn.commit.writes.get(table, {})
-    return {key: record for key, record in writes.items() if span.start <= key < span.stop}
-
-
-def _merge(table: Table[R], stored: list[R], staged: dict[str, R | None]) -> list[R]:
-    records = {table.key(record): record for record in stored} | staged
-    return [record for key in sorted(records) if (record := records[key]) is not None]
+def _replace(turn: Turn, old: Sequence[Block], new: Sequence[Block]) -> None:
+    for block in old:
+        turn.delete(BLOCKS, BLOCKS.key(block))
+    for block in new:
+        turn.put(BLOCKS, block)

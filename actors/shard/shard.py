@@ -16,6 +16,7 @@ from actors.shard.catalogs.handler import Catalogs
 from actors.shard.catalogs.messages import CatalogMessage
 from actors.shard.dispatcher import Dispatcher
 from actors.shard.installs import Installs
+from actors.shard.packing import Pack, Packing
 from actors.shard.products.corrections import Erase
 from actors.shard.products.handler import Products
 from actors.shard.products.importing import Imported
@@ -55,7 +56,8 @@ class Shard(Owner[m.ToShard]):
             "x": Installs(),
             "p": self._products,
         }
-        self._handlers = list(dict.fromkeys(self._by_kind.values()))
+        self._packing = Packing(name, context)
+        self._handlers: list[Handler] = [*dict.fromkeys(self._by_kind.values()), self._packing]
         self._trimmed: Position | None = None
         self._trimmed_s = float("-inf")
 
@@ -84,7 +86,8 @@ class Shard(Owner[m.ToShard]):
     async def apply(self, turn: Turn, messages: list[m.ToShard]) -> None:
         shares: dict[Handler, list[m.ToShard]] = {handler: [] for handler in self._handlers}
         for message in self._keep_own(turn, messages):
-            shares[self._by_kind.get(kind_of(message.subject), self._products)].append(message)
+            own = self._by_kind.get(kind_of(message.subject), self._products)
+            shares[self._packing if isinstance(message, Pack) else own].append(message)
         for handler, share in shares.items():
             if share:
                 await handler.apply(turn, share)

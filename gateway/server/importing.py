@@ -19,7 +19,7 @@ from lowtide.products import Product
 from storage.ports import Span
 from storage.queries import pages
 from storage.tables.alerts import ALERTS, ALERTS_BY_USER, user_span
-from storage.tables.history import SEGMENTS
+from storage.tables.history import first_segment
 from storage.tables.products import PRODUCTS, WAITING_IMPORTS, ids_of_links
 
 ENTRIES_MAX = 1_000_000
@@ -89,8 +89,8 @@ class Import:
             plan.take_wish(wanted, stored.get(wanted.id))
 
     async def _start_of(self, subject: str, product: Product | None) -> int:
-        own = Span.under(subject)
-        starts = [segment.first_seen for segment in await self._db.scan(SEGMENTS, own, limit=1)]
+        own, first = Span.under(subject), await first_segment(self._db, subject)
+        starts = [first.first_seen] if first else []
         starts += [w.prices[0].at for w in await self._db.scan(WAITING_IMPORTS, own, limit=1)]
         starts += [product.shown.first_seen] if product and product.shown else []
         return min(starts, default=self.plan.now + 1)

@@ -24,7 +24,7 @@ from storage.queries import pages, read_all
 from storage.tables.accounts import ALIASES, CHANNELS, KEYS_BY_USER, PREFERENCES, USERS
 from storage.tables.alerts import ALERTS_BY_USER, NOTIFICATIONS_BY_USER
 from storage.tables.deliveries import CHANNEL_HEALTH
-from storage.tables.history import SEGMENTS
+from storage.tables.history import every_segment
 from storage.tables.installs import INSTALLS_BY_USER
 from storage.tables.products import PRODUCTS, PRODUCTS_BY_OWNER
 from storage.tables.sessions import TICKETS_BY_USER
@@ -66,9 +66,10 @@ async def export(call: Call) -> AsyncIterator[object]:
     for subject in sorted(subjects):
         for product in (await db.get(PRODUCTS, [subject])).values():
             yield _line("product", view(product, service.settings, followed.get(subject)))
-            async for segments in pages(db, SEGMENTS, Span.under(subject)):
+            async for segments in every_segment(db, product.shown):
                 yield _line("segments", segments)
-            yield _line("segments", [product.shown] if product.shown else [])
+            if product.shown is None:
+                yield _line("segments", [])
     async for notifications in pages(db, NOTIFICATIONS_BY_USER, own):
         for notification in notifications:
             yield _line("notification", payload(notification))

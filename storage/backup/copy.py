@@ -76,9 +76,10 @@ async def restore(
         await log.clear()
 
         reader = BackupReader(file, tables, formats.CURRENT)
-        commit, commit_bytes = Commit(), 0
+        commit, commit_bytes, retired = Commit(), 0, formats.CURRENT.retired
         for done, (table, record, size) in enumerate(reader, 1):
-            commit.put(table, record)
+            if table not in retired:
+                commit.put(table, record)
             commit_bytes += size
             if done % _PAGE == 0 or done == total or commit_bytes > _COMMIT_BYTES:
                 await db.commit(commit)

@@ -12,6 +12,7 @@ from sim.scenarios.faults.world.stage import Stage
 from sim.scenarios.faults.world.world import World
 from storage.ports import Span
 from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.history import BLOCKS
 from storage.tables.products import PRODUCTS
 
 HOUR_S = 3600
@@ -47,6 +48,9 @@ class Scene:
 
     def stored(self, table):
         return at_once(self.db.scan(table, Span(), limit=10_000))
+
+    def closed_segments(self):
+        return [segment for block in self.stored(BLOCKS) for segment in block.segments()]
 
     def inbox(self):
         return self.stored(NOTIFICATIONS)

@@ -21,7 +21,6 @@ from sim.scenarios.faults.model.events import Received, Requested
 from sim.scenarios.faults.world.stage import SkewedClock
 from storage.ports import Commit
 from storage.tables.alerts import ALERTS
-from storage.tables.history import ROLLUPS, SEGMENTS
 from storage.tables.owners import OWNERS
 from storage.tables.shops import POLLS, SHOPS
 from tests.actors.scene import HOUR_S, directed
@@ -136,11 +135,10 @@ async def test_history_keeps_its_prices_in_order_and_leaves_the_future(scene, cl
     await clock.correct(scene, restart=False)
     await sell(scene, usual - 3)
 
-    segments = [*scene.stored(SEGMENTS), scene.product().shown]
+    segments = [*scene.closed_segments(), scene.product().shown]
     assert list(dict.fromkeys(each.value for each in segments)) == [usual - n for n in range(4)]
     times = [time for each in segments for time in (each.first_seen, each.last_seen)]
     assert times == sorted(times) and times[-1] <= now(scene)
-    assert all(day.last_seen <= now(scene) for day in scene.stored(ROLLUPS))
 
 
 @either_way

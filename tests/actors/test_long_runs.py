@@ -16,7 +16,6 @@ from sim.scenarios.faults.model.events import Received, Requested
 from storage.ports import Commit
 from storage.tables.accounts import USERS
 from storage.tables.alerts import ALERTS
-from storage.tables.history import SEGMENTS
 from storage.tables.owners import HAND_OFFS, SET_ASIDE, HandOff
 from storage.tables.shops import BREAKERS
 from tests.actors.scene import DAY_S, HOUR_S, directed
@@ -92,7 +91,7 @@ async def test_a_silence_of_over_three_promised_intervals_is_a_gap(scene, interv
     shown = scene.product().shown
     assert shown.last_seen > before.shown.last_seen
     assert (shown.after_gap, shown.value) == (gap, before.shown.value)
-    assert scene.stored(SEGMENTS) == ([before.shown] if gap else [])
+    assert scene.closed_segments() == ([before.shown] if gap else [])
 
 
 @directed

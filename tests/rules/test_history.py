@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from lowtide.history import Segment, clip, extend, extremes, median, roll_up
 from lowtide.times import DAY, HOUR
 from storage.adapters.memory import MemoryDatabase
+from storage.blocks import pack
 from storage.ports import Commit
 from storage.tables import TABLES
-from storage.tables.history import ROLLUPS, SEGMENTS, read_history
+from storage.tables.history import BLOCKS, read_history
 
 SILENCE = 6 * HOUR
 
@@ -50,10 +51,8 @@ async def test_any_range_of_five_hourly_years_fits_a_chart_and_keeps_its_extreme
     *closed, open = observe_all((n * HOUR, value) for n, value in enumerate(values))
     db, commit = MemoryDatabase(), Commit()
     await db.prepare(TABLES)
-    for start in range(0, len(closed), 24):
-        commit.put(ROLLUPS, roll_up(closed[start : start + 24]))
-    for segment in closed:
-        commit.put(SEGMENTS, segment)
+    for block in pack(closed):
+        commit.put(BLOCKS, block)
     await db.commit(commit)
 
     for days, days_a_row in ((7, 0), (365, 1), (5 * 365, 2)):

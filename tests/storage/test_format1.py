@@ -1,7 +1,10 @@
 """What release 0.1.0 stored opens whole. format1/README.md says how it was made."""
 
+import asyncio
 import json
 import tarfile
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -13,13 +16,17 @@ from actors.core.owner import Owner
 from actors.core.roster import Roster
 from actors.roles import make_actor
 from actors.runtime.in_process import InProcess
+from actors.shard import packing
 from lowtide import settings
 from lowtide.observations import Observation
+from storage import formats
 from storage.backup import restore
-from storage.formats import migrate, read_stamp
-from storage.ports import Commit, Index, Span
+from storage.formats import CURRENT, STAMPS, migrate, migrate_page, read_stamp
+from storage.ports import Commit, Index, Span, Unavailable
 from storage.stores import open_database, open_log, open_stores
 from storage.tables import TABLES
+from storage.tables.alerts import NOTIFICATIONS
+from storage.tables.history import BLOCKS, LOOSE_BLOCKS, ROLLUPS
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
 from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE
 from tests.storage.format1.asking import StillClock, ask
@@ -153,7 +160,7 @@ async def test_the_migration_changes_no_answer_and_indexes_the_merged_links(stor
     before = await db.scan(PRODUCTS, Span(), limit=100)
     await migrate(db)
     stamp = await read_stamp(db)
-    assert (stamp.number, stamp.migrated) == (2, 2)
+    assert (stamp.number, stamp.migrated) == (CURRENT.number,) * 2
     assert await db.scan(PRODUCTS, Span(), limit=100) == before
     for table in TABLES:  # what 0.1.0 wrote as keys and entries is what this release would write
         records = await db.scan(table, Span(), limit=10_000)
@@ -185,3 +192,53 @@ async def test_links_that_only_looked_alike_are_separated(stored, stack, way):
     assert (await get("bob", "/alerts", "moved alert"))["product_id"] == ids["kettle"]
     assert not (await stored.product("old link")).fetched
     assert await stored.stores.db.scan(SET_ASIDE, Span(), limit=1) == []
+
+
+async def segments_in(db):
+    return [each for b in await db.scan(BLOCKS, Span(), limit=10_000) for each in b.segments()]
+
+
+async def test_a_migration_that_is_killed_at_every_step_changes_no_answer(
+    stored, stack, way, monkeypatch
+):
+    """The shards pack history meanwhile. Half of the commits are lost, or else their replies."""
+    monkeypatch.setattr(formats, "migrate", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(packing, "_LARGE_BLOCKS_PER_TURN", 1)
+    await stored.open(stack, way)
+    db = stored.stores.db
+    assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
+    with monkeypatch.context() as patch:
+        patch.setattr(packing.Packing, "chores", lambda *_: asyncio.sleep(0, []))
+        await stored.drain()  # the input that was waiting, which does change answers
+    answers, segments = await stored.ask(stored.answers), await segments_in(db)
+    told = await db.scan(NOTIFICATIONS, Span(), limit=1000)
+    charts = {question: answer for question, answer in answers.items() if "/history" in question}
+    assert len(segments) > 1000 and told and charts
+
+    commits, commit = count(), db.commit
+
+    async def commit_or_die(writes):
+        if not writes.writes.keys() & {BLOCKS, ROLLUPS} and writes.swaps[0].table is not STAMPS:
+            return await commit(writes)
+        number = next(commits) % 4
+        if number != 0:
+            await commit(writes)
+        if number in (0, 1):
+            raise Unavailable
+
+    monkeypatch.setattr(db, "commit", commit_or_die)
+    migrating = True
+    while migrating or await db.entries(LOOSE_BLOCKS, Span(), limit=1):
+        with suppress(Unavailable):
+            migrating = await migrate_page(db)
+        with suppress(Unavailable):
+            await stored.drain()  # by new actors each time
+        assert await segments_in(db) == segments
+        assert await stored.ask(charts) == charts
+
+    assert next(commits) > 3
+    assert await stored.ask(stored.answers) == answers
+    assert await db.scan(NOTIFICATIONS, Span(), limit=1000) == told
+    assert await db.entries(ROLLUPS, Span(), limit=1) == []
+    blocks = await db.scan(BLOCKS, Span(), limit=100)
+    assert len(blocks) < 12 and not any(block.loose for block in blocks)

@@ -1,17 +1,15 @@
 """Takes things out of history: a false segment, misread prices, or all of a private product."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from actors.core.messages import ToShard
 from actors.core.turn import Turn
-from actors.shard.archive import at_end, neighbour, rebuild_day, remove, remove_all
+from actors.shard.archive import remove, revise
 from actors.shard.products.batch import ProductBatch
 from lowtide.products import Product, price
 from lowtide.products.product import Conditions
-from storage.ports import Span, Table
-from storage.tables.history import ROLLUPS, SEGMENTS, segment_key
+from storage.ports import Span
+from storage.tables.history import BLOCKS, first_segment, last_segments, segment_at
 from storage.tables.products import EVIDENCE
 
 _ERASED_PER_TURN = 1000
@@ -30,9 +28,8 @@ class Forget(ToShard, frozen=True):
 
 async def forget(turn: Turn, product: Product, since: int, until: int) -> None:
     """What was imported, or came from the shop's feed, was not read from the page and stays."""
-    period = Span(segment_key(product.id, since), segment_key(product.id, until))
-    latest = await at_end(turn, period, _ERASED_PER_TURN, last=True)
-    await remove_all(turn, product, [s for s in latest if s.source not in ("import", "feed")])
+    latest = await last_segments(turn, product.id, _ERASED_PER_TURN, since=since, until=until)
+    await remove(turn, product, [s for s in latest if s.source not in ("import", "feed")])
     if len(latest) == _ERASED_PER_TURN:
         turn.send(Forget(product.id, since, latest[0].first_seen))
 
@@ -40,14 +37,10 @@ async def forget(turn: Turn, product: Product, since: int, until: int) -> None:
 async def erase(batch: ProductBatch, product: Product) -> None:
     if product.owner is None:
         return
-    own, left = Span.under(product.id), False
-    tables: list[Table[Any]] = [SEGMENTS, ROLLUPS]
-    for table in tables:
-        keys = await batch.turn.db.entries(table, own, limit=_ERASED_PER_TURN)
-        left |= len(keys) == _ERASED_PER_TURN
-        for key in keys:
-            batch.turn.delete(table, key)
-    if left:
+    keys = await batch.turn.entries(BLOCKS, Span.under(product.id), limit=_ERASED_PER_TURN)
+    for key in keys:
+        batch.turn.delete(BLOCKS, key)
+    if len(keys) == _ERASED_PER_TURN:
         batch.turn.send(Erase(product.id))
     else:
         batch.turn.delete(EVIDENCE, product.id)
@@ -55,16 +48,15 @@ async def erase(batch: ProductBatch, product: Product) -> None:
 
 
 async def strike(turn: Turn, product: Product, first_seen: int, conditions: Conditions) -> None:
-    key = segment_key(product.id, first_seen)
-    if product.shown is not None and product.shown.first_seen == first_seen:
-        earlier = await neighbour(turn, Span.under(product.id), last=True)
-        price.strike_open(product, earlier, conditions)
-        if earlier is not None:
-            await remove(turn, product, earlier)
-    elif product.shown is not None and (segment := await turn.get(SEGMENTS, key)):
-        following = await neighbour(turn, Span.under(product.id).after(key), last=False)
+    if product.shown is None:
+        return
+    if product.shown.first_seen == first_seen:
+        earlier = await last_segments(turn, product.id, 1)
+        price.strike_open(product, next(iter(earlier), None), conditions)
+        await remove(turn, product, earlier)
+    elif segment := await segment_at(turn, product.id, first_seen):
+        following = await first_segment(turn, product.id, first_seen + 1)
         if following is not None:
-            turn.put(SEGMENTS, replace(following, after_gap=True))
-            await rebuild_day(turn, product.id, following.first_seen)
+            await revise(turn, new=[replace(following, after_gap=True)])
         price.strike_closed(product, segment, is_last=following is None)
-        await remove(turn, product, segment)
+        await remove(turn, product, [segment])

@@ -46,7 +46,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
             await archive.archive(turn, event.segment)
             product.price.past_low = lowest((product.price.past_low, event.segment.buyable))
         case e.SegmentReopened():
-            await archive.remove(turn, product, event.segment)
+            await archive.remove(turn, product, [event.segment])
         case e.PriceConfirmed():
             if event.moved and event.misread_since is None:
                 product.price.derived = await derive_lows(turn, product)

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from actors.core import messages as m
 from actors.core.context import Context
 from actors.core.turn import Turn
-from actors.shard.archive import at_end
 from actors.shard.dispatcher import Dispatcher
 from actors.shard.products import corrections, importing
 from actors.shard.products.batch import ProductBatch
@@ -35,9 +34,9 @@ from lowtide.products.identity import url_name
 from lowtide.products.product import Conditions, Product
 from lowtide.scheduling.lanes import UNTRACKED_INTERVAL, Lane
 from lowtide.times import SECOND
-from storage.ports import Span
 from storage.queries import DueKeys
 from storage.tables.accounts import ALIASES
+from storage.tables.history import last_segments
 from storage.tables.products import PRODUCTS_BY_WAKE, TRUST
 
 
@@ -182,7 +181,7 @@ async def _fetch(batch: ProductBatch, product: Product, outcome: m.Outcome) -> o
                 namesakes[name] = other
     earlier = []
     if reports.may_be_withdrawn(product):
-        earlier = await at_end(turn, Span.under(product.id), reports.WITHDRAWN_MAX, last=True)
+        earlier = await last_segments(turn, product.id, reports.WITHDRAWN_MAX)
     at = min(outcome.at, turn.now)
     return outcomes.Fetch(outcome.order, outcome.fetch_generation, at, result, namesakes, earlier)
 

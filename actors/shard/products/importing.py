@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from actors.core.messages import ToShard
 from actors.core.notices import tell
 from actors.core.turn import Turn
-from actors.shard.archive import neighbour, rebuild_day, staged_span
+from actors.shard.archive import revise
 from lowtide.alerts.notification import Notice
 from lowtide.history import Segment, extend, lowest
 from lowtide.importing.entries import PastPrice
@@ -13,7 +13,7 @@ from lowtide.money import currency_clash, to_cents
 from lowtide.products import Product
 from lowtide.times import DAY
 from storage.ports import Span
-from storage.tables.history import SEGMENTS
+from storage.tables.history import first_segment
 from storage.tables.products import WAITING_IMPORTS, WaitingImport
 
 # Other trackers record only changes, so a silence must be long before it counts as a gap.
@@ -38,20 +38,15 @@ async def take_import(turn: Turn, product: Product, message: Imported) -> None:
         await tell(turn, message.user, f"import {product.id} {clash}", notice)
     prices = [price for price, clash in zip(message.prices, clashes, strict=True) if not clash]
 
-    stored = await neighbour(turn, Span.under(product.id), last=False)
+    stored = await first_segment(turn, product.id)
     first = stored or product.shown
     segments = _segments(product, prices, before=first.first_seen)
     if not segments:
         return
-    for segment in segments:
-        turn.put(SEGMENTS, segment)
     joined = replace(first, after_gap=first.first_seen - segments[-1].last_seen > _SILENCE)
     if stored is None:
         product.price.shown = joined
-    else:
-        turn.put(SEGMENTS, joined)
-    for day in {segment.first_seen // DAY for segment in (*segments, first)}:
-        await rebuild_day(turn, product.id, day * DAY)
+    await revise(turn, new=[*segments, joined] if stored else segments)
     lows = (segment.buyable for segment in segments)
     product.price.past_low = lowest([product.price.past_low, *lows])
 
@@ -74,6 +69,7 @@ async def release_imports(turn: Turn, product: Product) -> None:
     if product.merged_into is None and (product.shown is None or product.currency is None):
         return
     product.price.imports_wait = False
-    for waiting in reversed(await staged_span(turn, WAITING_IMPORTS, Span.under(product.id))):
-        turn.delete(WAITING_IMPORTS, WAITING_IMPORTS.key(waiting))
-        turn.send(Imported(product.id, waiting.user, waiting.prices))
+    while page := await turn.scan(WAITING_IMPORTS, Span.under(product.id), limit=100, reverse=True):
+        for waiting in page:
+            turn.delete(WAITING_IMPORTS, WAITING_IMPORTS.key(waiting))
+            turn.send(Imported(product.id, waiting.user, waiting.prices))

@@ -6,7 +6,7 @@ from actors.shard.products.messages import Enlist
 from lowtide.observations import Observation
 from lowtide.products import merging
 from storage.tables.accounts import ALIASES
-from storage.tables.history import ROLLUPS, day_key
+from storage.tables.history import BLOCKS, open_key
 from storage.tables.shops import BREAKERS
 
 
@@ -14,7 +14,7 @@ async def read_ahead(batch: ProductBatch, messages: list[m.ToShard]) -> None:
     await batch.load(each.subject for each in messages)
     links: list[str] = []
     names: list[str] = []
-    days: list[str] = []
+    moved: list[str] = []
     for message in messages:
         match message, await batch.get(message.subject):
             case (m.Add(url=url) | m.Visited(url=url) | m.Discovered(url=url), None):
@@ -25,10 +25,10 @@ async def read_ahead(batch: ProductBatch, messages: list[m.ToShard]) -> None:
                 names += merging.names_to_look_up(product, seen)
                 shown = product.shown
                 if shown and (shown.value, shown.availability) != (seen.cents, seen.availability):
-                    days.append(day_key(product.id, shown.first_seen))
+                    moved.append(open_key(product.id))
     turn, settings = batch.turn, batch.context.settings
     await turn.load(BREAKERS, (settings.shop_for(url).name for url in links))
-    await turn.load(ROLLUPS, days)
+    await turn.load(BLOCKS, moved)
     await turn.load(ALIASES, names)
     aliases = [await turn.get(ALIASES, name) for name in names]
     await batch.load(alias.id for alias in aliases if alias)

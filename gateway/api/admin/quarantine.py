@@ -17,8 +17,7 @@ from lowtide.settings import Settings
 from lowtide.times import from_datetime, to_datetime
 from lowtide.verification.quarantine import REASONS, Doubt, Hold, Verdict
 from storage.ports import Span
-from storage.queries import find
-from storage.tables.history import SEGMENTS, segment_key
+from storage.tables.history import segment_at
 from storage.tables.products import HELD_PRODUCTS, current_products
 
 
@@ -82,9 +81,7 @@ async def strike_segment(call: Call, id: str, body: Which) -> Reply[None]:
     """Remove a false segment from history. Lows and roll-ups follow."""
     product, first_seen = await known_product(call, id), from_datetime(body.start)
     is_open = product.shown is not None and product.shown.first_seen == first_seen
-    if not is_open and not await find(
-        call.service.db, SEGMENTS, segment_key(product.id, first_seen)
-    ):
+    if not is_open and not await segment_at(call.service.db, product.id, first_seen):
         raise Problem(404, "`start`: no segment of this product begins then")
     return Reply(await call.submit(Strike(product.id, first_seen)), None)
 

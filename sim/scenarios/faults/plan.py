@@ -57,6 +57,7 @@ _SMALL_BOUNDS = {
     "lowtide.scheduling.conditional.PROOFS_NEEDED": (1, 2),
     "lowtide.verification.breaker._WINDOW": (5 * SECOND, 15 * SECOND),
 }
+_SMALL_BLOCKS = {"storage.blocks.SMALL": 2, "storage.blocks.LARGE": 6}
 # Hours and days become seconds.
 _SHORT_SPANS = {
     "day": "actors.shard.products.lows.DAY",
@@ -119,7 +120,7 @@ def draw_plan(random: Random, storm: Sequence[str] = ()) -> Plan:
     bounds = {name: random.randint(*span) for name, span in _SMALL_BOUNDS.items()}
     spans = {span: random.randint(SECOND, 6 * SECOND) for span in _SHORT_SPANS}
     spans["quiet_day"] *= 4  # long enough for a price to drop three times
-    bounds |= {name: spans[span] for span, name in _SHORT_SPANS.items()}
+    bounds |= _SMALL_BLOCKS | {name: spans[span] for span, name in _SHORT_SPANS.items()}
     return Plan(
         settings, chances, bounds, random.randint(10, 20), skew_s, untidiness, Spans(**spans)
     )

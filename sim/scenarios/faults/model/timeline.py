@@ -1,5 +1,6 @@
 """One product's history as it is stored, and what the latest commit did to it."""
 
+from itertools import chain
 from typing import Any
 
 from sim.scenarios.faults.model.events import Committed
@@ -10,15 +11,15 @@ class Timeline:
         self.segments: list[Any] = []  # in order; the last is the open one
         self.written: list[tuple[Any, Any]] = []  # each as it was, or None, and as it is
         self.removed: list[Any] = []
-        self._closed: dict[str, Any] = {}
+        self._closed: dict[str, list[Any]] = {}  # by the key of their block
         self._moved_at = 0  # when the segment of the last confirmed move to a buyable price began
 
     def note(self, commit: Committed, id: str, shown: Any) -> None:
-        for key, segment in commit.table("segments").items():
+        for key, block in commit.table("segments").items():
             if key.partition("|")[0] == id:
-                self._closed[key] = segment
+                self._closed[key] = block.segments() if block else []
         before = {_name(segment): segment for segment in self.segments}
-        closed = sorted(filter(None, self._closed.values()), key=lambda each: each.first_seen)
+        closed = sorted(chain(*self._closed.values()), key=lambda each: each.first_seen)
         self.segments = [*closed, shown] if shown else closed
         pairs = [(before.pop(_name(segment), None), segment) for segment in self.segments]
         self.written = [(old, new) for old, new in pairs if old != new]
