@@ -218,9 +218,8 @@ async def test_a_migration_that_is_killed_at_every_step_changes_no_answer(
     commits, commit = count(), db.commit
 
     async def commit_or_die(writes):
-        if not writes.writes.keys() & {BLOCKS, ROLLUPS} and writes.swaps[0].table is not STAMPS:
-            return await commit(writes)
-        number = next(commits) % 4
+        migrates = writes.writes.keys() & {BLOCKS, ROLLUPS} or writes.swaps[0].table is STAMPS
+        number = next(commits) % 4 if migrates else None
         if number != 0:
             await commit(writes)
         if number in (0, 1):
