@@ -17,7 +17,7 @@ _KINDS = {
     "str": "text",
     "int": "a whole number",
     "float": "a number",
-    "decimal": "a number",
+    "decimal": "a plain number such as 1250 or 1.27",
     "bool": "true or false",
     "array": "a list",
     "object": "a set of named fields",

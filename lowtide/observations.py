@@ -86,6 +86,7 @@ class Observation(Result, frozen=True):
     siblings_incomplete: bool = False
     reader: str = ""  # its version
     learned: str = ""  # a digest of what the reader was told of the shop's other pages
+    stock_raw: str | None = None  # what `availability` was read from
 
 
 class Unchanged(Result, frozen=True):
@@ -186,6 +187,7 @@ def observe(
         reading.variants_incomplete,
         str(READER_VERSION),
         digest(f"{hints.won_places} {hints.corrected_places}", 4) if hints.has_learned else "",
+        stock.raw if (stock := reading.evidence.get("availability")) else None,
     )
 
 

@@ -1,9 +1,10 @@
-"""Two ways to wait that never leave the waiter stuck behind what it gave up on."""
+"""Ways to run work beside other work, and to give up on it."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +24,17 @@ async def first_to_end(*work: Coroutine[Any, Any, object]) -> None:
         await asyncio.wait(tasks, timeout=_UNWIND_S)
     for task in ended:
         task.result()
+
+
+@asynccontextmanager
+async def meanwhile(work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Runs it until it ends or the block does."""
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 async def in_thread(function: Callable[[], T], *, lasting: bool = False) -> T:

@@ -18,9 +18,11 @@ from actors.layout import is_arranged, require_arranged
 from actors.runtime.link import RayLost
 from actors.runtime.process import prepare_process
 from actors.runtime.runtime import Runtime
+from actors.runtime.tasks import meanwhile
 from gateway.api.app import make_app
 from gateway.api.catalogs.finding.runner import running_searches
-from gateway.api.catalogs.rates import following_ecb
+from gateway.api.catalogs.rates import follow_ecb
+from gateway.api.catalogs.shop_names import follow_shop_names
 from gateway.api.quotes.ticks import from_kafka
 from gateway.server.accounts import ADMIN, ensure_admin, user_named
 from gateway.server.folder import Address, DataFolder
@@ -135,7 +137,12 @@ async def _answer(service: Service, folder: DataFolder, listener: socket.socket)
             # A copy, so that the port stays open across a restart.
             await web.SockSite(runner, listener.dup(), backlog=1024).start()
             searches = running_searches(service, digest(f"{socket.gethostname()} {folder.path}"))
-            async with following_ecb(service), from_kafka(service), searches:
+            async with (
+                meanwhile(follow_ecb(service)),
+                meanwhile(follow_shop_names(service)),
+                from_kafka(service),
+                searches,
+            ):
                 prepare_process()
                 await _announce_when_ready(service, folder, first_start)
                 while True:

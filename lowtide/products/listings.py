@@ -48,6 +48,15 @@ def unlist(product: Product, item: str, url: str) -> None:
     _keep(product, tuple(x for x in product.listings.links if (x.item, x.url) != (item, url)))
 
 
+def withdraw(product: Product, item: str, url: str, run: int, now: int) -> None:
+    """A run was cancelled. The fetch that it asked for is dropped, unless another run wants it."""
+    links = product.listings.links
+    asked = [each for each in links if (each.item, each.url, each.run) == (item, url, run)]
+    product.listings.links = tuple(_answered(each) if each in asked else each for each in links)
+    if asked and not any(each.run for each in product.listings.links):
+        schedule.leave_turn(product, now)
+
+
 def hand_over(product: Product, to: str, at: int, url: str | None = None) -> Events:
     """Give another product all of its listings, or those of one link."""
     moved = [each for each in product.listings.links if url in (None, each.url)]
@@ -170,6 +179,7 @@ def _confirmed(product: Product, seen: Observation | None, shop: Shop) -> Offer:
     elif last is not None and last.quality == "accepted":
         identity = last.identity
         terms = last.terms if last.cents == now.cents else terms
+        terms = terms if last.availability == now.availability else replace(terms, stock_raw=None)
     elif product.public.shipping is not None:  # read before any catalog listed it
         terms = Terms(shipping=Amount(product.public.shipping, ""))
     return replace(

@@ -27,13 +27,15 @@ class Amount(Struct, frozen=True, array_like=True):
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):
-    """The amounts that a page gives besides the parsed price."""
+    """What a page says of an offer besides the parsed price."""
 
     raw: str | None = None
     list: Amount | None = None
     member: Amount | None = None
     coupon: Amount | None = None
     shipping: Amount | None = None
+    stock_raw: str | None = None
+    promotion_raw: str | None = None  # the other prices, with the words beside them
 
     def promotion(self, cents: int | None) -> str | None:
         sale = self.list and cents and cents < self.list.cents
@@ -130,18 +132,24 @@ def is_plain(url: str) -> bool:
 
 
 def terms_of(seen: Observation) -> Terms:
+    words: list[str] = []
+
     def first(label: str, candidates: tuple[Candidate, ...] = seen.candidates) -> Amount | None:
         for each in candidates:
             if each.label == label and seen.currency and each.currency in (None, seen.currency):
                 cents = to_cents(each.amount, seen.currency)
                 if (label != "shipping") <= cents <= VALUE_MAX:
+                    if label != "shipping":
+                        words.append((each.caption or "…").replace("…", each.evidence.raw, 1))
                     return Amount(cents, each.evidence.raw)
         return None
 
+    if seen.cents is None:
+        return Terms(stock_raw=seen.stock_raw)
     won = next((each for each in seen.candidates if each.verdict.startswith("won")), None)
     if won is None or not seen.currency or to_cents(won.amount, seen.currency) != seen.cents:
         return Terms()  # the page shows another variant first, and its amounts are that one's
     # In running text, an amount near "shipping" is as often the order that ships free.
     declared = tuple(each for each in seen.candidates if each.evidence.signal != "visible")
     others = first("list"), first("member"), first("coupon"), first("shipping", declared)
-    return Terms(won.evidence.raw, *others)
+    return Terms(won.evidence.raw, *others, seen.stock_raw, "; ".join(words) or None)

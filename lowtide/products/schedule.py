@@ -58,6 +58,16 @@ def want_in_turn(product: Product, rank: int) -> None:
         _move(product, Lane.NEW, rank)
 
 
+def leave_turn(product: Product, now: int) -> None:
+    """Undoes `want_in_turn`, but for a first fetch that its watchers still wait for."""
+    if product.schedule.lane is not Lane.NEW:
+        return
+    if not product.watchers:
+        _move(product, Lane.UNTRACKED, now)
+    elif product.confirmed is not None and product.hold is None:
+        _move(product, product.schedule.tier, product.confirmed.at)
+
+
 def want_when_idle(product: Product, at: int, shop: Shop) -> None:
     """From `at` on, with what the promised checks leave of the budget."""
     _move(product, Lane.UNTRACKED, at - rest(Lane.UNTRACKED, shop))

@@ -12,7 +12,7 @@ from actors.shard.products import corrections, importing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.effects import carry_out
 from actors.shard.products.memory import Memory
-from actors.shard.products.messages import Enlist, Unlist
+from actors.shard.products.messages import Enlist, Unlist, Withdraw
 from actors.shard.products.reading_ahead import read_ahead
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
@@ -45,7 +45,16 @@ class Wake(m.ToShard, frozen=True):
 
 
 _WAKES_PER_TURN = 1000
-_FOLLOW_A_MERGE = (m.Fed, m.Reported, m.Choose, m.Copy, Enlist, Unlist, importing.Imported)
+_FOLLOW_A_MERGE = (
+    m.Fed,
+    m.Reported,
+    m.Choose,
+    m.Copy,
+    Enlist,
+    Unlist,
+    Withdraw,
+    importing.Imported,
+)
 
 
 class Products:
@@ -78,7 +87,7 @@ async def _apply(batch: ProductBatch, message: m.ToShard) -> None:
         return
     if product.merged_into and isinstance(message, _FOLLOW_A_MERGE):
         forwarded = replace(message, subject=product.merged_into)
-        batch.turn.send(forwarded, bulk=isinstance(message, Enlist))
+        batch.turn.send(forwarded, bulk=isinstance(message, Enlist | Withdraw))
     elif isinstance(message, corrections.Erase):
         await corrections.erase(batch, product)
     elif isinstance(message, m.Copy):
@@ -147,6 +156,8 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
         case m.Relink():
             merging.take_link(product, message.url)
             batch.turn.send(m.Merged(message.merged))
+        case Withdraw():
+            listings.withdraw(product, message.item, message.url, message.run, now)
         case Unlist():
             listings.unlist(product, message.item, message.url)
         case m.Add():

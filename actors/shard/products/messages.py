@@ -16,6 +16,14 @@ class Unlist(ToShard, frozen=True):
     url: str
 
 
+class Withdraw(ToShard, frozen=True):
+    """To a product: this run no longer waits for a fetch."""
+
+    item: str
+    url: str
+    run: int
+
+
 class Offered(ToShard, frozen=True):
     """To an item: one of its products was observed."""
 
@@ -24,4 +32,4 @@ class Offered(ToShard, frozen=True):
     run: int | None = None
 
 
-ListingMessage = Enlist | Unlist | Offered
+ListingMessage = Enlist | Unlist | Withdraw | Offered

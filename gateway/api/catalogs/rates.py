@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import nullcontext
 
 from msgspec.structs import replace
 
@@ -29,17 +28,7 @@ async def ecb_rates(service: Service) -> DayRates | None:
     return await find(service.db, ECB_RATES, "latest") if service.settings.rates.ecb else None
 
 
-@asynccontextmanager
-async def following_ecb(service: Service) -> AsyncIterator[None]:
-    task = asyncio.create_task(_follow(service))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-async def _follow(service: Service) -> None:
+async def follow_ecb(service: Service) -> None:
     """Switched off, it makes one round, to take back the rates of an earlier start."""
     while True:
         try:

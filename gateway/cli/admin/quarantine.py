@@ -6,6 +6,7 @@ from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, money
 from gateway.cli.user.naming import product_id
+from gateway.cli.user.terms import amount
 from lowtide.terminal import print_table
 
 _price_option = click.option(
@@ -62,7 +63,7 @@ def _decide(client: Client, products: tuple[str, ...], verb: str, price: str | N
             "quarantine",
             product_id(client, product, ("quarantine",)),
             verb,
-            body={"price": price},
+            body={"price": price and amount(price, "price")[0]},
         )
 
 

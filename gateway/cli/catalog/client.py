@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import date
-from decimal import Decimal
 from functools import wraps
 from typing import Any
 
@@ -10,7 +9,8 @@ import click
 
 from gateway.cli.client import Client
 from gateway.cli.options import JsonCommand
-from gateway.cli.user.terms import number
+from gateway.cli.user.naming import only
+from gateway.cli.user.terms import cents
 from lowtide.errors import UserError
 
 
@@ -19,11 +19,11 @@ class Catalogs:
 
     def __init__(self, name: str, client: Client) -> None:
         self.client = client
-        found = [
-            each
-            for each in self.client.every("catalogs")
-            if name.casefold() in (each["catalog_id"], each["name"].casefold())
-        ]
+        every = list(self.client.every("catalogs"))
+        found = [c for c in every if name.casefold() in (c["catalog_id"], c["name"].casefold())]
+        if not found and name and (ids := [c for c in every if c["catalog_id"].startswith(name)]):
+            only((each["catalog_id"] for each in ids), "catalog", name)
+            found = ids
         if len(found) != 1:
             count = f"{len(found)} catalogs are" if found else "no catalog is"
             raise UserError(f"{count} called {name}; `lowtide catalog list` gives their ids")
@@ -34,24 +34,31 @@ class Catalogs:
         return self.client.call(method, "catalogs", self.id, *path, **given)
 
     def item(self, sku: str) -> str:
-        from lowtide.catalog.model import item_id
+        """The id of the item with this SKU, or else of the one whose id starts so."""
+        from lowtide.catalog.model import item_id, items_prefix
 
-        id = item_id(self.id, sku)
+        id, start = item_id(self.id, sku), items_prefix(self.id)
         try:
             self.client.call("GET", "items", id)
         except UserError as error:
-            raise UserError(str(error).replace(id, f"with the SKU {sku}")) from None
+            if not (sku.startswith(start) or (len(sku) > 3 and start.startswith(sku))):
+                raise UserError(str(error).replace(id, f"with the SKU {sku}")) from None
+            near = self.call("GET", "items", sku=sku[len(start) :])["items"]
+            return only((x["item_id"] for x in near if x["item_id"].startswith(sku)), "item", sku)
         return id
 
     def cents(self, amount: str, option: str) -> int:
-        from lowtide.money import to_cents
+        return cents(amount, option, self.view["currency"])
 
-        return to_cents(Decimal(number(amount, option, "64.99")), self.view["currency"])
+
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 1000), default=100, help="Items to show. Default: 100."
+)
 
 
 @click.group()
 def catalog() -> None:
-    """Compare items across shops. CATALOG is a name or an id."""
+    """Compare items across shops. CATALOG is a name, an id or the start of one."""
 
 
 def catalog_command(name: str) -> Callable[[Callable[..., None]], click.Command]:

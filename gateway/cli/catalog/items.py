@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from gateway.cli.catalog.client import Catalogs, catalog_command, day
+from gateway.cli.catalog.client import Catalogs, catalog_command, day, limit_option
 from gateway.cli.output import exit_if_json, money
+from gateway.cli.user.naming import product_id
 from gateway.cli.user.terms import number, term_options, terms_body
 from lowtide.errors import UserError
 from lowtide.terminal import plain, print_table
@@ -14,15 +15,11 @@ from lowtide.times import SECOND, in_words
 
 _LOOKS = 20
 
-_limit_option = click.option(
-    "--limit", type=click.IntRange(1, 1000), default=100, help="Items to show. Default: 100."
-)
-
 
 @catalog_command("matrix")
 @click.option("--date", help="As it stood at the end of this day, as YYYY-MM-DD.")
 @click.option("--sku", help="Only SKUs that start so.")
-@_limit_option
+@limit_option
 def matrix(own: Catalogs, date: str | None, **query: Any) -> None:
     """Each item's price at each shop, with its age. Prices in brackets are not ranked."""
     page = own.call("GET", "items", date=day(date), **query)
@@ -82,6 +79,12 @@ def _show(detail: dict[str, Any]) -> None:
     exit_if_json(detail)
     item, currency = detail["item"], detail["currency"]
     click.echo(plain(f"{item['sku']}: {item['name']}"))
+    if own := item["own_cents"]:
+        margin = "" if item["cost_cents"] is None else f", a margin of {item['margin_percent']}%"
+        source = f", from {item['own_url']}" if item["own_observed_at"] else ""
+        click.echo(plain(f"Own price: {money(own, currency)}{margin}{source}"))
+    if item["own_problem"]:
+        click.echo(plain(f"Its own link gives no price: {item['own_problem']}"))
     header = (
         "RANK",
         "SHOP",
@@ -107,13 +110,8 @@ def _show(detail: dict[str, Any]) -> None:
 @click.argument("sku")
 @click.argument("products", nargs=-1, required=True)
 def group_products(own: Catalogs, sku: str, products: tuple[str, ...]) -> None:
-    """Make an item of products that you track, given by id or link."""
-    ids = [
-        own.client.call("GET", "products", "lookup", url=each)["product_id"]
-        if "/" in each
-        else each
-        for each in products
-    ]
+    """Make an item of products that you track, given by link, id or the start of one."""
+    ids = [product_id(own.client, each) for each in products]
     detail = own.call("POST", "items", body={"sku": sku, "product_ids": ids})
     for _ in range(_LOOKS if own.view["continuous"] else 0):  # its prices follow in a moment
         if all(listing["observed_at"] for listing in detail["item"]["listings"]):
@@ -124,7 +122,7 @@ def group_products(own: Catalogs, sku: str, products: tuple[str, ...]) -> None:
 
 
 @catalog_command("review")
-@_limit_option
+@limit_option
 def review(own: Catalogs, limit: int) -> None:
     """Listings that look like their item, and wait for `lowtide catalog decide`."""
     page = own.call("GET", "items", review=True, limit=limit)
@@ -145,6 +143,22 @@ def review(own: Catalogs, limit: int) -> None:
 def decide(own: Catalogs, sku: str, **body: str) -> None:
     """Say whether a link sells an item. A link that the item lacks is added."""
     _show(own.client.call("PUT", "items", own.item(sku), "listings", body=body))
+
+
+@catalog_command("undo")
+@click.argument("sku")
+def undo(own: Catalogs, sku: str) -> None:
+    """Take back an item's latest change: a decision, an edit, an import or its removal."""
+    from lowtide.catalog.model import item_id
+
+    try:
+        id = own.item(sku)
+    except UserError:
+        id = item_id(own.id, sku)  # a removed item is found by nothing else
+    try:
+        _show(own.client.call("POST", "items", id, "undo", body={}))
+    except UserError as error:
+        raise UserError(str(error).replace(id, f"with the SKU {sku}")) from None
 
 
 @catalog_command("match")

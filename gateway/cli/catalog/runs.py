@@ -13,6 +13,7 @@ from lowtide.terminal import plain, print_json, print_table
 from lowtide.times import SECOND, in_words
 
 _POLL_S = 1
+_ENDS = ("accepted", "missed", "cancelled")
 
 
 def warn(plan: dict[str, Any]) -> None:
@@ -40,7 +41,7 @@ def plan(own: Catalogs, within: str | None) -> None:
 @click.option("--shop", "shops", multiple=True, help="Only this shop. May be repeated.")
 @click.option("--wait/--no-wait", default=True, help="Whether to follow it to its end.")
 def run(own: Catalogs, wait: bool, **body: Any) -> None:
-    """Fetch every listing now. Exits with 1 if no shop is accepted."""
+    """Fetch every listing now. Exits with 1 if no shop is accepted, or it is cancelled."""
     started = own.call("POST", "runs", body=body)
     warn(started["plan"])
     if started["run_id"] is None:
@@ -48,14 +49,30 @@ def run(own: Catalogs, wait: bool, **body: Any) -> None:
     shown = None
     while True:
         found = own.client.call("GET", "runs", started["run_id"])
-        if not wait or found["state"] in ("accepted", "missed"):
+        if not wait or found["state"] in _ENDS:
             break
         line = "{state}: {observed:,} of {expected:,} observed".format_map(found)
         if line != shown:
             click.echo(shown := line, err=True)
         time.sleep(_POLL_S)
     _show(found)
-    sys.exit(found["state"] == "missed")
+    sys.exit(found["state"] in ("missed", "cancelled"))
+
+
+@catalog_command("cancel")
+@click.argument("number", type=click.IntRange(1), required=False)
+def cancel(own: Catalogs, number: int | None) -> None:
+    """Stop a run: by default, the one under way. None of its prices is shown."""
+    from lowtide.catalog.runs import run_id
+
+    if number is None:
+        latest = own.call("GET", "runs")["runs"]
+        number = min((r["number"] for r in latest if r["state"] not in _ENDS), default=None)
+    if number is None:
+        raise UserError("no run is under way")
+    found = own.client.call("POST", "runs", run_id(own.id, number), "cancel")
+    exit_if_json(found)
+    click.echo(f"Run {number} is {'cancelled' if found['state'] in _ENDS else 'being cancelled'}.")
 
 
 @catalog_command("runs")
@@ -93,7 +110,7 @@ def _show(found: dict[str, Any]) -> None:
         return
     problem = f": {found['problem']}" if found["problem"] else ""
     click.echo(f"Run {found['number']}: {found['state']}{problem}")
-    for key, name in (("shops", "SHOP"), ("categories", "CATEGORY")):
+    for key, name in (("shops", "SHOP"), ("categories", "CATEGORY"), ("priorities", "PRIORITY")):
         rows = (
             (
                 *(c["name"], f"{c['observed']:,} of {c['expected']:,}", f"{c['coverage']:.1%}"),

@@ -1,6 +1,5 @@
 """The command that compares a product with other shops."""
 
-from decimal import Decimal
 from typing import Any
 
 import click
@@ -9,8 +8,7 @@ from gateway.cli.client import Client
 from gateway.cli.options import JsonCommand
 from gateway.cli.output import exit_if_json, local_time, money
 from gateway.cli.user.naming import product_id
-from gateway.cli.user.terms import number
-from lowtide.money import to_cents
+from gateway.cli.user.terms import amount, cents
 from lowtide.terminal import plain, print_table
 
 
@@ -30,16 +28,17 @@ def elsewhere(
 ) -> None:
     """Show the same thing at other shops. PRODUCT is an id, its start, or a link."""
     path = "products", product_id(client, product), "elsewhere"
-    target = None if below is None else Decimal(number(below, "below", "65 or 64.99"))
+    if below is not None:
+        amount(below, "below")  # refused before anything is changed
     if stop:
         client.call("DELETE", *path)
     for url in add:
         client.call("POST", *path, body={"url": url})
     for url in remove:
         client.call("DELETE", *path, url=url)
-    if target is not None:
-        cents = to_cents(target, client.call("GET", *path)["currency"])
-        client.call("POST", *path, "alerts", body={"target_cents": cents})
+    if below is not None:
+        target = cents(below, "below", client.call("GET", *path)["currency"])
+        client.call("POST", *path, "alerts", body={"target_cents": target})
     found = client.call("GET", *path)
     exit_if_json(found)
     heads = "SHOP", "PRICE", "SHIPPING", "UNIT PRICE", "CHECKED", "NOTE", "LINK"

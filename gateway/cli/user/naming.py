@@ -27,7 +27,7 @@ def product_id(client: Client, given: str, lists: Iterable[str] = ("alerts", "pr
         return str(client.call("GET", "products", given)["product_id"])
     except UserError:
         own = (each["product_id"] for name in lists for each in client.every(name))
-        return _only((id for id in own if id and id.startswith(given)), "product", given)
+        return only((id for id in own if id and id.startswith(given)), "product", given)
 
 
 def alert_id(client: Client, given: str) -> str:
@@ -40,7 +40,7 @@ def alert_id(client: Client, given: str) -> str:
         for each in client.every("alerts")
         if each["alert_id"].startswith(start) or each["product_id"] == start
     )
-    return _only(ids, "alert", given)
+    return only(ids, "alert", given)
 
 
 def whole_id(client: Client, kind: str, given: str, **query: object) -> str:
@@ -50,10 +50,10 @@ def whole_id(client: Client, kind: str, given: str, **query: object) -> str:
         found += [id for each in page[f"{kind}s"] if (id := each[f"{kind}_id"]).startswith(given)]
         if given in found:
             return given
-    return _only(found, kind, given) if given and found else given
+    return only(found, kind, given) if given and found else given
 
 
-def _only(ids: Iterable[str], kind: str, given: str) -> str:
+def only(ids: Iterable[str], kind: str, given: str) -> str:
     found = sorted(set(ids))
     if not found:
         raise UserError(f"you have no {kind} {given}")

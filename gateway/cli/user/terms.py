@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import click
@@ -56,13 +57,13 @@ def rule_body(given: dict[str, Any]) -> dict[str, object]:
         if given[name]:
             body |= {"rule": name} | _target(given[name], name)
     if given["drop"]:
-        body["drop_percent"] = percent = _percent(given["drop"], "drop")
-        if not 0 < percent < 100:
+        body["drop_percent"] = drop = percent(given["drop"], "drop")
+        if not 0 < drop < 100:
             raise UserError("--drop must be over 0% and under 100%")
     if given["change"]:
         body |= {"rule": "change", "direction": given["change"]}
     if given["by"]:
-        body["percent"] = _percent(given["by"], "by")
+        body["percent"] = percent(given["by"], "by")
     if given["sold_out"]:
         body["rule"] = "sold_out"
     if given["in_stock"]:
@@ -76,19 +77,34 @@ def rule_body(given: dict[str, Any]) -> dict[str, object]:
 
 def _target(text: str, option: str) -> dict[str, str]:
     """A currency's sign or code goes along, so that the server can refuse the wrong one."""
+    target, mark = amount(text, option)
+    return {"target": target} | ({"target_currency": mark} if mark else {})
+
+
+def amount(text: str, option: str) -> tuple[str, str]:
+    """The number in "$1,250.00" or "64,99 EUR", and its currency's sign or code if it has one."""
     parts = re.fullmatch(r"([^\d.,-]*)(\d[\d.,]*)(\D*)", text)
-    before, amount, after = (part.strip() for part in parts.groups()) if parts else ("", text, "")
+    before, digits, after = (part.strip() for part in parts.groups()) if parts else ("", text, "")
     if (before and after) or "%" in after:
-        amount = text
-    target = {"target": number(amount, option, "65 or 64.99")}
-    return target | {"target_currency": before or after} if before or after else target
+        digits = text
+    return number(digits, option, "65 or 64.99"), before or after
 
 
-def _percent(text: str, option: str) -> float:
-    percent = float(number(text.rstrip("% "), option, "15%"))
-    if 0 < percent < 1 and "%" not in text:
+def cents(text: str, option: str, currency: str) -> int:
+    from lowtide.money import to_cents
+    from lowtide.reading.currencies import meanings_of
+
+    digits, mark = amount(text, option)
+    if mark and currency not in meanings_of(mark):
+        raise UserError(f"--{option} takes an amount in {currency}, such as 64.99, not {text!r}")
+    return to_cents(Decimal(digits), currency)
+
+
+def percent(text: str, option: str) -> float:
+    value = float(number(text.rstrip("% "), option, "15%"))
+    if 0 < value < 1 and "%" not in text:
         raise UserError(f"--{option} {text} could be a fraction; write it with %, as in 15%")
-    return percent
+    return value
 
 
 def terms_body(given: dict[str, Any]) -> dict[str, object]:
@@ -98,8 +114,8 @@ def terms_body(given: dict[str, Any]) -> dict[str, object]:
     if (every := given.get("every")) is not None:
         body["interval"] = None if every == "default" else every
     if (margin := given["margin"]) is not None:
-        body["rearm_percent"] = percent = float(number(margin.rstrip("% "), "margin", "5%"))
-        if percent > 100:
+        body["rearm_percent"] = share = float(number(margin.rstrip("% "), "margin", "5%"))
+        if share > 100:
             raise UserError("--margin may be 100% at most")
     if (cooldown := given["cooldown"]) is not None:
         body["cooldown"] = "0s" if cooldown in ("0", "none") else cooldown
@@ -127,6 +143,9 @@ def number(text: str, option: str, example: str) -> str:
     if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
         whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".") + "0"
         raise UserError(f"--{option} {text} is ambiguous: write {whole} or {decimal}")
+    grouped = re.fullmatch(r"[1-9][0-9]{0,2}([.,])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?", text)
+    if grouped:
+        text = text.replace(grouped[1], "")
     if not re.fullmatch(r"[0-9]{1,14}([.,][0-9]{1,4})?", text):
         raise UserError(f"--{option} takes a number such as {example}, not {text!r}")
     return text.replace(",", ".")

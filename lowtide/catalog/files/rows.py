@@ -18,26 +18,27 @@ Columns = dict[str, Type]
 Row = tuple[object, ...]
 
 
-def _columns(text: str) -> Columns:
+def columns_of(text: str) -> Columns:
     types: dict[str, Type] = {"": "text", "i": "integer", "n": "number", "t": "time", "d": "date"}
     return {name: types[type] for name, _, type in (each.partition(":") for each in text.split())}
 
 
-LISTINGS = _columns("""
+LISTINGS = columns_of("""
     item_id sku title category gtin own_cents:i catalog_currency shop url offer_key
     match_state match_method match_confidence:n mapped_since:t
     observed_at:t age_seconds:i cents:i currency availability condition
     compared_cents:i rate:n rate_date:d unit_cents:i unit rank:i excluded
 """)
-OBSERVATIONS = _columns("""
+OBSERVATIONS = columns_of("""
     observation_id cursor:i offer_key run_id observed_at:t source source_url shop market
     item_id item_sku match_state match_method currency condition
     price_raw price_cents:i list_raw list_cents:i member_raw member_cents:i
     shipping_raw shipping_cents:i promotion availability raw_title raw_sku raw_gtin
     quality quality_reason catalog_edition:i
     reader_version:i mapping_version:i normalisation_version:i schema_version:i
+    raw_stock raw_promotion raw_variant raw_mpn
 """)
-_MATRIX = _columns("""
+_MATRIX = columns_of("""
     item_id sku title category currency own_cents:i cheapest_cents:i cheapest_shop
     position:i gap_cents:i
 """)
@@ -87,7 +88,7 @@ def matrix_columns(shops: list[str]) -> Columns:
     return _MATRIX | {
         f"{shop} {name}": type
         for shop in shops
-        for name, type in _columns("cents:i age_seconds:i note").items()
+        for name, type in columns_of("cents:i age_seconds:i note").items()
     }
 
 
@@ -129,6 +130,7 @@ def observation_row(kept: Observed, run: Run | None) -> Row:
         *(terms.promotion(offer.cents), offer.availability, page.title, page.sku, page.gtin),
         *(quality, reason, kept.edition),
         *(offer.reader, kept.mapping_version, kept.normalisation_version, SCHEMA_VERSION),
+        *(terms.stock_raw, terms.promotion_raw, page.variant, page.mpn),
     )
 
 

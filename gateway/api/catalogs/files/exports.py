@@ -14,6 +14,7 @@ from gateway.api.catalogs.items import moment
 from gateway.api.operation import Call, Input, Problem, operation
 from lowtide.catalog.files import rows
 from lowtide.catalog.files.formats import WRITERS
+from lowtide.catalog.files.suggestions import SUGGESTIONS, suggestion_row
 from lowtide.catalog.model import Catalog, items_prefix
 from lowtide.catalog.runs import Run, run_id
 from storage.ports import Reader, Span
@@ -23,6 +24,7 @@ from storage.tables.catalogs import (
     ITEMS,
     OBSERVED_BY_NUMBER,
     RUNS,
+    PricedItems,
     items_with_prices,
     observed_span,
 )
@@ -31,7 +33,7 @@ _ROWS_PER_PAGE = 2000
 
 
 class ExportQuery(Input):
-    table: Literal["listings", "matrix", "observations"] = "listings"
+    table: Literal["listings", "matrix", "suggestions", "observations"] = "listings"
     format: Literal["csv", "jsonl", "parquet"] = "csv"
     since: Annotated[int, Meta(ge=0, le=2**62)] | None = None  # an earlier export's cursor
     date: dt.date | None = None
@@ -51,6 +53,10 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
         since, until = query.since or 0, state.settled if state else 0
         headers |= {"Lowtide-Cursor": str(until), "Lowtide-Rows": str(max(until - since, 0))}
         columns, found = rows.OBSERVATIONS, _observations(db, id, since, until)
+    elif query.table == "suggestions":
+        headers |= {} if query.date else {"Lowtide-Rows": str(catalog.items)}
+        now = moment(call, catalog, query.date)
+        columns, found = SUGGESTIONS, _suggestions(db, catalog, query.date, now)
     else:
         shops = catalog.shops(past=bool(query.date)) if query.table == "matrix" else None
         columns = rows.LISTINGS if shops is None else rows.matrix_columns(shops)
@@ -71,13 +77,26 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
 async def _prices(
     db: Reader, catalog: Catalog, day: dt.date | None, now: int, shops: list[str] | None
 ) -> AsyncIterator[list[rows.Row]]:
-    size = catalog.items_holding(_ROWS_PER_PAGE)
-    async for items in pages(db, ITEMS, Span.prefix(items_prefix(catalog.id)), size=size):
-        found = await items_with_prices(db, catalog, items, day)
+    async for found in _priced_items(db, catalog, day):
         if shops is None:
             yield [row for each in found for row in rows.listing_rows(catalog, *each, now)]
         else:
             yield [rows.matrix_row(catalog, *each, now, shops) for each in found]
+
+
+async def _suggestions(
+    db: Reader, catalog: Catalog, day: dt.date | None, now: int
+) -> AsyncIterator[list[rows.Row]]:
+    async for found in _priced_items(db, catalog, day):
+        yield [suggestion_row(catalog, *each, now) for each in found]
+
+
+async def _priced_items(
+    db: Reader, catalog: Catalog, day: dt.date | None
+) -> AsyncIterator[PricedItems]:
+    size = catalog.items_holding(_ROWS_PER_PAGE)
+    async for items in pages(db, ITEMS, Span.prefix(items_prefix(catalog.id)), size=size):
+        yield await items_with_prices(db, catalog, items, day)
 
 
 async def _observations(

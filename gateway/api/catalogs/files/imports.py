@@ -5,10 +5,10 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing
 from functools import partial
-from typing import IO, Literal
+from typing import IO, Annotated, Literal
 
 from aiohttp import web
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from actors.core.shops import read_overridden
@@ -25,10 +25,12 @@ from lowtide.importing.sheets import FILE_BYTES_MAX
 from lowtide.reading.currencies import Market
 from lowtide.settings import Settings, Shop
 from storage.ports import Conflict, Span, Unavailable
+from storage.queries import pages
 from storage.tables.catalogs import ITEMS
 
 _LISTINGS_PER_COMMIT = 1000
 _PROBLEMS_NAMED = 1000
+_SKUS_NAMED = 10
 _ORIGINS_KEPT = 1000
 _ORIGIN = re.compile(r"[^/]*(?://[^/?#]*)?")
 
@@ -40,6 +42,16 @@ class CatalogImport(Input):
     decimal: Literal[".", ","] | None = None
     trust_links: bool = False  # the file's links count as confirmed by a person
     replace: bool = False  # remove the items and links that the file does not have
+    # If it lacks more items and links than this, none is removed, and `not_removed` counts them.
+    remove_at_most: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Lacking(Struct):
+    """What the catalog has and the file does not."""
+
+    items: int = 0
+    links: int = 0  # of the items that stay
+    skus: list[str] = field(default_factory=list)  # of the first few items
 
 
 class Summary(Struct):
@@ -47,6 +59,7 @@ class Summary(Struct):
     added: int = 0
     changed: int = 0
     removed: int = 0
+    not_removed: Lacking | None = None
     items: int = 0  # now in the catalog
     listings: int = 0
     edition: int = 0
@@ -132,11 +145,29 @@ class _Import:
 
     async def _remove_the_rest(self) -> AsyncIterator[None]:
         span = Span.prefix(items_prefix(self._edition.catalog.id))
+        if (allowed := self._options.remove_at_most) is not None:
+            lacking = Lacking()
+            async for page in pages(self._call.service.db, ITEMS, span, size=500):
+                self._count_lacking(page, lacking)
+                await asyncio.sleep(0)
+                yield
+            if lacking.items + lacking.links > allowed:
+                self._summary.not_removed = lacking
+                return
         while ids := await self._call.service.db.entries(ITEMS, span, limit=500):
             await self._edition.change(ids, partial(only_kept, self._kept))
             span = span.after(ids[-1])
             await asyncio.sleep(0)
             yield
+
+    def _count_lacking(self, page: list[Item], lacking: Lacking) -> None:
+        stored = {item.id: item for item in page if not item.removed}
+        for left in only_kept(self._kept, stored):
+            if left.removed:
+                lacking.items += 1
+                lacking.skus = [*lacking.skus, left.sku][:_SKUS_NAMED]
+            else:
+                lacking.links += len(stored[left.id].links) - len(left.links)
 
 
 def _batches(

@@ -1,6 +1,6 @@
 // Money, times and numbers, in the reader's own conventions.
 
-import { session } from "./api.js";
+import { Problem, session } from "./api.js";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -40,6 +40,19 @@ export function parseAmount(text, currency) {
   const found = new RegExp(`^(\\d*|[1-9]\\d{0,2}(?:[.,]\\d{3})+?)${fraction}$`).exec(bare);
   const cents = found && Number(found[1].replace(/\D/g, "") + (found[2] ?? "").padEnd(places, "0"));
   return cents > 0 && Number.isSafeInteger(cents) ? cents : null;
+}
+
+/** A number of any precision as the API takes it: "1.27" for "1,27", "1250.5" for "$1,250.5". */
+export function parseDecimal(text, name) {
+  const bare = text.replace(/[\s'’\p{Sc}]|%\s*$/gu, "").replace("−", "-");
+  if (/^-?[1-9]\d{0,2},\d{3}$/.test(bare)) {
+    const ways = `${bare.replace(",", "")} or ${bare.replace(",", ".")}`;
+    throw new Problem(`${name} could have thousands or decimals: write ${ways}`);
+  }
+  const grouped = /^-?[1-9]\d{0,2}([.,])\d{3}(?=[.,])(\1\d{3})*((?!\1)[.,]\d+)?$/.exec(bare);
+  const plain = (grouped ? bare.replaceAll(grouped[1], "") : bare).replace(",", ".");
+  if (!/^-?\d*\.?\d+$/.test(plain)) throw new Problem(`${name} must be a number such as 1.27`);
+  return plain.replace(/^(-?)\./, (_, sign) => `${sign}0.`);
 }
 
 /** Whether an amount is written with the sign or code of some other currency. */

@@ -3,6 +3,7 @@
 import { get } from "../lib/api.js";
 import { tabbed } from "../parts/tabbed.js";
 import { exporting, importing } from "./catalog/files.js";
+import { margins, pricingRule } from "./catalog/margins.js";
 import { matrix } from "./catalog/matrix.js";
 import { review } from "./catalog/review.js";
 import { runs } from "./catalog/runs.js";
@@ -18,6 +19,7 @@ export default async function catalogPage({ params, query, signal }) {
   ];
   const parts = {
     [`/app${path}`]: part("Prices", matrix),
+    [`/app${path}/margins`]: part("Margins", margins, pricingRule),
     [`/app${path}/review`]: part("Review", review),
     [`/app${path}/runs`]: part("Runs", runs),
     [`/app${path}/files`]: part("Files", importing, exporting),

@@ -26,6 +26,7 @@ import {
   table,
   tile,
 } from "../parts/ui.js";
+import { margin, ownSource } from "./catalog/margins.js";
 import { age, amount, conversion, decide, price } from "./catalog/words.js";
 
 const TEXTS = {
@@ -38,7 +39,11 @@ const TEXTS = {
   mpn: "Part number",
   category: "Category",
 };
-const PRICES = { own_cents: "Own price", map_cents: "Minimum advertised price" };
+const PRICES = {
+  own_cents: "Own price",
+  cost_cents: "Cost",
+  map_cents: "Minimum advertised price",
+};
 const STATES = {
   exact: ["Exact", "good"],
   deterministic: ["Matched", "good"],
@@ -47,7 +52,8 @@ const STATES = {
 };
 
 async function edit(path) {
-  const { item, currency } = await get(path);
+  const { item: latest, currency } = await get(path);
+  const item = { ...latest, own_cents: latest.own_given_cents };
   const whole = (name, max) => input(name, { type: "number", min: 1, max, value: item[name] });
   const fields = h(
     "div.columns",
@@ -56,6 +62,11 @@ async function edit(path) {
     field("Priority", whole("priority", 9), "1 is fetched first"),
     Object.entries(PRICES).map(([name, label]) =>
       field(label, input(name, { inputmode: "decimal", value: plainAmount(item[name], currency) })),
+    ),
+    field(
+      "Own link",
+      input("own_url", { type: "url", value: item.own_url }),
+      "Its price stands in for the own price",
     ),
   );
   function read(given) {
@@ -102,7 +113,7 @@ async function setAlert(item, currency) {
 function line(item, listing, currency, edits, refresh) {
   const { shop, url, state, observed_at: seen, excluded, missed, unit_cents: each } = listing;
   const act = (label, decision) =>
-    button(label, () => decide(item, url, decision).then(refresh), "small");
+    button(label, () => decide(item, url, decision, refresh), "small");
   const perUnit = each && (listing.unit !== "piece" || each !== listing.compared_cents);
   const facts = [
     seen && age(listing),
@@ -138,7 +149,15 @@ function prices({ item, currency }, edits, refresh) {
     h(
       "div.tiles",
       tile("Cheapest in stock", money(item.cheapest_cents, currency), item.cheapest_shop),
-      item.own_cents && tile("Own price", money(item.own_cents, currency), item.position && gap),
+      (item.own_cents || item.own_url) &&
+        tile("Own price", money(item.own_cents, currency), [
+          item.position && h("div", gap),
+          item.own_url && h("div", outside(ownSource(item), item.own_url)),
+        ]),
+      item.cost_cents && tile("Cost", money(item.cost_cents, currency), margin(item.margin_percent)),
+      item.own_cents &&
+        item.suggestion.cents &&
+        tile("Suggested", money(item.suggestion.cents, currency), sentence(item.suggestion.reason)),
       item.position && tile("Position", `#${number(item.position)}`, "1 is the cheapest"),
       item.map_cents &&
         tile(
@@ -202,7 +221,7 @@ export default async function itemPage({ params, signal }) {
   const erase = removal(`Delete ${item.name}?`, warning, "Delete", path, () => go(`/app${home}`));
   const add = form(
     async ({ url }, element) => {
-      await decide(item, url, "confirmed").then(refresh);
+      await decide(item, url, "confirmed", refresh);
       element.reset();
     },
     h(

@@ -2,6 +2,7 @@
 
 import { get, session } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
+import { parseDecimal } from "../lib/format.js";
 import { alertOptions } from "../parts/alert-options.js";
 import { field, form, input, select, submit } from "../parts/forms.js";
 import { saveAlert } from "../parts/rule-form.js";
@@ -71,10 +72,7 @@ async function quoteForm(symbols, given) {
   }
 
   async function save(fields) {
-    const value = fields.value
-      .trim()
-      .replace("−", "-")
-      .replace(/^(-?\d+),(\d\d?)$/, "$1.$2");
+    const value = parseDecimal(fields.value, "The level");
     const rule = {
       symbol: fields.symbol,
       metric: fields.metric,

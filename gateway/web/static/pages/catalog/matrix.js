@@ -5,11 +5,9 @@ import { changeDetector, fill, go, h, keepFresh, refill } from "../../lib/dom.js
 import { money, number } from "../../lib/format.js";
 import { field, formDialog, input } from "../../parts/forms.js";
 import { button, empty, link, notice, table } from "../../parts/ui.js";
-import { age, itemLink, productChoices } from "./words.js";
+import { age, itemLink, productChoices, stacked } from "./words.js";
 
 const ITEMS_A_PAGE = 50;
-
-const stacked = (top, ...notes) => [top, notes.map((note) => note && h("div.soft.small", note))];
 
 function cell(item, shop, currency) {
   const shown = item.cells[shop];

@@ -11,7 +11,7 @@ const describe = ({ brand, size, variant, mpn, gtin }) =>
 
 function line(item, listing, currency, edits, refresh) {
   const answer = (label, decision, kind) =>
-    button(label, () => decide(item, listing.url, decision).then(refresh), kind);
+    button(label, () => decide(item, listing.url, decision, refresh), kind);
   const { evidence, confidence, reason, shop, url } = listing;
   return entry(
     [itemLink(item), badge(`${Math.round(100 * confidence)}% alike`)],

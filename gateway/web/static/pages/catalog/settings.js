@@ -1,8 +1,8 @@
 // A catalog's comparison rule, schedule, thresholds and people.
 
-import { Problem, patch, request, session } from "../../lib/api.js";
+import { Problem, get, patch, request, session } from "../../lib/api.js";
 import { go, h } from "../../lib/dom.js";
-import { plainAmount } from "../../lib/format.js";
+import { parseDecimal, plainAmount } from "../../lib/format.js";
 import {
   changedFields,
   checkbox,
@@ -14,7 +14,7 @@ import {
   submit,
 } from "../../parts/forms.js";
 import { button, entry, section, toast } from "../../parts/ui.js";
-import { amount } from "./words.js";
+import { amount, amountOrZero } from "./words.js";
 
 const DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const FIELDS = ["price", "stock", "title", "sku", "gtin", "shipping"];
@@ -42,9 +42,30 @@ function split(text, width, example) {
   return rows;
 }
 
-function read({ currency, schedule }, data) {
+function readSchedule(data) {
+  const [every, until] = ["every", "until"].map((name) => data.get(name).trim() || null);
+  const times = data.get("deadline").split(/[\s,;]+/).filter(Boolean).map(timeOfDay);
+  if (!times.length && !every) return null;
+  if (every && times.length > 1) throw new Problem("Give several times or an interval, not both");
+  return {
+    deadline: times[0] ?? null,
+    more_deadlines: times.slice(1),
+    every,
+    until: every && until,
+    days: data.getAll("days"),
+    window: data.get("window"),
+  };
+}
+
+function timeOfDay(text) {
+  if (!/^([01]?\d|2[0-3])(:[0-5]\d){1,2}$/.test(text))
+    throw new Problem(`"${text}" is not a time such as 07:00 or 15:30`);
+  return text[1] === ":" ? `0${text}` : text;
+}
+
+function read({ currency }, data) {
   const [one, all] = [(name) => data.get(name), (name) => data.getAll(name)];
-  const fee = (text) => (Number(text) === 0 ? 0 : amount(text, currency, "A shipping fee"));
+  const fee = (text) => amountOrZero(text, currency, "A shipping fee");
   return {
     name: one("name"),
     time_zone: one("time_zone"),
@@ -58,11 +79,15 @@ function read({ currency, schedule }, data) {
     rates: split(one("rates"), 3, "GBP 2027-01-04 1.17").map(([code, date, rate]) => ({
       currency: code,
       date,
-      rate,
+      rate: parseDecimal(rate, `The rate for ${code}`),
     })),
-    schedule: one("deadline")
-      ? { ...schedule, deadline: one("deadline"), days: all("days"), window: one("window") }
-      : null,
+    bounds: {
+      min_cents: amountOrZero(one("min_cents"), currency, "The lowest plausible price") || null,
+      max_cents: amount(one("max_cents"), currency, "The highest plausible price"),
+      min_percent: Number(one("min_percent")) || null,
+      max_percent: Number(one("max_percent")) || null,
+    },
+    schedule: readSchedule(data),
     thresholds: {
       coverage: Number(one("coverage")),
       completeness: Number(one("completeness")),
@@ -72,7 +97,7 @@ function read({ currency, schedule }, data) {
 }
 
 export function settings({ catalog, path, edits }) {
-  const { schedule, thresholds, currency } = catalog;
+  const { schedule, thresholds, bounds, currency } = catalog;
   const text = (name, value) => input(name, { value, required: true });
   const percent = (name) =>
     input(name, { type: "number", min: 0, max: 100, required: true, value: thresholds[name] });
@@ -81,10 +106,19 @@ export function settings({ catalog, path, edits }) {
     plainAmount(cents, currency),
   ]);
   const between = checkbox("continuous", "Keep fetching between runs", catalog.continuous);
-  const onchange = ({ target }) => (between.control.checked = !target.value);
+  const onchange = () => (between.control.checked = !made.deadline.value && !made.every.value);
+  const times = schedule && [schedule.deadline, ...schedule.more_deadlines].join(", ");
+  const bound = (name) =>
+    input(name, { inputmode: "decimal", value: plainAmount(bounds[name], currency) });
+  const share = (name, min, max) => input(name, { type: "number", min, max, value: bounds[name] });
   async function save(_, element) {
     const now = read(catalog, new FormData(element));
-    const changes = changedFields(first, now);
+    const [changes, latest] = [changedFields(first, now), await get(path)];
+    // These are replaced whole, so what was not changed here is taken as it now stands.
+    for (const name of ["schedule", "thresholds", "bounds"].filter((each) => changes[each])) {
+      const before = (latest[name] && first[name]) ?? {};
+      changes[name] = { ...latest[name], ...changedFields(before, now[name]) };
+    }
     // A schedule that is sent alone turns `continuous` off.
     await patch(path, "schedule" in changes ? { ...changes, continuous: now.continuous } : changes);
     toast("Saved.");
@@ -103,6 +137,13 @@ export function settings({ catalog, path, edits }) {
       "Conditions that qualify",
       ["new", "refurbished", "used"],
       catalog.conditions,
+    ),
+    h(
+      "div.columns",
+      field(`Lowest plausible price, ${currency}`, bound("min_cents")),
+      field(`Highest plausible price, ${currency}`, bound("max_cents")),
+      field("Lowest, as % of own price", share("min_percent", 1, 100), "Such as 40"),
+      field("Highest, as % of own price", share("max_percent", 100, 100_000), "Such as 300"),
     ),
     checkbox("with_shipping", "Shipping counts", catalog.with_shipping),
     h(
@@ -125,8 +166,14 @@ export function settings({ catalog, path, edits }) {
       "div.columns",
       field(
         "Ready by",
-        input("deadline", { type: "time", value: schedule?.deadline, onchange }),
-        "Empty for no schedule",
+        input("deadline", { value: times, onchange }),
+        "Such as 07:00, 15:00. Empty for no schedule",
+      ),
+      field("And then every", input("every", { value: schedule?.every, onchange }), "Such as 4h"),
+      field(
+        "Until",
+        input("until", { type: "time", value: schedule?.until }),
+        "Empty for round the clock",
       ),
       field("Time zone", text("time_zone", catalog.time_zone)),
       field("Earliest start", text("window", schedule?.window ?? "12h"), "Before the deadline"),
