@@ -78,7 +78,7 @@ async def read(
     by_values = before is not None and bool(before.values or not (same or moved))
     taken = None
     if shortcut is not Shortcut.OFF:
-        taken = fingerprint(body, reading, page.url, hints, by_values=by_values)
+        taken = fingerprint(body, reading, page.url, hints, by_values=by_values, earlier=before)
     validators = Validators(order.number, reader_key(hints), says, taken)
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
     return result, before.layout if before and same and moved else None

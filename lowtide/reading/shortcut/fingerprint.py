@@ -17,11 +17,18 @@ from lowtide.reading.shortcut.windows import windows_for
 
 
 def fingerprint(
-    body: bytes, reading: Reading, url: str, hints: Hints | None = None, *, by_values: bool = True
+    body: bytes,
+    reading: Reading,
+    url: str,
+    hints: Hints | None = None,
+    *,
+    by_values: bool = True,
+    earlier: Fingerprint | None = None,
 ) -> Fingerprint | None:
     """None if the page must always be read in full.
 
     Without `by_values` it takes half as long, and only outlines can be compared with it.
+    An `earlier` one of the page saves outlining the parts that are still the same.
     """
     if reading.price is None or reading.conflict or not reading.landmarks:
         return None
@@ -41,7 +48,7 @@ def fingerprint(
         if offers_of(partial) == offers_of(reading) and _signals(partial) >= _signals(reading):
             values = _values(clipping, partial)
     digest = _digest(clipping.metadata_outline())
-    slices = tuple((crc32(each), crc32(outline(each, encoding))) for each in clipping.slices())
+    slices = _checksums(clipping, earlier)
     layout = reading.layout
     return Fingerprint(READER_VERSION, digest, windows, slices, declared, values, layout, encoding)
 
@@ -64,6 +71,14 @@ def offers_of(reading: Reading) -> list[object]:
     """What the shortcut must never hide a change of."""
     variants = [(each.price, each.availability) for each in reading.variants]
     return [reading.price, reading.currency, reading.availability, *variants]
+
+
+def _checksums(clipping: Clipping, earlier: Fingerprint | None) -> tuple[tuple[int, int], ...]:
+    encoding, outlined = clipping.encoding, {}
+    if earlier and (earlier.version, earlier.encoding) == (READER_VERSION, encoding):
+        outlined = dict(earlier.slices)
+    parts = [(crc32(each), each) for each in clipping.slices()]
+    return tuple((crc, outlined.get(crc) or crc32(outline(each, encoding))) for crc, each in parts)
 
 
 def _has_same_outline(clipping: Clipping, known: Fingerprint) -> bool:

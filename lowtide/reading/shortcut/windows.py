@@ -6,13 +6,15 @@ A window is found by a short anchor and measured in tags, so texts in it may gro
 import re
 from itertools import chain, islice
 
+from stringzilla import count  # type: ignore[import-not-found,import-untyped,unused-ignore]
+
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, shown_spans
 from lowtide.reading.shortcut.outline import without_tokens
 from lowtide.reading.words import BUY, fold
 
 _WINDOWS_MAX = 8
-_COVERED_BYTES_MAX = 300_000  # beyond this a full reading is about as quick
+_COVERED_BYTES_MAX = 1_000_000  # beyond this a full reading is about as quick
 _GAP_MAX = 32_000  # windows nearer than this become one
 # Margins are counted in texts, and reach further than the reader looks for a notice about stock.
 _TEXTS_BEFORE = 10
@@ -22,14 +24,14 @@ _BYTES_BEFORE = (8_000, 32_000, 128_000)  # a gallery can put much markup betwee
 _ANCHOR_LENGTH = 20
 _ANCHOR_TRIES = 200
 _DRIFT = 4_096  # an anchor is first sought this far before its old offset
-_TAG_BYTES = 200  # a first guess
+_STEP = 4_096  # tags are counted in so many bytes at a time
 
 _ANCHOR = re.compile(rb"[\t\n\r -~]{%d}" % _ANCHOR_LENGTH)
 _ANCHOR_START = re.compile(rb'[< ":]')
 _TEXT_OR_UNSEEN = re.compile(
-    rb"<(script|style|svg|select|noscript|textarea|nav)\b.*?(?:</\1|\Z)|<!--.*?(?:--(?=>)|\Z)"
-    rb"|>(?:\s|&nbsp;|\xc2\xa0)*+(?P<text>[^<>]++)(?=<)",
-    re.DOTALL,
+    rb"<(?:(?=[snt])(script|style|svg|select|noscript|textarea|nav)\b[^<]*+(?:<(?!/\1)[^<]*+)*+"
+    rb"|!--[^-]*+(?:-(?!->)[^-]*+)*+)"
+    rb"|>\s*+(?:(?:&nbsp;|\xc2\xa0)\s*+)*+(?P<text>[^<>]++)(?=<)"
 )
 
 
@@ -41,8 +43,10 @@ def windows_for(body: bytes, texts: list[Landmark], encoding: str) -> tuple[Wind
     has_button = any(BUY.search(fold(each.text or each.needle)) for each in texts)
     reach = _TEXTS_AFTER_BUTTON if has_button else _TEXTS_AFTER_PRICE
     cores = _merged(spans)
+    if len(cores) > _WINDOWS_MAX:
+        return None
     stretches = [(_start(body, start), _end(body, end, reach)) for start, end in cores]
-    if len(cores) > _WINDOWS_MAX or sum(b - a for a, b in stretches) > _COVERED_BYTES_MAX:
+    if sum(b - a for a, b in stretches) > _COVERED_BYTES_MAX:
         return None
     found = [
         _window(body, span, core[0]) or _window(body, span, span[0])
@@ -64,22 +68,22 @@ def cut(body: bytes, windows: tuple[Window, ...]) -> list[bytes] | None:
     return clips
 
 
-def _tags_after(body: bytes, at: int, count: int) -> bytes:
-    reach = (count + 1) * _TAG_BYTES
-    while len(parts := body[at : at + reach].split(b"<", count)) <= count:
-        if at + reach >= len(body):
-            return body[at:] + b"<"
-        reach *= 4
-    return body[at : min(at + reach, len(body)) - len(parts[-1])]
+def _tags_after(body: bytes, at: int, tags: int) -> bytes:
+    for start in range(at, len(body), _STEP):
+        if (found := count(body, b"<", start, start + _STEP)) >= tags:
+            part = body[start : start + _STEP]
+            return body[at : start + len(part) - len(part.split(b"<", tags)[-1])]
+        tags -= found
+    return body[at:] + b"<"
 
 
-def _tags_before(body: bytes, at: int, count: int) -> bytes:
-    reach = (count + 1) * _TAG_BYTES
-    while len(parts := body[max(at - reach, 0) : at].rsplit(b"<", count)) <= count:
-        if reach >= at:
-            return body[:at]
-        reach *= 4
-    return body[max(at - reach, 0) + len(parts[0]) : at]
+def _tags_before(body: bytes, at: int, tags: int) -> bytes:
+    for end in range(at, 0, -_STEP):
+        start = max(end - _STEP, 0)
+        if (found := count(body, b"<", start, end)) >= tags:
+            return body[start + len(body[start:end].rsplit(b"<", tags)[0]) : at]
+        tags -= found
+    return body[:at]
 
 
 def _start(body: bytes, at: int) -> int:
