@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 
 from msgspec.structs import replace
 
@@ -102,7 +103,9 @@ class Budget(Owner[Input]):
         self._require_started()
         monotonic_s = self.context.clock.monotonic_s
         called_s = now_s = monotonic_s()
-        fetcher_state = self._fetchers.setdefault(report.fetcher, FetcherState(called_s))
+        fetcher_state = self._fetchers.setdefault(
+            report.fetcher, FetcherState(report.fetcher, called_s)
+        )
         # A repeated call, or a fetcher that fell silent: its last grants may never have arrived.
         if report.receipt != fetcher_state.receipt:
             raise Unreachable("the budget has lost track of this fetcher")
@@ -156,7 +159,7 @@ class Budget(Owner[Input]):
         now, settings = self.context.clock.now(), self.context.settings
         for shop, token, used_s in report.used:
             if shop in self._shops:
-                self._shops[shop].used(token, used_s)
+                self._shops[shop].used(token, used_s, report.answered_s.get(token, inf))
         for shop, used in Counter(shop for shop, _, _ in report.used).items():
             self.counts["tokens", shop] += used
             self._turns.add(shop, called_s)
@@ -200,6 +203,9 @@ class Budget(Owner[Input]):
             now_s,
             settings,
         )
+        for name in sorted(fetcher_state.left_to_it):
+            self._turns.add(name, now_s)
+        fetcher_state.left_to_it.clear()
         lease_left_s = self._lease_until_s - (now_s + LOOK_AHEAD_S + TOKEN_LIFE_S)
         for shop_budget in self._turns.round(now_s, lambda: len(round.jobs) < room):
             if shop_budget.next_send_s(now_s) <= now_s + LOOK_AHEAD_S:

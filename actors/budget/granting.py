@@ -32,12 +32,14 @@ class Held(NamedTuple):
 class FetcherState:
     """The budget's view of one fetcher."""
 
+    alias: str
     last_call_s: float
     receipt: int = 0  # of the latest call
     jobs: dict[int, Held] = field(default_factory=dict)
     load: Counter[str] = field(default_factory=Counter)  # jobs by shop
     answers: dict[int, Token | Failure] = field(default_factory=dict)
     halted: set[str] = field(default_factory=set)
+    left_to_it: set[str] = field(default_factory=set)  # shops that others passed over
 
     def release(self, job: int, *, done: bool) -> Held | None:
         held = self.jobs.pop(job, None)
@@ -75,7 +77,12 @@ class Round:
                     shop_budget.asks.append((fetcher, ask))
                 else:
                     self.fetchers[fetcher].answers[ask.id] = answer
-        self._give_share(shop_budget)
+        # A TLS handshake costs as much as a page, so a shop stays with one fetcher if it can.
+        last = self.fetchers.get(shop_budget.last_fetcher, self.fetcher_state)
+        if last is not self.fetcher_state and shop_budget.can_wait_for_last_fetcher(self.now_s):
+            last.left_to_it.add(shop_budget.shop.name)
+        else:
+            self._give_share(shop_budget)
 
     def fill(self) -> None:
         """Deals what room is left among the shops that could use more than their share."""
@@ -170,5 +177,6 @@ class Round:
             suspended_layouts=shop_budget.state.suspended_layouts(self.now),
         )
         self.jobs.append(job)
+        shop_budget.last_fetcher = self.fetcher_state.alias
         self.fetcher_state.jobs[job.id] = held
         self.fetcher_state.load[job.shop] += 1

@@ -108,6 +108,7 @@ class Report(Struct):
     room: int = 0
     wait_s: float = 0
     used: list[tuple[str, int, float]] = field(default_factory=list)  # shop, token, when
+    answered_s: dict[int, float] = field(default_factory=dict)  # by token, of some of those
     finished: list[int] = field(default_factory=list)
     asks: list[Ask] = field(default_factory=list)
     robots: dict[str, str | Failure] = field(default_factory=dict)  # by URL

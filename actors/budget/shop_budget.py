@@ -17,6 +17,7 @@ from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
 
 _OUT_OF_TURN_MAX = 2  # enough for a robots.txt and a page
+_ANY_FETCHER_WITHIN_S = 0.08
 
 Queue = tuple[Lane, str]  # a lane and a shard, whose orders are kept by `since`
 
@@ -35,6 +36,7 @@ class ShopBudget:
         self.lease_held = False
         self.active_s = 0.0  # when it last had a use for the lease
         self.expiry_s = float("-inf")  # of its latest token
+        self.last_fetcher = ""  # which may still have a connection to it
         self._pool = TokenPool()
         self.permission = Permission(shop.name)
         self.asks: list[tuple[str, Ask]] = []  # with the fetcher that asked
@@ -80,6 +82,15 @@ class ShopBudget:
     def is_only_held_by_domains(self, now_s: float) -> bool:
         return self._pool.next_send_s(self.limit, now_s) <= now_s + LOOK_AHEAD_S
 
+    def can_wait_for_last_fetcher(self, now_s: float) -> bool:
+        """Whether its requests are few, and the next is not so near that a wait would delay it."""
+        limit = self.limit
+        return (
+            limit.window_s / limit.sends > LOOK_AHEAD_S
+            and all(len(domain.shops) == 1 for domain in self.domains)
+            and self.next_send_s(now_s) > now_s + _ANY_FETCHER_WITHIN_S
+        )
+
     @property
     def unused(self) -> bool:
         return not (self.has_work or self.under_way or self.state.leased or self.permission.unsaved)
@@ -97,10 +108,10 @@ class ShopBudget:
         self.expiry_s = self._pool.grant(token, self.limit, time_s)
         return self.expiry_s
 
-    def used(self, token: int, time_s: float) -> None:
-        self._pool.used(token, time_s)
+    def used(self, token: int, time_s: float, answered_s: float) -> None:
+        self._pool.used(token, time_s, answered_s)
         for domain in self.domains:
-            domain.pool.used(token, time_s)
+            domain.pool.used(token, time_s, answered_s)
 
     def at_rest(self, now_s: float) -> bool:
         """None of its sends can still count against a limit, and it is not backed off."""

@@ -37,6 +37,7 @@ class TokenClient:
         self._clock = clock
         self.next_report = Report("")
         self._used: dict[tuple[str, int], float] = {}
+        self._answered_s: dict[int, float] = {}
         self._asks: dict[int, tuple[Ask, asyncio.Future[Permit | Failure]]] = {}
         self._ask_ids = itertools.count()
         self.is_cut_off = False  # the budget did not answer the last call
@@ -54,8 +55,9 @@ class TokenClient:
         report, self.next_report = self.next_report, Report("")
         ahead_s = self._gap.most_s
         report.used = [(shop, token, at_s + ahead_s) for (shop, token), at_s in self._used.items()]
+        report.answered_s = {token: at_s + ahead_s for token, at_s in self._answered_s.items()}
         report.receipt = self._receipt
-        self._used = {}
+        self._used, self._answered_s = {}, {}
         return report
 
     def lost(self, report: Report) -> None:
@@ -103,9 +105,8 @@ class TokenClient:
         self._used[permit.shop, permit.number] = self._clock.monotonic_s() + transit_s
 
     def arrived(self, permit: Permit) -> None:
-        key = permit.shop, permit.number
-        if key in self._used:
-            self._used[key] = min(self._used[key], self._clock.monotonic_s())
+        if (permit.shop, permit.number) in self._used:
+            self._answered_s.setdefault(permit.number, self._clock.monotonic_s())
 
     async def ready(self, permit: Permit | Failure | None, url: str, purpose: Purpose) -> Permit:
         """A permit that is good at the moment of return: this one, or else a new one."""

@@ -1,6 +1,7 @@
 """The Web port on aiohttp."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import aiohttp
+from aiohttp import ClientSession
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from isal import isal_zlib
@@ -23,6 +25,7 @@ from lowtide.settings import Network
 USER_AGENT = "Lowtide/0.1 (self-hosted price tracker)"
 PAGE_DEADLINE_S = 20
 POST_DEADLINE_S = 10
+KEPT_HOSTS_MAX = 1200  # whose connections stay open; one with TLS holds about 300 KB
 
 _SHOP_IDLE_S = 15
 # A post is never resent at once, so a connection is given up before most servers would close it.
@@ -55,9 +58,20 @@ class _GatedRequest(aiohttp.ClientRequest):
 
 
 class HttpWeb:
-    def __init__(self, shops: aiohttp.ClientSession, channels: aiohttp.ClientSession) -> None:
-        self._shops = shops
-        self._channels = channels
+    def __init__(self, shops: ClientSession, once: ClientSession, channels: ClientSession) -> None:
+        """`once` closes each connection to a shop after its answer."""
+        self._shops, self._once, self._channels = shops, once, channels
+        self._kept_until_s: OrderedDict[str | None, float] = OrderedDict()  # by host
+
+    def _session_for(self, host: str | None) -> ClientSession:
+        """Hosts that have a place keep it. Taking turns, each would lose it before its next use."""
+        now_s, kept = asyncio.get_running_loop().time(), self._kept_until_s
+        while kept and next(iter(kept.values())) < now_s:
+            kept.popitem(last=False)
+        if kept.pop(host, None) is None and len(kept) >= KEPT_HOSTS_MAX:
+            return self._once
+        kept[host] = now_s + _SHOP_IDLE_S
+        return self._shops
 
     async def get(
         self,
@@ -72,11 +86,11 @@ class HttpWeb:
         deadline_s = PAGE_DEADLINE_S * patience(bytes_max)
         headers = {**headers, "User-Agent": USER_AGENT}
         with _as_web_errors(deadline_s, PrivateAddress.FOR_SHOPS):
+            target = URL(url, encoded=True)
+            session = self._session_for(target.raw_host)
             async with (
                 Deadline(deadline_s, lambda: sending.at_gate),
-                self._shops.get(
-                    URL(url, encoded=True), headers=headers, allow_redirects=False
-                ) as r,
+                session.get(target, headers=headers, allow_redirects=False) as r,
             ):
                 if not 200 <= r.status < 300:
                     # The status is the answer, whatever becomes of the body behind it.
@@ -130,15 +144,19 @@ async def open_web(network: Network) -> AsyncIterator[HttpWeb]:
     aiohttp.set_zlib_backend(isal_zlib)
     async with (
         _session(network.allow_private, _GatedRequest, OFFERED, _SHOP_IDLE_S) as shops,
+        _session(network.allow_private, _GatedRequest, OFFERED, None) as once,
         _session(network.for_channels, aiohttp.ClientRequest, "identity", _POST_IDLE_S) as channels,
     ):
-        yield HttpWeb(shops, channels)
+        yield HttpWeb(shops, once, channels)
 
 
 def _session(
-    allow_private: Iterable[str], requests: type[aiohttp.ClientRequest], encodings: str, idle_s: int
-) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
+    allow_private: Iterable[str],
+    requests: type[aiohttp.ClientRequest],
+    encodings: str,
+    idle_s: int | None,
+) -> ClientSession:
+    return ClientSession(
         # Callers bound their own concurrency, by shop or channel, so that none waits for another.
         connector=aiohttp.TCPConnector(
             limit=0,
@@ -147,6 +165,7 @@ def _session(
             resolver=aiohttp.ThreadedResolver(),
             ttl_dns_cache=60,
             keepalive_timeout=idle_s,
+            force_close=idle_s is None,
         ),
         request_class=requests,
         cookie_jar=aiohttp.DummyCookieJar(),

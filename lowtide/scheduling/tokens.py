@@ -6,6 +6,7 @@ acts. A token that is never reported counts as used at the moment it expired.
 """
 
 import heapq
+from math import inf
 from typing import NamedTuple
 
 LOOK_AHEAD_S = 0.25
@@ -19,6 +20,7 @@ _SLACK_S = 0.05
 class Limit(NamedTuple):
     sends: int
     window_s: float
+    slack_s: float = 0  # the part of the window that allows for a late arrival
 
     @classmethod
     def of(cls, rate: float) -> "Limit":
@@ -27,13 +29,19 @@ class Limit(NamedTuple):
 
     def with_slack(self) -> "Limit":
         """A shop counts arrivals, and where a window holds few, one late arrival breaks it."""
-        return Limit(self.sends, self.window_s + _SLACK_S / self.sends)
+        slack_s = _SLACK_S / self.sends
+        return Limit(self.sends, self.window_s + slack_s, slack_s)
+
+    @property
+    def cooling_s(self) -> float:
+        return self.window_s - self.slack_s
 
 
 class TokenPool:
     def __init__(self) -> None:
         self._out: dict[int, float] = {}  # token: expiry, in the order of granting
-        self._cooling: list[float] = []  # a heap of times of use
+        self._cooling: list[float] = []  # a heap of the latest times at which requests arrived
+        self._slack_s = 0.0
         self._held_until_s = self._granted_s = float("-inf")
 
     def hold_until(self, time_s: float) -> None:
@@ -47,21 +55,22 @@ class TokenPool:
         if excess < 0:
             return time_s
         if excess >= len(self._cooling):
-            return max(time_s, now_s + max(limit.window_s, 2 * LOOK_AHEAD_S))
+            return max(time_s, now_s + max(limit.cooling_s, 2 * LOOK_AHEAD_S))
         # More than one must cool only just after the limit was lowered.
         used_s = heapq.nsmallest(excess + 1, self._cooling)[-1] if excess else self._cooling[0]
-        return max(time_s, used_s + limit.window_s)
+        return max(time_s, used_s + limit.cooling_s)
 
     def grant(self, token: int, limit: Limit, time_s: float) -> float:
         """Give out a token for a time that `next_send_s` allowed. Returns its expiry."""
         self._settle_cooling(limit, time_s)
-        self._granted_s = time_s
+        self._granted_s, self._slack_s = time_s, limit.slack_s
         self._out[token] = time_s + TOKEN_LIFE_S
         return self._out[token]
 
-    def used(self, token: int, time_s: float) -> None:
+    def used(self, token: int, time_s: float, answered_s: float = inf) -> None:
+        """A request that has been answered had arrived by then, and needs no slack."""
         if self._out.pop(token, None) is not None:
-            heapq.heappush(self._cooling, time_s)
+            heapq.heappush(self._cooling, min(time_s + self._slack_s, answered_s))
 
     def at_rest(self, limit: Limit, now_s: float) -> bool:
         """No send of this pool can still count against the limit."""
@@ -81,5 +90,5 @@ class TokenPool:
         self._settle_cooling(limit, now_s)
 
     def _settle_cooling(self, limit: Limit, time_s: float) -> None:
-        while self._cooling and self._cooling[0] + limit.window_s <= time_s:
+        while self._cooling and self._cooling[0] + limit.cooling_s <= time_s:
             heapq.heappop(self._cooling)
