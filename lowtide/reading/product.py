@@ -30,7 +30,10 @@ def signals_of(page: Page) -> tuple[Declared, View]:
     currencies = [offer.currency for claim in declared.claims for offer in claim.for_sale]
     currency = page.hints.currency or next(filter(None, currencies), None)
     page.market = replace(page.market, currency=currency)
-    view = View(page, [*page.names, *declared.own_names])
+    amounts = {offer.amounts[0] for offer in _offers(declared)}
+    view = View(
+        page, [*page.names, *declared.own_names], min(amounts) if len(amounts) == 1 else None
+    )
     if not _offers(declared) and not page.hints.prefer_selectors:
         claim = state.read(page, declared.names)
         if claim := claim or (None if view.shows_a_price() else attributes.read(page)):

@@ -11,6 +11,7 @@ from lowtide.reading.hints import Hints
 from lowtide.reading.model import PageKind, Reading
 from lowtide.reading.parsing.assembly import has_shadow_roots, with_shadow_roots_open
 from lowtide.reading.parsing.limits import RefusedError, check_markup
+from lowtide.reading.parsing.menus import without_menus
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.parsing.source import decode
 from lowtide.reading.product import read_page
@@ -60,11 +61,14 @@ def _read(
 
 def _page(html: bytes, url: str, hints: Hints, today: date) -> Page:
     html = _worth_parsing(html, hints)
-    check_markup(html)
-    page = Page(html, url, hints, today)
+    # A shop's own selectors may point anywhere.
+    markup = html if hints.price_selector or hints.stock_selector else without_menus(html)
+    check_markup(markup)
+    page = Page(markup, url, hints, today)
     if has_shadow_roots(page.by_tag["template"]):
-        check_markup(html := with_shadow_roots_open(html))
-        page = Page(html, url, hints, today)
+        check_markup(markup := with_shadow_roots_open(markup))
+        page = Page(markup, url, hints, today)
+    page.html = html  # a menu may name the currency
     return page
 
 

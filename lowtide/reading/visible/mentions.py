@@ -1,7 +1,7 @@
 """Finds the amounts in a page's text, joining those that markup has cut into parts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -17,12 +17,12 @@ from lowtide.reading.words import PAGE, fold
 PRICE_WORD = re.compile(
     r"pri[cjsxz]|preis|prec[io]|prezz|\bcena\b|\bpret\b|fiyat|hinta|harga|money"
 )
+MENTIONS_MAX = 60
 BLOCKS = ("p", "div", "li", "h2", "h3", "h4", "td", "th", "dt", "label")
 
 _tidy = lru_cache(maxsize=64)(tidy)  # each neighbour of a number is looked at several times
 
 _PIECE_LENGTH_MAX = 140
-_MENTIONS_MAX = 60
 _NAMING = ("class", "id", "itemprop", "data-testid")
 _DIGIT = re.compile(r"\d")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[ .,]\d{3})+|\d+)[.,]?$")
@@ -30,6 +30,7 @@ _CENTS_CLASS = re.compile(rf"cent|decimal|fraction|\bsup|align top|{PRICE_WORD.p
 _COUNT_CLASS = re.compile(r"review|rating|\bcount|percent|quantity|qty")
 _LEADING_GROUP = re.compile(r"\D{0,4}\d{1,3}(?:[ .,]\d{3})*[.,]?")
 _NEXT_GROUP = re.compile(r"[.,]?\d{3}(?!\d).{0,12}")
+_GOES_ON = re.compile(r"[\d.,€-]")
 _WITH_CENTS = re.compile(r"[\d.,]+[.,]\d\d")
 _EURO_CENTS = re.compile(r"\d[\d ]*€ ?\d\d")
 _CENTS = re.compile(r"[.,]? ?(\d\d)(?![\d.,%])(.{0,8})|[.,](\d\d\d)\b(.{0,8})")
@@ -67,11 +68,15 @@ def find_mentions(
     text: Text, around: Surroundings, market: Market, indexes: Iterable[int], *, bare: bool = False
 ) -> list[Mention]:
     """The amounts in some pieces. One with no currency mark must be named a price, or `bare`."""
-    mentions: list[Mention] = []
+    return list(islice(mentions_in(text, around, market, indexes, bare=bare), MENTIONS_MAX))
+
+
+def mentions_in(
+    text: Text, around: Surroundings, market: Market, indexes: Iterable[int], *, bare: bool = False
+) -> Iterator[Mention]:
     taken = -1
     for index in indexes:
-        piece = text.pieces[index]
-        if index <= taken or not _DIGIT.search(piece) or len(mentions) >= _MENTIONS_MAX:
+        if index <= taken or not _DIGIT.search(piece := text.pieces[index]):
             continue
         if len(piece) > 2000 or len(piece := tidy(piece)) > _PIECE_LENGTH_MAX:
             continue
@@ -90,7 +95,7 @@ def find_mentions(
         for n, written in enumerate(found):
             before = piece[found[n - 1].end if n else 0 : written.start]
             after = piece[written.end : found[n + 1].start if n + 1 < len(found) else None]
-            mention = Mention(
+            yield Mention(
                 amount=written.amount,
                 currency=written.currency,
                 mark=written.mark,
@@ -103,9 +108,7 @@ def find_mentions(
                 element=element,
                 followed=n + 1 < len(found),
             )
-            mentions.append(mention)
-            taken = last
-    return mentions
+        taken = last
 
 
 def _unmarked(piece: str, text: Text, market: Market, parts: range, bare: bool) -> list[Written]:
@@ -128,9 +131,11 @@ def _is_named_price(text: Text, index: int) -> bool:
     """Whether a bare number's element or that one's parent is called a price."""
     if "".join(text.pieces[index + 1 : index + 2]).lstrip().startswith("%"):
         return False
-    elements = (node for node in islice(ancestors(text.nodes[index]), 2) if node.is_element_node)
-    names = (node.attrs.get(key) or "" for node in elements for key in _NAMING)
-    return PRICE_WORD.search(" ".join(names).lower()) is not None
+    for node in islice(ancestors(text.nodes[index]), 2):
+        names = filter(None, map(node.attributes.get, _NAMING)) if node.is_element_node else ()
+        if PRICE_WORD.search(" ".join(names).lower()):
+            return True
+    return False
 
 
 def _is_set_as_cents(element: Element) -> bool:
@@ -154,6 +159,9 @@ def _spelled_out(text: Text, around: Surroundings, index: int) -> tuple[str, int
     """An amount with an element for each character, as rolling counters have."""
     if len("".join(text.pieces[index + 1 : index + 2]).strip()) != 1:
         return None
+    nearby = [piece.strip() for piece in text.pieces[max(index - 1, 0) : index + 15]]
+    if not any(piece in (".", ",") or is_mark(piece) for piece in nearby):
+        return None  # such as a row of sizes
     box = around.of(text.nodes[index]).parent
 
     def belongs(position: int) -> bool:
@@ -184,6 +192,8 @@ def _joined(
         return around.of(text.nodes[index]).steps_to(around.of(text.nodes[position]))
 
     first = last = index
+    if not (_GOES_ON.match(at(index + 1)) or is_mark(at(index + 1)) or is_mark(at(index - 1))):
+        return piece, first, last
     while _LEADING_GROUP.fullmatch(piece):
         separator = at(last + 1) if at(last + 1) in (".", ",") else ""
         position = last + 1 + bool(separator)

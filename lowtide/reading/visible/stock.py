@@ -58,12 +58,13 @@ class Signs:
 def find_signs(text: Text, around: Surroundings, indexes: list[int], title: int) -> Signs:
     """Stops soon after the last of the live buttons that follow the title."""
     signs = Signs()
+    buttons, pieces = signs.live_buttons, text.pieces
     for index in indexes:
-        if signs.live_buttons and title < signs.live_buttons[-1] < index - 30:
+        if buttons and title < buttons[-1] < index - 30:
             break
-        piece = text.pieces[index]
-        if len(piece) > 600 or not 1 < len(piece := fold(piece.strip())) < 200:
+        if len(piece := pieces[index]) > 600 or not 1 < len(piece := piece.strip()) < 200:
             continue
+        piece = fold(piece)
         if piece.startswith("to ") and fold(text.pieces[index - 1][:50].strip()) == "add":
             piece = f"add {piece}"  # narrow screens hide the second half
         if len(piece := " ".join(piece.split())) < 90 and ABOUT_STOCK.search(piece):

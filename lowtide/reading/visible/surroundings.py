@@ -112,7 +112,7 @@ class Surroundings:
         names = classes
         if len(attributes) > bool(classes):
             names = " ".join([attributes[key] or "" for key in _NAMING if key in attributes])
-        words = _words(names[:400])
+        words, region = _named(names[:400], self._is_card)
         holds_title = node.mem_id in self._around_title or tag in ("html", "body")
         depth = parent.depth + 1 if parent else 0
         element = Element(node, parent, tag, classes, words, depth, holds_title)
@@ -151,16 +151,21 @@ class Surroundings:
         elif tag == "a" and self.page.leads_away(attributes.get("href")):
             element.region = "link"
         else:
-            element.region = _region(words.replace("product card", "") if self._is_card else words)
+            element.region = region
         return element
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
+def _named(names: str, is_card: bool) -> tuple[str, str | None]:
+    """The words in an element's names, and the region that they put it in."""
+    words = _words(names)
+    return words, _region(words.replace("product card", "") if is_card else words)
+
+
 def _words(names: str) -> str:
     return " ".join(_WORD.findall(_CAMEL.sub(" ", names).lower()))
 
 
-@lru_cache(maxsize=4096)
 def _region(words: str) -> str | None:
     if "price" in words and ("recommend" in words or "reviews" in words):
         return None  # a recommended retail price, or a row with the price and the stars

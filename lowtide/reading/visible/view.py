@@ -1,11 +1,13 @@
 """The part of a page that is about its product, with each amount in it labelled and ranked."""
 
 from collections import Counter
+from decimal import Decimal
+from itertools import takewhile
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible.labels import label_mentions
-from lowtide.reading.visible.mentions import Mention, find_mentions
+from lowtide.reading.visible.mentions import MENTIONS_MAX, Mention, find_mentions, mentions_in
 from lowtide.reading.visible.stock import Signs, find_signs
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
@@ -13,10 +15,12 @@ from lowtide.reading.words import PAGE, fold
 
 _PIECES_BEFORE = 25
 _PIECES_AFTER = 260
+_PIECES_BEYOND = 15  # the buy button
 
 
 class View:
-    def __init__(self, page: Page, names: list[set[str]]) -> None:
+    def __init__(self, page: Page, names: list[set[str]], declared: Decimal | None = None) -> None:
+        """`declared` is the one amount that the page's metadata gives, if it gives just one."""
         self._page = page
         self.text = text = Text(page)
         self.titles = text.titles(names)
@@ -25,15 +29,15 @@ class View:
         for title in self.titles or [0]:
             reach = _PIECES_AFTER if self.titles else 2 * _PIECES_AFTER
             zone.update(range(max(title - _PIECES_BEFORE, 0), min(title + reach, len(text.pieces))))
-        indexes = sorted(zone)
+        indexes, title = sorted(zone), max(self.titles, default=0)
         self.mentions: list[Mention] = []
         self.evidence: set[int] = set()  # pieces that a shop's selectors read, for the shortcut
-        self.signs = find_signs(text, self.around, indexes, max(self.titles, default=0))
+        self.signs = find_signs(text, self.around, indexes, title)
         # What comes well after the buy button is rarely the price, and is much of the work.
-        button = next((i for i in self.signs.live_buttons if i > max(self.titles, default=0)), None)
-        end = max(self.titles, default=0) + _PIECES_AFTER // 3 if button is None else button + 15
-        self._read(early := [index for index in indexes if index < end])
-        if not self.shows_a_price() and len(early) < len(indexes):
+        button = next((index for index in self.signs.live_buttons if index > title), None)
+        end = title + _PIECES_AFTER // 3 if button is None else button + _PIECES_BEYOND
+        self._read([index for index in indexes if index < end], declared)
+        if not self.shows_a_price() and indexes and indexes[-1] >= end:
             self._read(indexes)
         if not (self.shows_a_price() or self.signs.buttons or self.signs.sold_out):
             self._look_further(indexes)
@@ -93,8 +97,17 @@ class View:
             button, self.signs = signs.live_buttons[0], signs
             self._read(indexes + [index for index in further if -60 < index - button < 15])
 
-    def _read(self, indexes: list[int]) -> None:
-        self.mentions = find_mentions(self.text, self.around, self._page.market, indexes)
+    def _read(self, indexes: list[int], declared: Decimal | None = None) -> None:
+        """Stops soon after the declared amount is shown as a price, since little could beat it."""
+        end, title = len(self.text.pieces), min(self.titles, default=0)
+        wanted = takewhile(lambda index: index < end, indexes)
+        self.mentions = []
+        for mention in mentions_in(self.text, self.around, self._page.market, wanted):
+            self.mentions.append(mention)
+            if mention.amount == declared and mention.index > title and _is_in_view(mention):
+                end = min(end, mention.last + 2 * _PIECES_BEYOND)
+            if len(self.mentions) == MENTIONS_MAX:
+                break
         label_mentions(self.mentions, self.text, self.around)
 
     def withholds_price(self, before: int | None = None) -> bool:
@@ -120,6 +133,11 @@ class View:
                 for index in range(min(self.titles, default=0), first.index)[-150:]
             )
         )
+
+
+def _is_in_view(mention: Mention) -> bool:
+    element = mention.element
+    return not (element.region or element.hidden or element.struck) and mention.in_price_element
 
 
 def _ancestry(element: Element | None, levels: int) -> list[Element]:
