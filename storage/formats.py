@@ -22,6 +22,7 @@ from msgspec.structs import replace
 from lowtide.errors import UserError
 from storage.ports import Commit, Conflict, ManagedDatabase, Reader, Span, Table, Unavailable
 from storage.queries import find
+from storage.tables.catalogs import ITEM_PRICES
 from storage.tables.history import BLOCKS, ROLLUPS
 from storage.tables.products import PRODUCTS
 
@@ -62,7 +63,9 @@ class Format(NamedTuple):
             )
 
 
-CURRENT = Format(3, (Migration(2, (PRODUCTS,)), Migration(3, (BLOCKS,), retired=(ROLLUPS,))))
+CURRENT = Format(
+    3, (Migration(2, (PRODUCTS,)), Migration(3, (BLOCKS, ITEM_PRICES), retired=(ROLLUPS,)))
+)
 
 
 class Stamp(Struct, frozen=True):

@@ -29,7 +29,7 @@ _GROUPS = {
     "notifications": ("channels", "email", "preferences", "push-key"),
     "accounts": ("keys", "me", "session", "sign-in-links", "sign-up", "users"),
     "extension": ("installs", "observations"),
-    "catalogs": ("items", "runs"),
+    "catalogs": ("items", "rules", "runs"),
     "quotes": ("symbols",),
     "server": ("healthz", "metrics", "openapi", "quarantine", "shops", "status"),
 }

@@ -23,7 +23,7 @@ def enlist(product: Product, asked: Listed, rank: int, shop: Shop) -> Events:
     if old is None and len(listings.links) >= _LISTINGS_MAX:
         return []
     if listings.offer is None and product.confirmed is not None:
-        listings.offer = _confirmed(product, None, shop)
+        listings.offer = confirmed_offer(product, None, shop)
     last = listings.offer
     events: Events = []
     if last and asked.run and last.at >= asked.since:
@@ -38,7 +38,7 @@ def enlist(product: Product, asked: Listed, rank: int, shop: Shop) -> Events:
     elif old is None and last:
         events.append(OfferMade(asked, last))
     if old is not None and not asked.run:
-        listed = replace(old, tracked=asked.tracked, level=asked.level)
+        listed = replace(old, tracked=asked.tracked, level=asked.level, owner=asked.owner)
     if listed != old:
         listings.links = (*(each for each in listings.links if each is not old), listed)
     return events
@@ -59,7 +59,10 @@ def withdraw(product: Product, item: str, url: str, run: int, now: int) -> None:
 
 def hand_over(product: Product, to: str, at: int, url: str | None = None) -> Events:
     """Give another product all of its listings, or those of one link."""
-    moved = [each for each in product.listings.links if url in (None, each.url)]
+    return move(product, [x for x in product.listings.links if url in (None, x.url)], to, at)
+
+
+def move(product: Product, moved: list[Listed], to: str, at: int) -> Events:
     _keep(product, tuple(each for each in product.listings.links if each not in moved))
     return [ListingMoved(listed, to, at) for listed in moved]
 
@@ -92,7 +95,7 @@ def fetched(
         )
         again = not hold.firm
     else:
-        offer = _confirmed(product, result if isinstance(result, Observation) else None, shop)
+        offer = confirmed_offer(product, result if isinstance(result, Observation) else None, shop)
     if _is_repeat(product, offer):
         product.listings.offer = offer
         return []
@@ -110,7 +113,9 @@ def fed(product: Product, shop: Shop) -> Events:
     """After a feed's price has been confirmed."""
     if not product.listings.links:
         return []
-    return _report(product, replace(_confirmed(product, None, shop), source="feed"), again=False)
+    return _report(
+        product, replace(confirmed_offer(product, None, shop), source="feed"), again=False
+    )
 
 
 def tiled(product: Product, seen: Sighting, shop: Shop) -> Events:
@@ -169,7 +174,7 @@ def _is_repeat(product: Product, offer: Offer) -> bool:
     return offer.at - last.at < _REPEAT_WITHIN and replace(last, at=offer.at) == offer
 
 
-def _confirmed(product: Product, seen: Observation | None, shop: Shop) -> Offer:
+def confirmed_offer(product: Product, seen: Observation | None, shop: Shop) -> Offer:
     now, last = product.confirmed, product.listings.offer
     assert now is not None
     from_feed = product.shown is not None and product.shown.source == "feed"

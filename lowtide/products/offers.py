@@ -95,6 +95,7 @@ class Listed(Struct, frozen=True, omit_defaults=True):
     tries: int = 0
     level: int | None = None  # the price at which an alert on the item would fire
     by_list: bool = False  # the run takes a proven list's price in place of a fetch
+    owner: str | None = None  # of its catalog, which follows that user's own corrections
 
 
 class Public(Struct, frozen=True, omit_defaults=True):

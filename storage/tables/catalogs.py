@@ -9,19 +9,23 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from lowtide.catalog.ecb import DayRates
 from lowtide.catalog.mapping import sort_key
 from lowtide.catalog.model import Catalog, Item, catalog_of, items_prefix
 from lowtide.catalog.prices.item_prices import ItemPrices, LinkPrice
+from lowtide.catalog.prices.misreadings import Misreadings, masked
 from lowtide.catalog.prices.observed import Observed
 from lowtide.catalog.runs import Plan, Run, plan, run_id, takes_lists
 from lowtide.ids import digest
+from lowtide.products.offers import Offer
 from lowtide.scheduling.list_counts import Reach
 from lowtide.settings import Settings
 from lowtide.times import from_datetime
 from lowtide.urls import host_of
 from storage.ports import Reader, Span, Table, sortable
+from storage.tables.changes import change_spans
 from storage.tables.products import read_shop_counts
 from storage.tables.searches import ADDRESSES, SEARCHES
 from storage.tables.shops import read_shops
@@ -85,10 +89,6 @@ def _in_review(prices: ItemPrices) -> str | None:
     return prices.item if waits else None
 
 
-def _waiting(prices: ItemPrices) -> str | None:
-    return prices.item if any(link.waiting for link in prices.listings.values()) else None
-
-
 def _by_code(item: Item) -> str | None:
     code = None if item.removed else sort_key(item.mpn or item.model or item.title)
     return f"{catalog_of(item.id)}|{code} {item.id}" if code else None
@@ -99,6 +99,10 @@ def _by_offer(kept: Observed) -> str | None:
     if offer.quality != "accepted" or kept.withheld:
         return None
     return f"{catalog_of(kept.item)}|{offer.product}|{sortable(offer.at)}|{kept.number}"
+
+
+def misreadings_key(catalog: str, product: str) -> str:
+    return f"{catalog}|{product}"
 
 
 CATALOGS = Table("catalogs", Catalog, lambda c: c.id)
@@ -120,7 +124,6 @@ CATALOG_STATES = Table("desks", CatalogState, lambda s: s.catalog)
 CATALOG_STATES_BY_WAKE = CATALOG_STATES.time_index("wake", lambda s: s.wake_at)
 ITEM_PRICES = Table("boards", ItemPrices, lambda p: p.item)
 PRICES_IN_REVIEW = ITEM_PRICES.index("review", _in_review)
-PRICES_WAITING = ITEM_PRICES.index("waiting", _waiting)
 PAST_ITEM_PRICES = Table("past_boards", PricesOfDay, lambda p: f"{p.prices.item}|{p.day}")
 PAST_MAPPINGS = Table(
     "past_mappings", PastMapping, lambda p: f"{p.item}|{sortable(p.until)}|{digest(p.url)}"
@@ -131,14 +134,15 @@ OBSERVED_BY_NUMBER = OBSERVED.index(
     "number", lambda o: f"{catalog_of(o.item)}|{sortable(o.number)}"
 )
 OBSERVED_BY_OFFER = OBSERVED.index("offer", _by_offer)
+MISREADINGS = Table("misreadings", Misreadings, lambda m: misreadings_key(m.catalog, m.product))
 
 
 def catalog_spans(catalog: str) -> dict[Table[Any], Span]:
     """Where each table keeps a catalog's items and what was learnt about them."""
     by_item: list[Table[Any]] = [ITEMS, PAST_ITEMS, ITEM_PRICES, PAST_ITEM_PRICES, PAST_MAPPINGS]
     spans = dict.fromkeys(by_item, Span.prefix(items_prefix(catalog)))
-    by_catalog: list[Table[Any]] = [RUNS, OBSERVED, SEARCHES, ADDRESSES]
-    return spans | dict.fromkeys(by_catalog, Span.prefix(catalog))
+    by_catalog: list[Table[Any]] = [RUNS, OBSERVED, MISREADINGS, SEARCHES, ADDRESSES]
+    return spans | dict.fromkeys(by_catalog, Span.prefix(catalog)) | change_spans(catalog)
 
 
 def observed_span(catalog: str, after: int, through: int) -> Span:
@@ -195,4 +199,21 @@ async def items_with_prices(
             days = Span.through(own.start, f"{item.id}|{day}")
             past = await db.scan(PAST_ITEM_PRICES, days, reverse=True, limit=1)
             found.append((item, past[0].prices if past else None))
+    listings = [each for _, prices in found if prices for each in prices.listings.values()]
+    misread = await _misread_among(db, catalog.id, [each.offer for each in listings if each.offer])
+    for listing in listings:
+        if listing.offer in misread:
+            listing.offer = None
     return found
+
+
+async def without_misread(db: Reader, catalog: str, page: list[Observed]) -> list[Observed]:
+    misread = await _misread_among(db, catalog, [kept.offer for kept in page])
+    return [replace(k, offer=masked(k.offer)) if k.offer in misread else k for k in page]
+
+
+async def _misread_among(db: Reader, catalog: str, offers: list[Offer]) -> set[Offer]:
+    """Those of the offers that a later correction showed to be wrong."""
+    found = await db.get(MISREADINGS, {misreadings_key(catalog, each.product) for each in offers})
+    known = {each.product: each for each in found.values()}
+    return {each for each in offers if each.product in known and known[each.product].covers(each)}

@@ -48,6 +48,7 @@ async def apply(db, now, message):
     turn = Turn(db, now)
     await Catalogs("shard-0", context).apply(turn, [message])
     await db.commit(turn.commit)
+    return turn
 
 
 async def observe(db, at, cents):

@@ -3,9 +3,9 @@
 from actors.core.context import Context
 from actors.core.messages import Check, ToShard, Watched
 from actors.core.turn import Turn
-from actors.shard.catalogs import item_prices, running
-from actors.shard.catalogs.messages import CancelRun, CatalogMessage, Revised, StartRun, Tend
-from actors.shard.products.messages import Offered
+from actors.shard.catalogs import item_prices, misreadings, running
+from actors.shard.catalogs.messages import CancelRun, Retract, Revised, StartRun, Tend
+from actors.shard.products.messages import Misread, Offered
 from lowtide.catalog.deadlines import earliest_start, next_deadline
 from lowtide.catalog.model import Catalog
 from lowtide.times import HOUR, SECOND
@@ -36,18 +36,26 @@ class Catalogs:
 
     async def apply(self, turn: Turn, messages: list[ToShard]) -> None:
         offers: list[Offered] = []
+        corrections: list[Misread] = []
         due: dict[str, None] = {}
         for message in messages:
             match message:
                 case Offered():
                     offers.append(message)
+                case Misread():
+                    corrections.append(message)
+                case Retract():
+                    await misreadings.retract(turn, message)
                 case Check() | Watched():
                     await item_prices.watch(turn, message)
                 case Revised() | StartRun() | CancelRun() | Tend():
                     if await _take(turn, message):
                         due[message.subject] = None
         if offers:
+            corrections += await misreadings.corrections_among(turn, offers)
             await item_prices.take_offers(turn, offers)
+        for correction in corrections:  # after the offers, since they may hold a misread price
+            await misreadings.correct(turn, correction)
         for id in due:
             await self._tend(turn, id)
 
@@ -91,7 +99,7 @@ class Catalogs:
         return now + running.STEP
 
 
-async def _take(turn: Turn, message: CatalogMessage) -> bool:
+async def _take(turn: Turn, message: Revised | StartRun | CancelRun | Tend) -> bool:
     """Whether the catalog is to be tended in this turn."""
     catalog = await turn.get(tables.CATALOGS, message.subject)
     if catalog is None:

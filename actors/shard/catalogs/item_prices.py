@@ -28,7 +28,7 @@ from lowtide.products.offers import Listed, Offer
 from lowtide.times import to_datetime
 from storage.ports import Span
 from storage.tables import catalogs as tables
-from storage.tables.catalogs import CatalogState, PastMapping, PricesOfDay
+from storage.tables.catalogs import CatalogState, PastMapping, PricesOfDay, misreadings_key
 from storage.tables.products import current_products, ids_of_links
 
 
@@ -121,7 +121,7 @@ def show(listing: LinkPrice, offer: Offer) -> None:
 
 def note_delisting(listing: LinkPrice, offer: Offer) -> None:
     """This only takes a price out of the ranking, so it counts at a quarantined shop too."""
-    if offer.cause in DELISTING and listing.offer and offer.at >= listing.offer.at:
+    if offer.cause in DELISTING and (listing.offer is None or offer.at >= listing.offer.at):
         listing.missed, listing.delisted = offer.reason, True
 
 
@@ -237,14 +237,16 @@ async def _last_good(turn: Turn, item: str, product: str) -> Offer | None:
         (kept,) = found
         run = await turn.get(tables.RUNS, run_id(catalog, kept.run)) if kept.run else None
         if run is None or run.accepts(kept.shop):
-            return kept.offer
+            misread = await turn.get(tables.MISREADINGS, misreadings_key(catalog, product))
+            return None if misread and misread.covers(kept.offer) else kept.offer
         span = span.before(tables.OBSERVED_BY_OFFER.entry(kept))
     return None
 
 
 def as_listed(catalog: Catalog, item: Item, link: Link, prices: ItemPrices | None) -> Listed:
     listing = prices.listings.get(link.url) if prices else None
-    return Listed(item.id, link.url, catalog.continuous, level=listing.level if listing else None)
+    level = listing.level if listing else None
+    return Listed(item.id, link.url, catalog.continuous, level=level, owner=catalog.owner)
 
 
 async def enlist(turn: Turn, ranked: list[tuple[Listed, int]], *, bulk: bool = True) -> None:

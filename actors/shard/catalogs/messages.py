@@ -1,4 +1,4 @@
-"""What the gateway and timers ask of a catalog."""
+"""What the gateway, timers and corrections ask of a catalog."""
 
 from actors.core.messages import ToShard
 
@@ -21,8 +21,18 @@ class CancelRun(ToShard, frozen=True):
     by: str  # a user's name
 
 
+class Retract(ToShard, frozen=True):
+    """To an item: take back the changes that rest on a link's misread prices."""
+
+    url: str
+    since: int
+    until: int
+    is_own: bool  # the link gives the own price
+    cursor: str | None = None  # when they are too many for one turn
+
+
 class Tend(ToShard, frozen=True):
     """To a catalog: its wake-up time has come, or its settings have changed."""
 
 
-CatalogMessage = Revised | StartRun | CancelRun | Tend
+CatalogMessage = Revised | StartRun | CancelRun | Tend | Retract

@@ -2,21 +2,23 @@
 
 from actors.core.notices import tell
 from actors.core.turn import Turn
+from actors.shard.catalogs.change_reports import what_moved
 from lowtide.alerts.notification import Statement
+from lowtide.catalog.changes.comparing import Tally
+from lowtide.catalog.changes.wording import counts_in_words, item_label
 from lowtide.catalog.model import Catalog, Item
 from lowtide.catalog.prices.item_prices import ItemPrices, compare, priced, ranked
 from lowtide.catalog.runs import Run, run_id
-from lowtide.delivery.wording import cut
 from lowtide.money import format_money
 from lowtide.times import in_words
 from storage.ports import Span
 from storage.tables.catalogs import ITEM_PRICES, ITEMS_BY_PRIORITY
+from storage.tables.changes import RUN_SUMMARIES
 from storage.tables.server import home_url
 
 _SHOPS_NAMED = 30
 _ITEMS_SHOWN = 25
 _PRICES_SHOWN = 5
-_NAME_MAX = 60
 
 
 async def report(turn: Turn, catalog: Catalog, run: Run) -> None:
@@ -24,18 +26,24 @@ async def report(turn: Turn, catalog: Catalog, run: Run) -> None:
     observed, expected = sum(s.observed for s in shops), sum(s.offers for s in shops)
     quarantined = [name for name, shop in run.shops.items() if shop.verdict == "quarantined"]
     matrix = f"/catalogs/{catalog.id}/export?table=matrix"
+    changes = f"/catalogs/{catalog.id}/export?table=changes&run={run.number}"
+    summary = await turn.get(RUN_SUMMARIES, id)
+    moved = summary.changes if summary else Tally()
     if run.problem:
         title = f"{catalog.name}: run {run.number} gave no matrix"
         lines = [f"There is no new matrix, because {run.problem}. The last good prices stand."]
     else:
         title = f"{catalog.name}: the matrix of run {run.number} is ready"
-        lines = [f"{observed:,} of {expected:,} listings were observed."]
+        if moved.total:
+            title = f"{catalog.name}: {counts_in_words(moved)} in run {run.number}"
+        lines = [*await what_moved(turn, summary), ""] if summary else []
+        lines.append(f"{observed:,} of {expected:,} listings were observed.")
     worst = sorted(run.shops.items(), key=lambda s: (not s[1].reason, s[1].observed - s[1].offers))
     for name, shop in worst[:_SHOPS_NAMED]:
         note = f", quarantined: {shop.reason}" if shop.reason else ""
         lines.append(f"{name}: {shop.observed:,} of {shop.offers:,}{note}")
     if home := await home_url(turn.db) or "":
-        lines.append(f"{home}/app/catalogs/{catalog.id}")
+        lines.append(f"{home}/app/catalogs/{catalog.id}{'/changes' if moved.total else ''}")
     if not run.problem:  # last, since a chat cuts a long message short
         lines += ["", *await _matrix(turn, catalog, run)]
         lines += [f"The whole matrix as CSV: {home}{matrix}"] if home else []
@@ -48,6 +56,8 @@ async def report(turn: Turn, catalog: Catalog, run: Run) -> None:
         "quarantined_shops": " ".join(quarantined),
         "problem": run.problem,
         "matrix_url": None if run.problem else f"{home}{matrix}",
+        "changes": moved.total,
+        "changes_url": None if run.problem else f"{home}{changes}",
         "coverage_url": f"{home}/runs/{id}",
     }
     statement = Statement(catalog.id, title, "\n".join(lines), turn.now, facts)
@@ -82,5 +92,4 @@ def _row(catalog: Catalog, run: Run, item: Item, prices: ItemPrices | None, now:
         cells.append(f"and {len(shops) - _PRICES_SHOWN} more")
     item = priced(catalog, item, prices)
     own = f" (yours {format_money(item.own_cents, catalog.currency)})" if item.own_cents else ""
-    name = item.sku if item.name == item.sku else f"{item.sku} {item.name}"
-    return f"{cut(name, _NAME_MAX)}{own}: {', '.join(cells)}"
+    return f"{item_label(item.sku, item.name)}{own}: {', '.join(cells)}"

@@ -4,7 +4,8 @@ waiting ──► asking ──► fetching ──► publishing ──► over
                └──────────┴──────► cancelling ───┘
 
 Asking walks the catalog, most important first, and enlists each product for the run. Offers wait
-unranked until each shop has its verdict; publishing then shows those of accepted shops.
+unranked until each shop has its verdict; publishing then shows those of accepted shops, and
+compares every item with the last run.
 Cancelling walks the catalog again, to take back the fetches and drop the offers that wait.
 """
 
@@ -12,7 +13,8 @@ from msgspec.structs import replace
 
 from actors.core.context import Context
 from actors.core.turn import Turn
-from actors.shard.catalogs import item_prices
+from actors.shard.catalogs import changes, item_prices
+from actors.shard.catalogs.change_reports import tell_of_rules
 from actors.shard.catalogs.messages import CancelRun, StartRun
 from actors.shard.catalogs.reports import report
 from lowtide.catalog import runs
@@ -86,8 +88,7 @@ async def advance(
     elif run.stage == "cancelling":
         await _withdraw(turn, catalog, run)
     if run.stage == "fetching":
-        expected = sum(shop.expected for shop in run.shops.values())
-        cutoff = runs.cutoff(expected, run.started_at or 0, run.deadline)
+        cutoff = runs.cutoff(catalog.fetched.total(), run.started_at or 0, run.deadline)
         if turn.now < cutoff and any(shop.unanswered > 0 for shop in run.shops.values()):
             return min(cutoff, turn.now + SECOND)
         _decide(turn, catalog, state, run)
@@ -162,14 +163,21 @@ def _decide(turn: Turn, catalog: Catalog, state: CatalogState, run: Run) -> None
 
 
 async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
-    span = Span.prefix(items_prefix(catalog.id)).after(run.cursor)
-    limit = catalog.items_holding(_LISTINGS_PER_STEP)
-    ids = await turn.db.entries(tables.PRICES_WAITING, span, limit=limit)
-    run.cursor = ids[-1] if len(ids) == limit else None
-    await turn.load(tables.ITEM_PRICES, ids)
-    for item in (await turn.db.get(tables.ITEMS, ids)).values():
+    """It ends in a step of its own, so that its messages can read every change from the store."""
+    items, _ = await walk(turn, catalog, run.cursor)
+    if not items:
+        summary = await changes.summary_of(turn, run)
+        summary.done, run.cursor = True, None
+        accepted = any(map(run.accepts, run.shops))
+        await _end(turn, catalog, run, None if accepted else "every shop was quarantined")
+        await tell_of_rules(turn, catalog, summary)
+        return
+    run.cursor = items[-1].id
+    await turn.load(tables.ITEM_PRICES, (item.id for item in items))
+    for item in items:
         prices = await turn.get(tables.ITEM_PRICES, item.id)
-        assert prices is not None
+        if prices is None or not any(listing.waiting for listing in prices.listings.values()):
+            continue
         for url, listing in prices.listings.items():
             offer, listing.waiting, link = listing.waiting, None, item.link(url)
             if not (offer and link and listing.run == run.number):
@@ -179,9 +187,7 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
             else:
                 item_prices.note_delisting(listing, offer)
         await item_prices.refresh(turn, catalog, item, prices)
-    if run.cursor is None:
-        accepted = any(map(run.accepts, run.shops))
-        await _end(turn, catalog, run, None if accepted else "every shop was quarantined")
+    await changes.compare(turn, catalog, run, items)
 
 
 async def _end(turn: Turn, catalog: Catalog, run: Run, problem: str | None) -> None:

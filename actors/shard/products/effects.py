@@ -8,10 +8,10 @@ from actors.shard import archive
 from actors.shard.products import corrections, families, importing, lists, rationing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.lows import derive_lows
-from actors.shard.products.messages import Enlist, Offered
+from actors.shard.products.messages import Enlist, Misread, Offered
 from lowtide.alerts.notification import Notice
 from lowtide.history import lowest
-from lowtide.products import Product
+from lowtide.products import Product, listings
 from lowtide.products import events as e
 from lowtide.times import DAY
 from storage.tables.accounts import ALIASES, Alias
@@ -55,6 +55,7 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
                 turn.send(m.Changed(product.id, replace(change, repeated=not event.moved)))
         case e.PricesMisread():
             await corrections.forget(turn, product, event.since, event.until)
+            _tell_catalogs(batch, product, event)
         case e.NeverRead():
             turn.send(m.NotRead(product.id, event.failure))
         case e.LongUnread():
@@ -106,3 +107,9 @@ async def _carry_out(batch: ProductBatch, product: Product, shop: str, event: e.
             turn.send(Offered(event.listed.item, event.listed.url, event.offer, event.listed.run))
         case e.ListingMoved():
             turn.send(Enlist(event.to, event.listed, event.at))
+
+
+def _tell_catalogs(batch: ProductBatch, product: Product, event: e.PricesMisread) -> None:
+    true = listings.confirmed_offer(product, None, batch.shop(product))
+    for link in product.listings.links:
+        batch.turn.send(Misread(link.item, link.url, product.id, event.since, event.until, true))

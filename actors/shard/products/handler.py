@@ -8,7 +8,7 @@ from actors.core import messages as m
 from actors.core.context import Context
 from actors.core.turn import Turn
 from actors.shard.dispatcher import Dispatcher
-from actors.shard.products import corrections, importing
+from actors.shard.products import copies, corrections, importing
 from actors.shard.products.batch import ProductBatch
 from actors.shard.products.effects import carry_out
 from actors.shard.products.memory import Memory
@@ -16,7 +16,6 @@ from actors.shard.products.messages import Enlist, Unlist, Withdraw
 from actors.shard.products.reading_ahead import read_ahead
 from lowtide.crowd.claims import Claim
 from lowtide.crowd.trust import Trust
-from lowtide.ids import copy_id
 from lowtide.observations import Observation
 from lowtide.products import (
     commands,
@@ -85,25 +84,17 @@ async def _apply(batch: ProductBatch, message: m.ToShard) -> None:
     product = await batch.get(message.subject) or await _create(batch, message)
     if product is None:
         return
+    if isinstance(message, Enlist):
+        product = await copies.for_listing(batch, product, message.listed)
     if product.merged_into and isinstance(message, _FOLLOW_A_MERGE):
         forwarded = replace(message, subject=product.merged_into)
         batch.turn.send(forwarded, bulk=isinstance(message, Enlist | Withdraw))
     elif isinstance(message, corrections.Erase):
         await corrections.erase(batch, product)
     elif isinstance(message, m.Copy):
-        await _copy(batch, product, message)
+        await copies.make(batch, product, message)
     elif (events := await _transition(batch, product, message)) is not None:
         await carry_out(batch, product, events)
-
-
-async def _copy(batch: ProductBatch, shared: Product, message: m.Copy) -> None:
-    id, user = copy_id(message.user, shared.id), message.user
-    copy = await batch.get(id)
-    copy = copy or commands.create_copy(id, shared, user, message.url, batch.turn.now)
-    events = commands.choose(copy, message.choice, await batch.conditions(copy))
-    await carry_out(batch, copy, events)
-    batch.write(shared)
-    batch.turn.send(m.Copied(shared.id, user))
 
 
 async def _create(batch: ProductBatch, message: m.ToShard) -> Product | None:

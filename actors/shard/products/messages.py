@@ -32,4 +32,14 @@ class Offered(ToShard, frozen=True):
     run: int | None = None
 
 
-ListingMessage = Enlist | Unlist | Withdraw | Offered
+class Misread(ToShard, frozen=True):
+    """To an item: in this period, the prices that a link's product gave were misread."""
+
+    url: str
+    product: str
+    since: int
+    until: int
+    offer: Offer  # the true one
+
+
+ListingMessage = Misread | Enlist | Unlist | Withdraw | Offered

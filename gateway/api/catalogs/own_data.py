@@ -13,11 +13,14 @@ from storage.ports import Commit, Span
 from storage.queries import pages
 from storage.tables.alerts import ALERTS_BY_USER
 from storage.tables.catalogs import ITEMS, MEMBERS, OBSERVED, PAST_ITEMS, RUNS, Member
+from storage.tables.changes import CATALOG_RULES, read_rules
 
 
 async def export_catalogs(service: Service, user: str) -> AsyncIterator[tuple[str, object]]:
     """The kind and the content of each record in the catalogs that the user owns."""
     for catalog in await catalogs_of(service.db, user):
+        if rules := await read_rules(service.db, catalog.id, user):
+            yield "catalog_rules", rules
         if catalog.owner != user:
             yield "catalog_membership", {"name": catalog.name, "role": catalog.role_of(user)}
             continue
@@ -54,6 +57,8 @@ async def set_member(service: Service, catalog: Catalog, user: str, role: Role |
     members, commit = dict(catalog.members), Commit()
     if role is None:
         await _delete_alerts(service, catalog, user)
+        for rule in await read_rules(service.db, catalog.id, user):
+            commit.delete(CATALOG_RULES, rule.id)
         members.pop(user, None)
         commit.delete(MEMBERS, MEMBERS.key(Member(user, catalog.id)))
     else:

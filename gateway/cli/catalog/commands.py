@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import click
 
-from gateway.cli.catalog import items, margins, runs  # noqa: F401 (importing adds their commands)
+from gateway.cli.catalog import changes, items, margins, runs  # noqa: F401 (importing adds their commands)
 from gateway.cli.catalog.client import Catalogs, catalog, catalog_command, day
 from gateway.cli.catalog.settings import show_settings
 from gateway.cli.client import Client
@@ -108,12 +108,14 @@ def _may_remove(lacking: dict[str, Any], file: IO[bytes]) -> bool:
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
 @click.option(
     "--table",
-    type=click.Choice(["listings", "matrix", "suggestions", "observations"]),
+    type=click.Choice(["listings", "matrix", "changes", "suggestions", "observations"]),
     default="listings",
 )
 @click.option("--format", type=click.Choice(["csv", "jsonl", "parquet"]), help="Default: by FILE.")
 @click.option("--since", type=int, help="Only observations after this cursor.")
 @click.option("--date", help="The listings or the matrix at the end of this day, as YYYY-MM-DD.")
+@click.option("--run", type=click.IntRange(1), help="The run whose changes. Default: the latest.")
+@click.option("--rule", metavar="ID", help="With changes: what one of your rules matched.")
 def export(own: Catalogs, file: str, format: str | None, **query: Any) -> None:
     """Write a table to FILE or to the terminal."""
     query["date"] = day(query["date"])

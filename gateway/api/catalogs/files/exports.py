@@ -9,10 +9,13 @@ from typing import Annotated, Literal
 from aiohttp import web
 from msgspec import Meta
 
+from gateway.api.catalogs.changes.changes import RunNumber, own_rule, summary_of
 from gateway.api.catalogs.editing import open_catalog
 from gateway.api.catalogs.items import moment
-from gateway.api.operation import Call, Input, Problem, operation
+from gateway.api.operation import Call, Id, Input, Problem, operation
+from lowtide.catalog.changes.comparing import RunSummary
 from lowtide.catalog.files import rows
+from lowtide.catalog.files.changes import CHANGES, change_row
 from lowtide.catalog.files.formats import WRITERS
 from lowtide.catalog.files.suggestions import SUGGESTIONS, suggestion_row
 from lowtide.catalog.model import Catalog, items_prefix
@@ -27,16 +30,26 @@ from storage.tables.catalogs import (
     PricedItems,
     items_with_prices,
     observed_span,
+    without_misread,
 )
+from storage.tables.changes import listed_changes
 
 _ROWS_PER_PAGE = 2000
+_GOES_WITH = {
+    "since": ("observations",),
+    "date": ("listings", "matrix", "suggestions"),
+    "run": ("changes",),
+    "rule": ("changes",),
+}
 
 
 class ExportQuery(Input):
-    table: Literal["listings", "matrix", "suggestions", "observations"] = "listings"
+    table: Literal["listings", "matrix", "changes", "suggestions", "observations"] = "listings"
     format: Literal["csv", "jsonl", "parquet"] = "csv"
     since: Annotated[int, Meta(ge=0, le=2**62)] | None = None  # an earlier export's cursor
     date: dt.date | None = None
+    run: RunNumber | None = None  # whose changes; by default, the latest's
+    rule: Id | None = None  # what one of your rules matched in it, in place of its changes
 
 
 @operation("GET", "/catalogs/{id}/export", gives="text/csv")
@@ -45,14 +58,20 @@ async def export_catalog(call: Call, id: str, query: ExportQuery) -> web.StreamR
     catalog, db = await open_catalog(call, id), call.service.db
     if query.format == "parquet" and not find_spec("pyarrow"):
         raise Problem(422, "Parquet needs `pip install 'lowtide[parquet]'` on the server")
-    if (query.date if query.table == "observations" else query.since) is not None:
-        raise Problem(422, "`since` goes only with observations, and `date` only with the others")
+    for name, tables in _GOES_WITH.items():
+        if getattr(query, name) is not None and query.table not in tables:
+            raise Problem(422, f"`{name}` goes only with {', '.join(tables)}")
     headers = {"Content-Disposition": f'attachment; filename="{query.table}.{query.format}"'}
     if query.table == "observations":
         state = await find(db, CATALOG_STATES, id)
         since, until = query.since or 0, state.settled if state else 0
         headers |= {"Lowtide-Cursor": str(until), "Lowtide-Rows": str(max(until - since, 0))}
         columns, found = rows.OBSERVATIONS, _observations(db, id, since, until)
+    elif query.table == "changes":
+        rule = (await own_rule(call, query.rule)).id if query.rule else None
+        summary = await summary_of(db, id, query.run)
+        headers |= {"Lowtide-Rows": str(summary.tally(rule).total if summary else 0)}
+        columns, found = CHANGES, _changes(db, summary, rule)
     elif query.table == "suggestions":
         headers |= {} if query.date else {"Lowtide-Rows": str(catalog.items)}
         now = moment(call, catalog, query.date)
@@ -84,6 +103,14 @@ async def _prices(
             yield [rows.matrix_row(catalog, *each, now, shops) for each in found]
 
 
+async def _changes(
+    db: Reader, summary: RunSummary | None, rule: str | None
+) -> AsyncIterator[list[rows.Row]]:
+    if summary is not None:
+        async for page in pages(db, *listed_changes(summary, rule), size=_ROWS_PER_PAGE):
+            yield list(map(change_row, page))
+
+
 async def _suggestions(
     db: Reader, catalog: Catalog, day: dt.date | None, now: int
 ) -> AsyncIterator[list[rows.Row]]:
@@ -106,4 +133,5 @@ async def _observations(
     async for page in pages(db, OBSERVED_BY_NUMBER, span, size=_ROWS_PER_PAGE):
         found = await db.get(RUNS, {run_id(catalog, each.run) for each in page if each.run})
         runs: dict[int | None, Run] = {run.number: run for run in found.values()}
-        yield [rows.observation_row(each, runs.get(each.run)) for each in page]
+        true = await without_misread(db, catalog, page)
+        yield [rows.observation_row(each, runs.get(each.run)) for each in true]

@@ -2,10 +2,13 @@
 
 import { get } from "../lib/api.js";
 import { tabbed } from "../parts/tabbed.js";
+import { changes } from "./catalog/changes.js";
 import { exporting, importing } from "./catalog/files.js";
 import { margins, pricingRule } from "./catalog/margins.js";
 import { matrix } from "./catalog/matrix.js";
+import { priceIndex } from "./catalog/price-index.js";
 import { review } from "./catalog/review.js";
+import { rules } from "./catalog/rules.js";
 import { runs } from "./catalog/runs.js";
 import { settings, sharing } from "./catalog/settings.js";
 
@@ -19,6 +22,9 @@ export default async function catalogPage({ params, query, signal }) {
   ];
   const parts = {
     [`/app${path}`]: part("Prices", matrix),
+    [`/app${path}/changes`]: part("Changes", changes),
+    [`/app${path}/index`]: part("Index", priceIndex),
+    [`/app${path}/rules`]: part("Rules", rules),
     [`/app${path}/margins`]: part("Margins", margins, pricingRule),
     [`/app${path}/review`]: part("Review", review),
     [`/app${path}/runs`]: part("Runs", runs),

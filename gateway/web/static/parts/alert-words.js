@@ -24,7 +24,7 @@ export function addressOf({ product_id: product, facts }) {
   if (facts?.symbol) return `/app/symbols/${encodeURIComponent(facts.symbol)}`;
   if (facts?.product_id) return `/app/products/${facts.product_id}`;
   if (facts?.item_id) return `/app/items/${facts.item_id}`;
-  if (facts?.catalog_id) return `/app/catalogs/${facts.catalog_id}/runs`;
+  if (facts?.catalog_id) return `/app/catalogs/${facts.catalog_id}/${catalogTab(facts)}`;
   return product ? `/app/products/${product}` : null;
 }
 
@@ -66,3 +66,8 @@ export const stockNow = ({ availability, problem }) =>
 
 export const stockBadge = (product) =>
   badge(stockNow(product), product.availability === "out_of_stock" ? "warn" : "");
+
+function catalogTab({ event, changes, run_id: run }) {
+  if (event?.startsWith("rules.")) return "rules";
+  return changes ? `changes?run=${Number(run.split("-")[1])}` : "runs";
+}

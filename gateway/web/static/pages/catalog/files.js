@@ -9,6 +9,7 @@ import { download, notice, section, table, tile } from "../../parts/ui.js";
 
 const TABLES = {
   matrix: "Matrix: a row for each item",
+  changes: "Changes: what the latest run found moved",
   listings: "Listings: a row for each link",
   suggestions: "Suggestions: margins and suggested prices",
   observations: "Observations: every one kept",
