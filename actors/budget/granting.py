@@ -15,9 +15,6 @@ from lowtide.sources.templates import endpoint_for
 
 # Well under a fetcher's capacity, so that a slow shop cannot fill it.
 _JOBS_PER_SHOP = 256
-# Shops take turns within a round. If each had a whole round in its turn, it would need as many
-# connections, and they would lie idle until they closed.
-_SHARE = 2
 # More pages than this would only wait for the shop's browser until their time ran out.
 _JOBS_PER_RENDERED_SHOP = 2
 
@@ -92,14 +89,14 @@ class Round:
                 self._give_share(shop_budget)
 
     def _give_share(self, shop_budget: ShopBudget) -> None:
-        for _ in range(_SHARE):
-            if not (self._can_take_order(shop_budget) and (head := shop_budget.peek(self.now))):
-                return
-            answer, endpoint = self._answer_order(shop_budget, head.order)
-            if answer is None:
-                return
-            shop_budget.pop()
-            self._start(Held(shop_budget, head.order.url, head), answer, endpoint)
+        """One job. With more in a row, a shop would need as many connections, and mostly idle."""
+        if not (self._can_take_order(shop_budget) and (head := shop_budget.peek(self.now))):
+            return
+        answer, endpoint = self._answer_order(shop_budget, head.order)
+        if answer is None:
+            return
+        shop_budget.pop()
+        self._start(Held(shop_budget, head.order.url, head), answer, endpoint)
         self._wanting.append(shop_budget)
 
     def _answer_order(

@@ -176,3 +176,4 @@ class Fetcher(Actor):
                 del self._outcomes[: len(batch)]
                 self._finish([job for job, _ in batch])
             await asyncio.sleep(_BATCH_S)
+            await self._intake.catch_up()

@@ -18,6 +18,8 @@ ROUND_JOBS_MAX = 64
 _PAUSE_S = 0.1
 _PAUSE_AFTER_FULL_ROUND_S = 0.05
 _LATE_S_MAX = 0.15
+_LONG_LINE = 24
+_LONG_LINE_PAUSES = (0.05,) * 4
 
 
 class Intake:
@@ -38,6 +40,13 @@ class Intake:
         due_s = self._clock.monotonic_s() + pause_s
         await asyncio.sleep(pause_s)
         self._late_s = max(self._clock.monotonic_s() - due_s, _LATE_S_MAX)
+        await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Waits a little while the line is long: fewer and larger batches leave more CPU for it."""
+        for pause_s in _LONG_LINE_PAUSES:
+            if self._unread > _LONG_LINE:
+                await asyncio.sleep(pause_s)
 
     async def turn(self) -> None:
         """Waits until a page may be read. The loop runs between any two, so sends are on time."""
