@@ -64,4 +64,6 @@ NEGATION = Phrases(_LISTS["negation"])
 NOT_ABOUT_STOCK = Phrases(_LISTS["not_about_stock"])
 BEFORE: dict[str, Phrases] = {label: Phrases(listed) for label, listed in _LISTS["before"].items()}
 AFTER: dict[str, Phrases] = {label: Phrases(listed) for label, listed in _LISTS["after"].items()}
+ANY_BEFORE = Phrases("|".join(_LISTS["before"].values()))
+ANY_AFTER = Phrases("|".join(_LISTS["after"].values()))
 PAGE = {kind: Phrases(listed) for kind, listed in _LISTS["page"].items()}

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
+
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, declared_spans, occurrences, tag_at
 from lowtide.reading.shortcut.outline import script_outline, without_scripts, without_tokens
-from lowtide.reading.shortcut.windows import cut
+from lowtide.reading.shortcut.windows import cut, in_parts
 
 # Sought in every page, since metadata may appear where there was none.
 _USUAL = (
@@ -41,9 +43,7 @@ class Clipping:
 
     def slices(self) -> list[bytes]:
         """The shown markup in parts of equally many tags, so that a new text changes only one."""
-        tags = b"".join(self.shown).split(b"<")
-        size = max(-(-len(tags) // _SLICES), _SLICE_TAGS_MIN)
-        return [b"<".join(tags[at : at + size]) for at in range(0, len(tags), size)]
+        return in_parts(b"".join(self.shown), _SLICES, _SLICE_TAGS_MIN)
 
     def tags_outline(self) -> bytes:
         return without_tokens(b"".join(self.tags))
@@ -87,7 +87,7 @@ def clip(
     if shown is None:
         return None
     shown = [without_scripts(each) for each in shown]
-    start = body.find(b"<title")
+    start = find(body, b"<title")
     title = body[start : body.find(b"<", start + 1)] + b"</title>" if start >= 0 else b""
     return Clipping(_parts(body, scripts), _parts(body, tags), shown, title, encoding)
 

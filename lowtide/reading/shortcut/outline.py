@@ -9,7 +9,7 @@ from html import unescape
 
 from lowtide.reading.amounts import amounts_in, tidy
 from lowtide.reading.currencies import ANY_MARKET
-from lowtide.reading.words import ABOUT_STOCK, AFTER, BEFORE, PAGE, fold
+from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
 
 _NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
 _LABEL_LENGTH_MAX = 30
@@ -37,7 +37,7 @@ def outline(markup: bytes, encoding: str) -> bytes:
         leads_on = _AMOUNT_NEXT.match(found.string, found.end()) is not None
         return b">" + gist(_decoded(found[1], encoding), leads_on=leads_on).encode()
 
-    return _LONG_OR_NUMBERED.sub(shorten, without_tokens(markup) + b"<")
+    return _LONG_OR_NUMBERED.sub(shorten, without_tokens(markup).rstrip(b"<") + b"<")
 
 
 def without_tokens(markup: bytes) -> bytes:
@@ -73,8 +73,8 @@ def gist(text: str, *, leads_on: bool = False) -> str:
     matters = (
         ABOUT_STOCK.search(words)
         or PAGE["on_request"].search(words)
-        or any(each.begins(words) for each in AFTER.values())
-        or (leads_on and any(each.search(words) for each in BEFORE.values()))
+        or ANY_AFTER.begins(words)
+        or (leads_on and ANY_BEFORE.search(words))
     )
     return masked if matters else ""
 

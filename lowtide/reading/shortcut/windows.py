@@ -6,7 +6,11 @@ A window is found by a short anchor and measured in tags, so texts in it may gro
 import re
 from itertools import chain, islice
 
-from stringzilla import count  # type: ignore[import-not-found,import-untyped,unused-ignore]
+from stringzilla import (  # type: ignore[import-not-found,import-untyped,unused-ignore]
+    count,
+    find,
+    rfind,
+)
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, shown_spans
@@ -24,7 +28,7 @@ _BYTES_BEFORE = (8_000, 32_000, 128_000)  # a gallery can put much markup betwee
 _ANCHOR_LENGTH = 20
 _ANCHOR_TRIES = 200
 _DRIFT = 4_096  # an anchor is first sought this far before its old offset
-_STEP = 4_096  # tags are counted in so many bytes at a time
+_STEP = 2_048  # tags are counted in so many bytes at a time
 
 _ANCHOR = re.compile(rb"[\t\n\r -~]{%d}" % _ANCHOR_LENGTH)
 _ANCHOR_START = re.compile(rb'[< ":]')
@@ -60,12 +64,22 @@ def cut(body: bytes, windows: tuple[Window, ...]) -> list[bytes] | None:
     clips, drift = [], 0
     for window in windows:
         anchor, expected = window.anchor.encode(), max(window.offset + drift, 0)
-        at = body.find(anchor, max(expected - _DRIFT, 0))
-        if at < 0 and (at := body.rfind(anchor, 0, expected + len(anchor))) < 0:
+        at = find(body, anchor, max(expected - _DRIFT, 0))
+        if at < 0 and (at := rfind(body, anchor, 0, expected + len(anchor))) < 0:
             return None
         drift = at - window.offset
         clips.append(_tags_before(body, at, window.before) + _tags_after(body, at, window.after))
     return clips
+
+
+def in_parts(markup: bytes, parts: int, tags_min: int) -> list[bytes]:
+    """At most so many parts, of equally many tags."""
+    tags = max(-(-count(markup, b"<") // parts), tags_min)
+    found, at = [], 0
+    while at < len(markup):
+        found.append(_tags_after(markup, at, tags))
+        at += len(found[-1])
+    return found
 
 
 def _tags_after(body: bytes, at: int, tags: int) -> bytes:
@@ -113,7 +127,7 @@ def _window(body: bytes, span: Span, near: int) -> Window | None:
         # It must be the first of its kind for some way back, and no part of a token.
         if (
             anchor
-            and body.find(anchor[0], max(at - 4 * _DRIFT, 0)) == at
+            and find(body, anchor[0], max(at - 4 * _DRIFT, 0)) == at
             and without_tokens(body[at : at + 200]).startswith(anchor[0])
         ):
             # At the end of the page, a longer window also sees what is appended.
