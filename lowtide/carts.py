@@ -16,6 +16,8 @@ _ADDING = re.compile(r"(?:^|&)(?:add=|action=add(?:&|$))", re.IGNORECASE)
 
 def without_cart_action(url: str) -> str:
     """The same link, less any parameters that add to a cart. Nothing else is respelled."""
+    if "?" not in url:
+        return url
     address, mark, fragment = url.partition("#")
     page, _, query = address.partition("?")
     pairs = query.split("&")

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import SplitResult, quote, unquote_plus, urlsplit
 
 from lowtide.carts import without_cart_action
@@ -9,10 +10,15 @@ from lowtide.reading.hints import Hints, hints_for
 
 URL_LENGTH_MAX = 2048
 
+_ORIGINS_KEPT = 4096  # checking one costs more than the rest of a link, and links share them
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_ORIGIN = re.compile(r"[^/?#]*(?://[^/?#]*)?")
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _ESCAPE = re.compile(r"%(?:[0-9a-fA-F]{2})?")
+_SAFE = "%/:?@!$&'()*+,;=[]"
+_UNSAFE = re.compile(rf"[^A-Za-z0-9._~{re.escape(_SAFE)}-]")
+_SESSION_IN_PATH = re.compile(r"(?i);jsessionid=[^/;]*")
 _PLAIN = re.compile(r"[A-Za-z0-9._~-]")
 
 # Only names that never select a product. An unknown parameter is kept: a duplicate product is a
@@ -36,7 +42,7 @@ _SELECTING_FRAGMENT = re.compile(
 def normalise(url: str, hints: Hints | None = None) -> str:
     """The canonical spelling of a product link. Raises ValueError if it cannot be fetched."""
     parts = _split(without_cart_action(url.strip()))
-    name, host = _host(parts)
+    name, host = _host(*parts[:2])
     hints = hints_for(name, hints)
     path = _tidy_path(parts.path)
     identifier = _find_id(path, parts.query, hints)
@@ -46,7 +52,9 @@ def normalise(url: str, hints: Hints | None = None) -> str:
     # Where ids have a known form, `keep_params` describes the links that hold one.
     keep = hints.keep_params if identifier or not hints.id_pattern else None
     path, _, own_query = path.partition("?")
-    query = _tidy_query(parts.query, keep, hints.drop_params, own_query)
+    query = (parts.query or own_query) and _tidy_query(
+        parts.query, keep, hints.drop_params, own_query
+    )
     result = f"{parts.scheme}://{host}{path}"
     if query:
         result += "?" + query
@@ -66,13 +74,13 @@ def normal_or_none(url: str | None, hints: Hints) -> str | None:
 
 def host_of(url: str) -> str:
     """The URL's "host", or "host:port" for a port other than the scheme's own."""
-    return _host(_split(url))[1]
+    return _host(*_split(url)[:2])[1]
 
 
 def shop_id(url: str, hints: Hints | None = None) -> str | None:
     """The shop's own id for the product, where its hints say how to find one in a link."""
     parts = _split(url)
-    return _find_id(parts.path, parts.query, hints_for(_host(parts)[0], hints))
+    return _find_id(parts.path, parts.query, hints_for(_host(*parts[:2])[0], hints))
 
 
 def _split(url: str) -> SplitResult:
@@ -81,19 +89,30 @@ def _split(url: str) -> SplitResult:
         raise ValueError(f"the URL is over {URL_LENGTH_MAX:,} characters long")
     if _CONTROL.search(url):
         raise ValueError("the URL contains a control character")
+    origin = _ORIGIN.match(url)
+    assert origin is not None
+    rest, _, fragment = url[origin.end() :].partition("#")
+    path, _, query = rest.partition("?")
+    return SplitResult(*_scheme_and_netloc(origin[0]), path, query, fragment)
+
+
+@lru_cache(maxsize=_ORIGINS_KEPT)
+def _scheme_and_netloc(origin: str) -> tuple[str, str]:
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(origin)
     except ValueError:
         raise ValueError("the URL's host is malformed") from None
     if parts.scheme not in _DEFAULT_PORTS:
         raise ValueError("the URL must start with http:// or https://")
     if "@" in parts.netloc:
         raise ValueError("the URL must not contain a user name or password")
-    return parts
+    return parts.scheme, parts.netloc
 
 
-def _host(parts: SplitResult) -> tuple[str, str]:
+@lru_cache(maxsize=_ORIGINS_KEPT)
+def _host(scheme: str, netloc: str) -> tuple[str, str]:
     """The host's name, and that name with any port that is not the default."""
+    parts = SplitResult(scheme, netloc, "", "", "")
     name = (parts.hostname or "").removesuffix(".")
     if not name:
         raise ValueError("the URL has no host")
@@ -128,7 +147,7 @@ def _find_id(path: str, query: str, hints: Hints) -> str | None:
 
 
 def _tidy_path(path: str) -> str:
-    path = re.sub(r"(?i);jsessionid=[^/;]*", "", _escaped(path))
+    path = _SESSION_IN_PATH.sub("", _escaped(path))
     if "/." not in path:
         return path or "/"
     kept: list[str] = []
@@ -160,7 +179,7 @@ def _tidy_query(query: str, keep: tuple[str, ...] | None, drop: tuple[str, ...],
 
 
 def _escaped(text: str) -> str:
-    text = quote(text, safe="%/:?@!$&'()*+,;=[]")
+    text = quote(text, safe=_SAFE) if _UNSAFE.search(text) else text
     return _ESCAPE.sub(_tidy_escape, text) if "%" in text else text
 
 
@@ -176,6 +195,8 @@ def in_market_of(page: str, links: list[str]) -> dict[str, str]:
 
     Such lists often leave out what selects a branch or a market: a parameter, or a path's start.
     """
+    if not links:
+        return {}
     here, targets = urlsplit(page), {}
     for link in links:
         with suppress(ValueError):

@@ -15,7 +15,9 @@ from lowtide.reading.visible.stock import read_stock
 from lowtide.sources import sale_dates
 from lowtide.sources.feed_records import Cells, feed_records
 
-_stock = lru_cache(maxsize=256)(read_stock)  # a feed repeats a few wordings
+# A feed repeats a few wordings, and most of its prices.
+_stock = lru_cache(maxsize=256)(read_stock)
+_amount = lru_cache(maxsize=8192)(read_amount)
 
 
 class FeedError(ValueError):
@@ -77,14 +79,12 @@ def read_feed(
 def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow:
     if problem := cells.get("problem"):
         raise ValueError(problem)
-    url, sku, code, stock = (_text(cells.get(name)) for name in ("url", "sku", "currency", "stock"))
+    url, sku, code, stock = map(_text, map(cells.get, ("url", "sku", "currency", "stock")))
     if not url and not sku:
         raise ValueError("it has neither a url nor a sku")
     if url and not url.lower().startswith(("http://", "https://")):
         raise ValueError(f"{url[:80]!r} is not a web address")
-    if code and (currency := code_of(code, market)) is None:
-        raise ValueError(f"{code[:20]!r} is not a currency")
-    market = Market(market.regions, currency, market.decimal_mark) if code else market
+    market = _with_currency(market, code) if code else market
     price, currency = _price(cells.get("sale"), market)
     if price is None or not sale_dates.sale_is_on(cells, now, hints.locale):
         price, currency = _price(cells.get("price"), market)
@@ -98,8 +98,15 @@ def _row(cells: Cells, market: Market, hints: Hints, now: int | None) -> FeedRow
     return FeedRow(url, sku, price, currency, availability)
 
 
+@lru_cache(maxsize=256)
+def _with_currency(market: Market, code: str) -> Market:
+    if (currency := code_of(code, market)) is None:
+        raise ValueError(f"{code[:20]!r} is not a currency")
+    return Market(market.regions, currency, market.decimal_mark)
+
+
 def _text(value: object) -> str | None:
-    text = tidy(str(value)) if isinstance(value, str | int | Decimal) else ""
+    text = tidy(str(value)) if isinstance(value, (str, int, Decimal)) else ""
     return None if not text or text.lower() in NO_VALUE else text
 
 
@@ -107,9 +114,9 @@ def _price(value: object, market: Market) -> tuple[Decimal | None, str | None]:
     """Zero is a placeholder, not a price."""
     if (text := _text(value)) is None:
         return None, market.currency
-    if not isinstance(value, bool | str) and isinstance(value, int | Decimal):
+    if not isinstance(value, (bool, str)):
         if not 0 <= value < AMOUNT_MAX:
             raise ValueError(f"{text[:40]!r} is not a price")
         return Decimal(value) or None, market.currency
-    amount, currency = read_amount(text, market, "set the shop's locale")
+    amount, currency = _amount(text, market, "set the shop's locale")
     return amount or None, currency
