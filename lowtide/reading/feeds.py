@@ -114,7 +114,7 @@ def _price(value: object, market: Market) -> tuple[Decimal | None, str | None]:
     """Zero is a placeholder, not a price."""
     if (text := _text(value)) is None:
         return None, market.currency
-    if not isinstance(value, (bool, str)):
+    if isinstance(value, (int, Decimal)) and not isinstance(value, bool):
         if not 0 <= value < AMOUNT_MAX:
             raise ValueError(f"{text[:40]!r} is not a price")
         return Decimal(value) or None, market.currency
