@@ -48,6 +48,7 @@ def as_sibling(seen: Observation, sibling: Sibling) -> Observation | None:
         support=1,
         conflict=False,
         former=(),
+        stock_raw=None,  # it is about the variant that the page shows first
     )
 
 

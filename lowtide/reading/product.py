@@ -198,7 +198,9 @@ def _stock(
     state, index = stock.weigh(signs, offer.availability if offer else None)
     if index is not None:
         return state, Evidence("visible", "near the price", tidy(view.text.pieces[index])[:80])
-    return state, Evidence(offer.evidence.signal, "availability", str(state)) if offer else None
+    return state, Evidence(
+        offer.evidence.signal, "availability", offer.stock_raw
+    ) if offer else None
 
 
 def _shown_landmarks(view: View, verdict: Verdict, signs: stock.Signs) -> list[Landmark]:

@@ -229,6 +229,7 @@ def test_terms_come_from_the_page():
         495,
     )
     assert (terms.promotion(seen.cents), seen.details.condition) == ("sale", "refurbished")
+    assert (terms.promotion_raw, terms.stock_raw) == ("Was $79.00", "https://schema.org/InStock")
 
 
 def test_unit_prices_count_the_pack():

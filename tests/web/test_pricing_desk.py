@@ -1,14 +1,18 @@
 """A catalog's margins, schedule, undoing and amounts, in a browser."""
 
 import asyncio
+import os
+import re
+import sys
 from datetime import UTC, datetime, timedelta
 
 from playwright.async_api import expect
 
+from sim.harness.server import Server
 from sim.scenarios.catalog.run import upload
-from tests.catalog.test_catalogs import first_item, new_catalog, run
-from tests.support.fixtures import until
-from tests.support.site import answer, product_page
+from tests.catalog.test_catalogs import first_item, new_catalog, put, run
+from tests.support.fixtures import QUICK, settings_for, track, until
+from tests.support.site import Site, answer, product_page, sell_coffee
 
 
 async def test_margins_amounts_and_runs(server, shop, visitor):
@@ -135,3 +139,61 @@ async def test_undoing_and_confirming_a_removal(server, shop, visitor, tmp_path)
     await visitor.press("Remove")
     await visitor.sees("Removed\n2")
     assert (await admin.get(f"/catalogs/{catalog}"))["listings"] == {"example": 1}
+
+
+async def test_dead_links_sizes_quarantines_and_a_shop_that_is_named_later(shop, visitor, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['pyarrow'] = None")
+    no_parquet = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    settings, main = settings_for(shop, top=f"[defaults]\n{QUICK}"), visitor.page.locator("main")
+    async with (
+        Server(settings, in_process=True, environment=no_parquet) as server,
+        Site("127.0.0.2") as other,
+    ):
+        admin, ids = server.admin, []
+        await visitor.sign_in(admin)
+        small = shop.sell("/small", "6.00", title="Coffee beans 250 g", sku="S")
+        for url in (sell_coffee(shop, "/c", "20.00", shipping="4.50"), small):
+            ids.append((await track(admin, url, 1))["product_id"])
+        beans = await new_catalog(admin, name="Beans", with_shipping=True)
+        await admin.post(f"/catalogs/{beans}/items", {"product_ids": ids})
+        await visitor.open(f"items/{(await first_item(admin, beans))['item_id']}")
+        await visitor.sees("Cheapest in stock\n$24.50")  # with shipping, before any run
+        await admin.call("PATCH", f"/catalogs/{beans}", {"with_shipping": False})
+        await visitor.sees("$24.00 per kg · not ranked: other size")
+
+        links = [shop.sell(f"/{n}", "90.00" if n else "50.00", sku=f"S{n}") for n in range(16)]
+        lone = other.sell("/k", "95.00")
+        rows = "".join(f"K,100,{link}\n" for link in (*links, lone))
+        catalog = await new_catalog(admin, f"sku,own price,url\n{rows}", continuous=False)
+        await run(admin, catalog)
+        item = f"/items/{(await first_item(admin, catalog))['item_id']}"
+        shop.routes["/0"] = shop.routes["/1"] = other.routes["/k"] = 404
+        await run(admin, catalog)
+        await admin.post(f"{item}/alerts", {"rule": "undercut", "percent": 20})
+        await visitor.open(f"catalogs/{catalog}")
+        await visitor.sees(f"{other.host} is quarantined")
+        await visitor.sees("cheapest is 10% lower")
+        await expect(main).not_to_contain_text(re.compile(r"\$50|example is quarantined"))
+        await visitor.open("")
+        await visitor.sees(f"at {other.host} are quarantined until a later run")
+        await admin.call("PATCH", item, {"own_cents": None})
+        await visitor.open("")
+        await visitor.sees("has no own price to undercut")
+
+        await put(admin, f"{item}/listings", url=lone, decision="removed")
+        await visitor.open(f"catalogs/{catalog}")
+        await visitor.sees("$90.00")
+        await expect(main).not_to_contain_text("quarantined")
+        await visitor.open(f"catalogs/{catalog}/files")
+        await visitor.page.get_by_label("Format").last.select_option("parquet")
+        await visitor.sees("Parquet needs")
+        assert "422" in visitor.errors.pop()
+
+        await put(admin, f"{item}/listings", url=lone)
+        await visitor.page.goto("about:blank")
+        server.settings += f'[shops.acme]\nhosts = ["{other.host}"]\n'
+        await server.restart()
+        await put(admin, f"{item}/listings", url=f"{other.url}/new")
+        await first_item(admin, catalog, lambda item: len(item["cells"]) == 2)
+        await visitor.open(f"catalogs/{catalog}")
+        await expect(main.locator("th")).to_have_text(["Item", "Cheapest", "acme", "example"])

@@ -241,7 +241,7 @@ def _schedule(catalog: Catalog, terms: ScheduleTerms) -> Schedule:
     if every is not None and terms.more_deadlines:
         raise ValueError("`schedule` takes several times or an interval, not both")
     if every is not None and not MINUTE <= every <= DAY:
-        raise ValueError("`schedule.every` must be from a minute to a day; for less, choose days")
+        raise ValueError("`schedule.every` must be between a minute and a day")
     first, *more = sorted({terms.deadline or "00:00", *terms.more_deadlines})
     shops = scope(catalog, terms.shops)
     return Schedule(first, days, window, shops, tuple(more), every, terms.until)

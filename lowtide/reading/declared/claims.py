@@ -35,6 +35,11 @@ class DeclaredOffer:
     lapsed: bool = False  # its dates say that it does not hold today
     condition: Condition | None = None
     shipping: Candidate | None = None
+    stock_raw: str = ""  # what `availability` was read from
+
+    def take_stock(self, value: object) -> None:
+        self.availability = availability_of(value)
+        self.stock_raw = str(value)[:80] if self.availability else ""
 
 
 @dataclass(slots=True)

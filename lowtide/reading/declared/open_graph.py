@@ -32,7 +32,7 @@ def read(page: Page) -> Claim:
     claim = Claim(SIGNAL, [], {key: meta[tag] for key, tag in _DETAIL_TAGS.items() if tag in meta})
     if image := page.link(meta.get("og:image")):
         claim.details["image"] = image
-    stock = availability_of(meta.get("product:availability") or meta.get("og:availability"))
+    stock = meta.get("product:availability") or meta.get("og:availability")
     for prefix, label in _PRICE_TAGS.items():
         raw = meta.get(f"{prefix}:amount")
         code = meta.get(f"{prefix}:currency") or meta.get("product:price:currency")
@@ -42,11 +42,11 @@ def read(page: Page) -> Claim:
             if label == "current" and claim.offers:
                 label = "list" if amounts[0] > claim.offers[0].amounts[0] else "other"
             evidence = Evidence(SIGNAL, f"{prefix}:amount", raw)
-            claim.offers.append(DeclaredOffer(amounts, currency, evidence, label, stock))
-    if stock and not claim.offers:
-        claim.offers.append(
-            DeclaredOffer([], None, Evidence(SIGNAL, "availability", stock), "current", stock)
-        )
+            claim.offers.append(DeclaredOffer(amounts, currency, evidence, label))
+    if not claim.offers and (state := availability_of(stock)):
+        claim.offers.append(DeclaredOffer([], None, Evidence(SIGNAL, "availability", state)))
+    for offer in claim.offers:
+        offer.take_stock(stock)
     if claim.offers:
         needles = ("price:amount", "price:currency", "product:availability", "og:availability")
         page.landmarks += [Landmark("tag", n) for n in needles if any(n in tag for tag in meta)]

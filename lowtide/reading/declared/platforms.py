@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from lowtide.reading.amounts import declared_amounts
 from lowtide.reading.currencies import code_of
 from lowtide.reading.declared import loose_json
-from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
 from lowtide.reading.parsing.page import Page, path_of
@@ -64,7 +64,7 @@ def _shopify(page: Page) -> Claim | None:
         offer.url = with_query(page.url, {"variant": offer.key}) if offer.key else None
         offer.name = text_of(variant.get("public_title") or variant.get("title"))
         offer.sku, offer.gtin = text_of(variant.get("sku")), text_of(variant.get("barcode"))
-        offer.availability = availability_of(variant.get("available"))
+        offer.take_stock(variant.get("available"))
         offers.append(offer)
     page.landmarks.append(Landmark("script", needle))
     vendor = text_of(product.get("vendor"))
@@ -86,7 +86,7 @@ def _woocommerce(form: LexborNode, page: Page) -> Claim:
         offer.url, offer.name = with_query(page.url, choices), " / ".join(choices.values()) or None
         offer.selected = bool(choices) and choices.items() <= asked.items()
         offer.key, offer.sku = text_of(variation.get("variation_id")), text_of(variation.get("sku"))
-        offer.availability = availability_of(variation.get("is_in_stock"))
+        offer.take_stock(variation.get("is_in_stock"))
         offers.append(offer)
     page.landmarks.append(Landmark("tag", "data-product_variations="))
     return Claim("woocommerce", offers)
@@ -99,7 +99,7 @@ def _prestashop(node: LexborNode, page: Page) -> Claim | None:
     price = product.get("price_amount")
     offer = _offer(price, Evidence("prestashop", "product.price_amount", str(price)), page)
     offer.sku = text_of(product.get("reference"))
-    offer.availability = availability_of(product.get("availability"))
+    offer.take_stock(product.get("availability"))
     page.landmarks.append(Landmark("tag", 'id="product-details"'))
     return Claim("prestashop", [offer])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of
-from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer
 from lowtide.reading.declared.loose_json import listed, records
 from lowtide.reading.model import Candidate, Condition, Evidence
 from lowtide.reading.parsing.page import Page, path_of
@@ -137,8 +137,8 @@ def _offers(product: Item, source: Evidence, page: Page) -> Iterator[DeclaredOff
             code_of(text_of(item.get("pricecurrency")), page.market),
             Evidence(source.signal, place, ""),
             "used" if _NOT_NEW.search(text_of(item.get("itemcondition")) or "") else "current",
-            availability_of(text_of(item.get("availability"))),
         )
+        template.take_stock(text_of(item.get("availability")))
         offered = next((o for o in listed(item.get("itemoffered")) if isinstance(o, dict)), {})
         about = product | offered | {key: value for key, value in item.items() if value}
         template.url = page.link(text_of(about.get("url")))

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of, digits_of
 from lowtide.reading.declared import loose_json
-from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer, availability_of
+from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer
 from lowtide.reading.declared.platforms import with_query
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
@@ -225,7 +225,8 @@ def offer_in(
                 value, Evidence(SIGNAL, f"{path}.{key}", str(value)[:80]), currency, page
             )
         if offer:
-            offer.availability = offer.availability or availability_of(first_of(record, _STOCK))
+            if offer.availability is None:
+                offer.take_stock(first_of(record, _STOCK))
             return offer
     return None
 
