@@ -1,11 +1,15 @@
 """What a matrix shows of an item, on a screen and in an export."""
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.api.catalogs.changes.changes import change_view
 from gateway.api.catalogs.views import item_view
+from lowtide.catalog.changes.links import LinkChange
 from lowtide.catalog.files import rows
+from lowtide.catalog.files.changes import CHANGES, change_row
 from lowtide.catalog.mapping import judge
 from lowtide.catalog.model import Catalog, Item, Link
 from lowtide.catalog.prices.item_prices import ItemPrices, LinkPrice
@@ -57,6 +61,16 @@ def test_the_screens_cells_are_the_exports(listings):
         if own[cell.url].decision == "rejected":
             assert cell.cents is None
             assert all(each.decision == "rejected" for each in own.values())
+
+
+AMOUNTS = st.none() | st.integers(1, 10**15)
+
+
+@given(st.builds(LinkChange, at=st.integers(0, NOW), old_cents=AMOUNTS, new_cents=AMOUNTS))
+def test_a_change_on_the_screen_is_its_row_in_the_export(change):
+    row = dict(zip(CHANGES, change_row(change), strict=True))
+    del row["run_id"]
+    assert msgspec.structs.asdict(change_view(change)) == row
 
 
 @pytest.mark.parametrize(

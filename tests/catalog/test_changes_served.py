@@ -57,6 +57,7 @@ async def test_rules_are_each_members_own_and_tell_once_across_a_restart(server,
     assert rule not in await command("rules", "--delete", rule)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_admin", [True, False])
 async def test_a_corrected_reading_is_no_cut(server, shop, is_admin):
     """An admin corrects every catalog, and anyone else the catalogs that they own."""

@@ -86,7 +86,7 @@ class PageComparison:
 
     def _weigh(self, item: Item, shop: str, before: Baseline, after: Baseline) -> None:
         pair = comparable(before, after)
-        self._summary.changes.judged += pair is not None
+        self._summary.changes.judged += pair is not None and self._run.accepts(shop)
         for group in groups_of(shop, item.brand, item.category) if after.cents else ():
             self.links[group] += pair is not None
             self.log_sums[group] += log_ratio(*pair) if pair else 0

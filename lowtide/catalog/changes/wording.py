@@ -33,7 +33,7 @@ def overview(summary: RunSummary) -> str:
         return f"Since run {summary.previous}: {counts_in_words(summary.changes)}."
     if summary.changes.judged:
         return f"Nothing has changed since run {summary.previous}."
-    return "There are no earlier prices to compare with."
+    return "No price could be compared with an earlier run's."
 
 
 def change_line(change: LinkChange) -> str:

@@ -16,10 +16,11 @@ const ALL = "Whole catalog";
 
 const format = (value) => number(value / SCALE, 2);
 
-const segments = ({ points }) =>
-  points.map(({ at, index }, n) => ({
+/** The latest run's value holds until now. A group that it lacked ends with its own last run. */
+const segments = ({ points }, latest) =>
+  points.map(({ at, index, run }, n) => ({
     from: at,
-    to: points[n + 1]?.at ?? at,
+    to: points[n + 1]?.at ?? (run === latest ? new Date().toISOString() : at),
     cents: Math.round(index * SCALE),
   }));
 
@@ -41,10 +42,11 @@ export async function priceIndex({ path, query }) {
     const text = "The index begins with the first run that finds a price.";
     return emptyCard("No index yet", text, link("Runs", `/app${path}/runs`));
   }
+  const latest = page.catalog.points.at(-1).run;
   const history = {
     resolution: "segment",
-    segments: segments(page.catalog),
-    others: page.groups.map((group) => ({ shop: group.name, segments: segments(group) })),
+    segments: segments(page.catalog, latest),
+    others: page.groups.map((each) => ({ shop: each.name, segments: segments(each, latest) })),
   };
   const onchange = ({ target }) => go(address({ [target.name]: target.value }));
   const noun = GROUPINGS[asked.by];
