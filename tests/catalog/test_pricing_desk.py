@@ -77,6 +77,13 @@ async def test_a_cancelled_run_shows_nothing_and_stops_fetching(start, shop):
     kept = [row for row in await table(admin, catalog, "observations") if row["run_id"]]
     assert {row["quality_reason"] for row in kept} == {"its run was cancelled"}
 
+    # Another catalog's run would wait behind all of those pages, were they still wanted.
+    rows = f"sku,priority,url\nA,9,{shop.sell('/a', '1.00', sku='A')}"
+    later = await run(admin, await new_catalog(admin, rows, name="Other", continuous=False))
+    assert later["state"] == "accepted" and len(shop.seen) < 150
+    status, problem = await admin.call("POST", f"/runs/{later['run_id']}/cancel")
+    assert (status, problem["detail"]) == (409, "run 1 can no longer be cancelled: it is accepted")
+
 
 @pytest.mark.slow
 async def test_schedules_a_confirmed_removal_and_its_undoing(server, shop, tmp_path):

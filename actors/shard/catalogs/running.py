@@ -17,6 +17,7 @@ from actors.shard.catalogs import changes, item_prices
 from actors.shard.catalogs.change_reports import tell_of_rules
 from actors.shard.catalogs.messages import CancelRun, StartRun
 from actors.shard.catalogs.reports import report
+from actors.shard.products.messages import Withdraw
 from lowtide.catalog import runs
 from lowtide.catalog.model import Catalog, Item, items_prefix
 from lowtide.catalog.runs import Coverage, Run
@@ -24,6 +25,7 @@ from lowtide.times import HOUR, SECOND
 from storage.ports import Span, entry_of
 from storage.tables import catalogs as tables
 from storage.tables.catalogs import CatalogState, plan_run
+from storage.tables.products import ids_of_links
 
 STEP = 250  # between the steps of a walk
 QUEUE_MAX = 10
@@ -139,12 +141,16 @@ async def _ask(turn: Turn, catalog: Catalog, run: Run) -> None:
 async def _withdraw(turn: Turn, catalog: Catalog, run: Run) -> None:
     items, run.cursor = await walk(turn, catalog, run.cursor)
     await turn.load(tables.ITEM_PRICES, (item.id for item in items))
+    links = [(item.id, x.url) for item in items for x in item.fetched if x.shop in run.shops]
+    products = await ids_of_links(turn.db, [url for _, url in links])
+    for product, (id, url) in zip(products, links, strict=True):
+        turn.send(Withdraw(product, id, url, run.number), bulk=True)
     for item in items:
         prices = await turn.get(tables.ITEM_PRICES, item.id)
-        for listing in prices.listings.values() if prices else ():
-            if prices and listing.waiting:
+        if prices and any(listing.waiting for listing in prices.listings.values()):
+            for listing in prices.listings.values():
                 listing.waiting = None
-                turn.put(tables.ITEM_PRICES, prices)
+            turn.put(tables.ITEM_PRICES, prices)
     if run.cursor is None:
         await _end(turn, catalog, run, f"{run.cancelled_by} cancelled it")
 
