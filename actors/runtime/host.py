@@ -133,3 +133,22 @@ class Host:
             # Whoever stopped it may die before killing it, and Ray must then start it again.
             asyncio.get_running_loop().call_later(2 * STOP_WAIT_S, os._exit, 1)
         return answer
+
+
+# A class for each role, whose name the dashboard and `ps` show. Nodes import them by that name.
+class Budget(Host): ...
+
+
+class Shard(Host): ...
+
+
+class Matcher(Host): ...
+
+
+class Fetcher(Host): ...
+
+
+class Notifier(Host): ...
+
+
+HOSTS = {host.__name__.lower(): host for host in (Budget, Shard, Matcher, Fetcher, Notifier)}

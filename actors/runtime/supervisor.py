@@ -10,7 +10,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import ray
 from ray.exceptions import ActorDiedError, RayError
@@ -20,9 +20,9 @@ from actors.core.actor import STALL_S, STOP_WAIT_S
 from actors.core.context import Clock, Unreachable
 from actors.core.roster import Roster, role_of
 from actors.runtime.cluster import claim
-from actors.runtime.cluster.placement import next_move
+from actors.runtime.cluster.placement import hosts_among, moves
 from actors.runtime.edition import edition, uses_folder
-from actors.runtime.host import ActorConfig, Host, ProcessLocation, RayPeers, end_process
+from actors.runtime.host import HOSTS, ActorConfig, ProcessLocation, RayPeers, end_process
 from actors.runtime.link import RayLost
 from actors.runtime.tasks import first_to_end, in_thread
 from lowtide.errors import UserError
@@ -34,6 +34,14 @@ T = TypeVar("T")
 _ROUND_S = 2
 _START_S = 90  # for a new process on a busy node
 _RAY_ANSWERS_S = 20
+_CALM_S = 10  # work goes on this long between a failure's pause and that of a move
+_MOVE_TRIES = 3  # or a node that cannot host an actor would be tried for ever
+_HEAD_RESOURCE = "node:__internal_head__"
+
+
+class _Nodes(NamedTuple):
+    all: set[str]
+    hosts: set[str]  # where actors belong
 
 
 class Supervisor:
@@ -49,7 +57,7 @@ class Supervisor:
 
     async def admit(self) -> None:
         """Raises UserError if this gateway cannot share the cluster as it is."""
-        if self._pinned and len(nodes := await _ask_ray(_live_nodes)) > 1:
+        if self._pinned and len(nodes := (await _ask_ray(_live_nodes)).all) > 1:
             raise UserError(
                 f"this Ray cluster has {len(nodes)} nodes, and SQLite is a file on one of them:"
                 " set both `database` (MongoDB) and `log` (Redis)"
@@ -64,21 +72,24 @@ class Supervisor:
         await _stop(self.peers, self._names)
 
     async def _watch_cluster(self) -> None:
+        loop = asyncio.get_running_loop()
         known: set[str] = set()
-        moves_left = 0
+        calm_since_s, tries_left = loop.time(), _MOVE_TRIES
         while True:
             await _ask_ray(partial(claim.verify, self._edition))
-            nodes = await _ask_ray(_live_nodes)
+            nodes, hosts = await _ask_ray(_live_nodes)
             if self._here not in nodes:
                 raise RayLost("this machine's node has died")
+            placed = len(self._where) == len(self._names) and nodes >= {*self._where.values()}
             if nodes != known:
-                # Bounded, or a node that cannot host an actor would be tried for ever.
-                known, moves_left = nodes, 0 if self._pinned else len(self._names)
-            settled = len(self._where) == len(self._names) and nodes >= {*self._where.values()}
-            move = next_move(self._where, nodes) if settled and not self._moves else None
-            if move and moves_left:
-                self._moves[move[0]] = move[1]
-                moves_left -= 1
+                known, calm_since_s, tries_left = nodes, loop.time(), _MOVE_TRIES
+            elif self._moves or not placed:
+                calm_since_s = loop.time()
+            elif loop.time() > calm_since_s + _CALM_S and not self._pinned:
+                if not (wanted := moves(self._where, hosts)):
+                    tries_left = _MOVE_TRIES
+                elif tries_left:
+                    self._moves, tries_left = wanted, tries_left - 1
             await asyncio.sleep(_ROUND_S)
 
     async def _supervise(self, name: str) -> None:
@@ -121,8 +132,12 @@ class Supervisor:
 
     def _get_or_create(self, name: str, node: str | None) -> Any:
         claim.verify(self._edition)
-        node = self._here if self._pinned else node
-        where = NodeAffinitySchedulingStrategy(node, soft=not self._pinned) if node else "SPREAD"
+        if self._pinned:
+            node = self._here
+        elif node is None:
+            hosts = sorted(_live_nodes().hosts) or [self._here]
+            node = hosts[self._names.index(name) % len(hosts)]
+        where = NodeAffinitySchedulingStrategy(node, soft=not self._pinned)
         options = _ray_class(role_of(name)).options(
             name=name,
             lifetime="detached",
@@ -169,18 +184,21 @@ def _end(found: ProcessLocation) -> None:
 
 @cache
 def _ray_class(role: str) -> Any:
-    # The class's name is what the dashboard and `ps` show as the role.
-    return ray.remote(type(role.title(), (Host,), {}))
+    return ray.remote(HOSTS[role])
 
 
-def _live_nodes() -> set[str]:
+def _live_nodes() -> _Nodes:
     nodes = ray.nodes()  # type: ignore[no-untyped-call]
-    return {node["NodeID"] for node in nodes if node["Alive"]}
+    alive = {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
+    head = next((node for node in alive if _HEAD_RESOURCE in alive[node]), None)
+    return _Nodes(set(alive), hosts_among(alive, head))
 
 
 async def _ask_ray(question: Callable[[], T]) -> T:
     try:
         async with asyncio.timeout(_RAY_ANSWERS_S):
             return await in_thread(question)
-    except (RayError, OSError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # Ray reports some of its own faults as plain Python errors
         raise RayLost(f"it does not answer ({type(error).__name__})") from error

@@ -46,8 +46,7 @@ async def test_it_keeps_to_itself_and_recovers_from_a_stopped_actor_and_its_own_
     next(p for p in server.processes.living() if p.name() == "raylet").kill()
     await until(lambda: server.output.count("Lowtide is ready") == 2, 90)
     shop.sell("/kettle", "64.00")
-    # An order that is lost while the actors start is issued again only after its minute.
-    await until(lambda: server.admin.all("notifications"), 90)
+    await until(lambda: server.admin.all("notifications"), 45)  # a lost order would take a minute
     assert [n["cents"] for n in await inbox_of(server.admin, 1)] == [6400]
 
     scratch = (server.data / "ray" / "scratch").readlink()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from actors.core.actor import STALL_S, Actor
 from actors.core.context import Clock, Context
 from actors.core.roster import Roster
-from actors.runtime.cluster.placement import next_move
+from actors.runtime.cluster.placement import hosts_among, moves
 from actors.runtime.edition import edition
 from actors.runtime.in_process import InProcess
 from lowtide.settings import Actors, Settings, parse
@@ -73,18 +73,17 @@ def test_a_stalled_loop_is_unhealthy_and_then_replaced():
 
 
 @given(st.data(), st.integers(1, 9), st.integers(1, 6))
-def test_moves_end_with_the_nodes_even(data, node_count, shards):
+def test_moves_leave_the_nodes_even_and_a_spare_head_empty(data, node_count, shards):
     nodes = [f"node-{number}" for number in range(node_count)]
     names = Roster(Actors(shards=shards)).names()
     where = {name: data.draw(st.sampled_from(nodes)) for name in names}
-    moved = []
-    while move := next_move(where, nodes):
-        assert move == next_move(dict(reversed(where.items())), nodes[::-1])
-        assert move[0] not in (*moved, "budget-0")
-        where[move[0]] = move[1]
-        moved.append(move[0])
-    load = [Counter(where.values())[node] for node in nodes]
-    assert max(load) - min(load) <= 1
+    hosts = hosts_among(nodes, head=nodes[0])
+    assert hosts == set(nodes[1:] if node_count > 2 else nodes)
+    wanted = moves(where, hosts)
+    assert wanted == moves(dict(reversed(where.items())), sorted(hosts, reverse=True))
+    assert "budget-0" not in wanted or where["budget-0"] not in hosts
+    load = [Counter((where | wanted).values())[node] for node in hosts]
+    assert max(load) - min(load) <= 1 and sum(load) == len(names)
 
 
 def test_an_edition_ignores_the_way_to_the_cluster_and_hides_passwords():

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+from actors.runtime.cluster.node import TIMINGS
 from actors.runtime.environment import cluster_token, confine_ray
 from actors.runtime.link import NAMESPACE, Link, RayLost
 from actors.runtime.tasks import in_thread
@@ -38,7 +39,7 @@ class Cluster(Link):
             await asyncio.sleep(0.5)
         # Otherwise Ray would swap a loopback address for this machine's outer one.
         confine_ray(self._home, one_machine=_split(self._address)[0] in _LOOPBACK)
-        os.environ.update(token)
+        os.environ.update(TIMINGS | dict(os.environ) | token)
         if dashboard := await self._join():
             self.dashboard_url = f"http://{dashboard}"
         shown = f", whose dashboard is {self.dashboard_url}" if dashboard else ""
@@ -64,11 +65,17 @@ class Cluster(Link):
     def _init(self) -> str | None:
         import ray
         from ray.exceptions import AuthenticationError
+        from ray.job_config import JobConfig
 
+        # Any search path makes nodes import the actors' classes. Otherwise the head keeps them, and
+        # deletes them too soon when a gateway's node is given up and then comes back.
+        job = JobConfig(code_search_path=[str(self._home)])
         try:
             # Ray puts the working folder on its workers' import path, where it could shadow us.
             with chdir(self._home):
-                joined = ray.init(self._address, namespace=NAMESPACE, logging_level=logging.ERROR)
+                joined = ray.init(
+                    self._address, namespace=NAMESPACE, job_config=job, logging_level=logging.ERROR
+                )
         except AuthenticationError:
             raise UserError(f"the Ray cluster at {self._address} refused this token") from None
         return str(joined.dashboard_url or "")

@@ -5,12 +5,15 @@ import click
 
 @click.command("ray", context_settings={"ignore_unknown_options": True}, add_help_option=False)
 @click.option("--loopback", is_flag=True, help="Listen on this machine only.")
+@click.option(
+    "--restart", is_flag=True, help="Stay in the foreground, and start the node again if it ends."
+)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def ray(loopback: bool, arguments: tuple[str, ...]) -> None:
+def ray(loopback: bool, restart: bool, arguments: tuple[str, ...]) -> None:
     """Run a Ray command, such as `start`, with a token and with no calls to the outside."""
     from actors.runtime.cluster.node import become_ray_command
 
-    become_ray_command(arguments, one_machine=loopback)
+    become_ray_command(arguments, one_machine=loopback, restart=restart)
 
 
 @click.command("stop-actors")

@@ -1,0 +1,1 @@
+"""A cluster of several hosts under load, whose network is cut and healed."""
