@@ -87,6 +87,8 @@ class Dispatcher:
 
     async def run(self) -> None:
         clock = self._context.clock
+        while not self.next_order:  # until the shard has its epoch, no order would count
+            await self._wakeup.wait(_PULSE / SECOND)
         offered_at = 0
         while True:
             now, lanes, surveying = clock.now(), [], False

@@ -9,7 +9,9 @@ from actors.core.appending import append
 from actors.core.messages import Check, Fed, Outcome
 from actors.core.owner import Owner
 from actors.core.roster import BUDGET
+from actors.fetcher.fetcher import Fetcher
 from actors.shard.dispatcher import Dispatcher
+from actors.shard.shard import Shard
 from lowtide.alerts.rules import Below, Follow, Low
 from lowtide.observations import Observation
 from lowtide.products import commands
@@ -165,3 +167,24 @@ async def test_a_doubtful_commit_cannot_land_behind_the_reload(scene):
     assert owner.context.db.doubted
     assert owner.subjects == [each.subject for each in scene.stored(INTERESTS)]
     assert owner.subjects == [scene.article.subject]
+
+
+@directed
+async def test_a_shard_orders_nothing_before_it_has_its_epoch(scene, monkeypatch):
+    """Such an order's outcome is too old to count, and the budget drops the next as a repeat."""
+
+    def slowed(method, seconds):
+        async def slow(*arguments):
+            await asyncio.sleep(seconds)
+            return await method(*arguments)
+
+        return slow
+
+    monkeypatch.setattr(Shard, "_hold_epoch", slowed(Shard._hold_epoch, 3))
+    monkeypatch.setattr(Fetcher, "observe", slowed(Fetcher.observe, 5))
+    product = commands.create(scene.article.subject, scene.article.url, Lane.NEW, 0)
+    product.schedule.order = 100  # as if an earlier shard had tried
+    await scene.db.commit(Commit().put(PRODUCTS, product))
+    scene.start()
+    await asyncio.sleep(20)
+    assert scene.product().confirmed is not None
