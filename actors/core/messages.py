@@ -23,6 +23,7 @@ from lowtide.verification.quarantine import Verdict
 from storage.tables.owners import HandOff
 
 _MESSAGES_PER_HAND_OFF = 500
+_BYTES_PER_HAND_OFF = 1 << 20  # MongoDB stores no document of over 16 MB
 
 
 class Message(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -362,5 +363,15 @@ def hand_offs(
         by_receiver.setdefault(roster.owner(message.role, message.subject), []).append(message)
     for receiver, batch in by_receiver.items():
         for start in range(0, len(batch), _MESSAGES_PER_HAND_OFF):
-            body = msgspec.json.encode(batch[start : start + _MESSAGES_PER_HAND_OFF])
-            yield HandOff(receiver, sender, f"{sequence}.{start:08d}", body.decode())
+            for first, body in _encoded(batch[start : start + _MESSAGES_PER_HAND_OFF], start):
+                yield HandOff(receiver, sender, f"{sequence}.{first:08d}", body.decode())
+
+
+def _encoded(batch: list[Message], start: int) -> Iterator[tuple[int, bytes]]:
+    """The batch, or its parts if it is too long, each with the number of its first message."""
+    body, half = msgspec.json.encode(batch), len(batch) // 2
+    if len(body) <= _BYTES_PER_HAND_OFF or not half:
+        yield start, body
+    else:
+        yield from _encoded(batch[:half], start)
+        yield from _encoded(batch[half:], start + half)

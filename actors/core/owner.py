@@ -17,10 +17,11 @@ from msgspec.structs import replace
 from actors.core.actor import Actor, Health
 from actors.core.chores import FailedChores
 from actors.core.context import WAKE_SPACING_S, Context
-from actors.core.inbox import Inbox, Intake
+from actors.core.inputs.inbox import Inbox, Intake
+from actors.core.inputs.set_aside import replay
+from actors.core.inputs.size import BYTES_MAX, MONGODB_BYTES_MAX, TooLarge, TurnSize
 from actors.core.messages import hand_offs
 from actors.core.roster import number_of, process_of, role_of
-from actors.core.set_aside import replay
 from actors.core.turn import Turn
 from actors.core.waiting import Wakeup
 from actors.rewinding.sweep import Sweep
@@ -56,7 +57,8 @@ class Owner(Actor, Generic[M]):
         self.wakeup = Wakeup()
         self.log_behind = False
         partition = number_of(name) if self.reads_log else None
-        self.inbox = Inbox(name, self.accepts, context.db, context.log, partition)
+        self.turn_size = TurnSize(MONGODB_BYTES_MAX if context.settings.database else BYTES_MAX)
+        self.inbox = Inbox(name, self.accepts, context.db, context.log, partition, self.turn_size)
         self._responsive_until_s = 0.0
         self._failed_chores = FailedChores()
         self._sweep = Sweep(name, context)
@@ -134,6 +136,7 @@ class Owner(Actor, Generic[M]):
 
     async def _resume(self) -> None:
         await self._hold_epoch()
+        self.inbox.start_over()
         await self.reload()
         if self._replays:
             await replay(self.context.db, self.context.roster, role_of(self.name))
@@ -172,7 +175,16 @@ class Owner(Actor, Generic[M]):
         oldest = min((m.happened_at or now for m in intake.messages), default=now)
         self.lag_s = max(now - oldest, 0) / 1000
         if chores or intake.hand_offs or intake.position != self.epoch_record.position:
-            await self._commit(await self._stage(chores, intake, now), intake)
+            try:
+                await self._commit(await self._stage(chores, intake, now), intake)
+            except Unavailable:
+                self.turn_size.failed(len(intake.messages))
+                raise
+            except TooLarge as error:
+                self.turn_size.shrink(error.fullness)
+                await self._resume()
+                return True
+            self.turn_size.committed()
             self._stay_responsive()
         return intake.more or sweeping
 
@@ -213,7 +225,7 @@ class Owner(Actor, Generic[M]):
         faults: dict[int, str] = {}
         try:
             turn = await self._try(work, now)
-        except Unavailable:
+        except (Unavailable, TooLarge):
             raise
         except Exception:
             logger.exception("%s is looking for the input at fault", self.name)
@@ -245,7 +257,7 @@ class Owner(Actor, Generic[M]):
     async def _fault(self, work: list[M], now: int) -> str | None:
         try:
             await self._try(work, now)
-        except Unavailable:
+        except (Unavailable, TooLarge):
             raise
         except Exception as error:
             return repr(error)
@@ -255,7 +267,9 @@ class Owner(Actor, Generic[M]):
         turn = Turn(self.context.db, now)
         await self.apply(turn, messages)
         # A record that could not be stored must fail here, where its cause can still be found.
-        msgspec.msgpack.encode([*turn.commit.writes.values(), turn.outbox, turn.bulk_outbox])
+        writes, swaps = turn.commit.writes.values(), [swap.record for swap in turn.commit.swaps]
+        encoded = msgspec.msgpack.encode([*writes, swaps, turn.outbox, turn.bulk_outbox])
+        self.turn_size.check(sum(map(len, writes)) + len(swaps), len(encoded))
         return turn
 
     async def _commit(self, turn: Turn, intake: Intake, *, rewound: bool = False) -> None:
@@ -272,7 +286,7 @@ class Owner(Actor, Generic[M]):
             for sender, outbox in outboxes.items()
             for hand_off in hand_offs(outbox, self.context.roster, sender, sortable(version))
         ]
-        for hand_off in posted:
+        for hand_off in (*posted, *intake.pieces):
             commit.put(HAND_OFFS, hand_off)
 
         latest = turn.now if rewound else self.epoch_record.latest

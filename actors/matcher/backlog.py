@@ -15,6 +15,7 @@ from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
+from actors.core.inputs.size import TurnSize
 from actors.core.messages import ToMatcher
 from actors.matcher.batch import AlertBatch
 from actors.matcher.matching import Cursors, match_alerts, match_page, reached_ids
@@ -45,7 +46,8 @@ class _Sweep(NamedTuple):
 
 
 class Backlog:
-    def __init__(self) -> None:
+    def __init__(self, size: TurnSize) -> None:
+        self._size = size
         self._parked: OrderedDict[str, Cursors] = OrderedDict()
         self._sweeps: dict[str, _Sweep] = {}
         self._share = _FIRST_TURN_SHARE  # of the most alerts that a turn may hold
@@ -69,7 +71,7 @@ class Backlog:
         return [Resume(subject, self._room(len(subjects))) for subject in subjects]
 
     def _room(self, subjects: int = 1) -> int:
-        return ceil(_ALERTS_PER_TURN * self._share / subjects)
+        return ceil(_ALERTS_PER_TURN * min(self._share, self._size.share) / subjects)
 
     async def resume(self, batch: AlertBatch, resume: Resume) -> None:
         subject, room = resume.subject, resume.room

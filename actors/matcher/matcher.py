@@ -34,7 +34,7 @@ class Matcher(Owner[Work]):
         super().__init__(name, context)
         self._keys = context.roster.keys(name)
         self._wakes = DueKeys(ALERTS_BY_WAKE, self._keys)
-        self._backlog = Backlog()
+        self._backlog = Backlog(self.turn_size)
         self._watches: dict[str, Watch] = {}
         self._woken_at = 0
 

@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
+# Linux would resend a request for minutes, even from a closed socket. When the network came back,
+# all such requests would reach the shop at once, long after their tokens.
+UNACKNOWLEDGED_S = 8
+
 _NAT64 = ip_network("64:ff9b::/96")
 # Older Pythons call these global, though they carry IPv4 addresses or are local.
 _NEVER_PUBLIC = [
@@ -50,7 +54,10 @@ class Guard:
     def open_socket(self, info: tuple[Any, ...]) -> socket.socket:
         family, kind, protocol, _, address = info
         self.check(address[0])
-        return socket.socket(family, kind, protocol)
+        opened = socket.socket(family, kind, protocol)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNACKNOWLEDGED_S * 1000)
+        return opened
 
 
 def _unwrap(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

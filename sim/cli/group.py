@@ -13,7 +13,20 @@ from sim.cli.year import year
 
 
 @click.group(
-    commands=[catalog, coverage, crowd, fanout, faults, lists, load, partitions, quotes, replay, schedule, year]
+    commands=[
+        catalog,
+        coverage,
+        crowd,
+        fanout,
+        faults,
+        lists,
+        load,
+        partitions,
+        quotes,
+        replay,
+        schedule,
+        year,
+    ]
 )
 def sim() -> None:
     """Test Lowtide against simulated shops and users."""

@@ -28,6 +28,7 @@ from sim.scenarios.partitions.kinds import Kind
     help="Seconds that a cut lasts, or longer until work resumes.",
 )
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, help="Requests a second.")
+@click.option("--members", type=click.IntRange(1, 7), default=3, help="Of the MongoDB replica set.")
 @click.option(
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),

@@ -5,6 +5,7 @@ from msgspec import Struct
 from storage.ports import Position, Table
 
 CARRIED_OVER = "!carried"  # the sender of input left from an earlier layout; it sorts first
+DIVIDED = "!divided"  # the sender of a log entry's pieces, when it was too much for one turn
 REPLAYED = "!replayed"  # the sender of input that had been set aside
 BULK = "~"  # starts the name of a sender's bulk outbox, so that it sorts last
 

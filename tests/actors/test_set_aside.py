@@ -6,9 +6,9 @@ from itertools import pairwise
 import msgspec
 import pytest
 
+from actors.core.inputs.set_aside import replay
 from actors.core.messages import Add, Control, Edit
 from actors.core.roster import Roster
-from actors.core.set_aside import replay
 from actors.matcher import commands
 from actors.matcher.backlog import Backlog
 from actors.poller.poller import Poller

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.core.inbox import Inbox
+from actors.core.inputs.inbox import Inbox
 from actors.core.messages import Add, Check, Deliver, Rearm, hand_offs
 from actors.core.roster import Roster, number_of, role_of
 from actors.layout import arrange, is_arranged

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from actors.core.inputs.size import RECORDS_MAX, TooLarge
 from actors.core.messages import Tallied
 from actors.core.turn import Turn
 from actors.shard.products.memory import Memory
@@ -30,6 +31,8 @@ class ProductBatch:
 
     async def load(self, ids: Iterable[str]) -> None:
         missing = dict.fromkeys(id for id in ids if id not in self._products)
+        if len(self._products) + len(missing) > RECORDS_MAX:
+            raise TooLarge(2)  # at once, since finishing the turn could take minutes
         if missing:
             found = await self.turn.db.get(PRODUCTS, missing)
             self._products.update(missing, **found)

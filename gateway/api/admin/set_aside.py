@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from actors.core.set_aside import is_replayable, replay
+from actors.core.inputs.set_aside import is_replayable, replay
 from gateway.api.operation import Access, Call, Problem, Reply, operation
 from gateway.api.paging import Paging
 from lowtide.times import to_datetime

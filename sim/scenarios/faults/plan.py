@@ -51,7 +51,7 @@ _SMALL_BOUNDS = {
     "actors.matcher.backlog._ALERTS_PER_TURN": (4, 8),
     "actors.matcher.backlog._SUBJECTS_PER_TURN": (1, 3),
     "actors.matcher.backlog._CHANGES_PER_SUBJECT": (1, 3),
-    "actors.core.inbox._BATCHES_PER_TURN": (2, 16),
+    "actors.core.inputs.inbox._BATCHES_PER_TURN": (2, 16),
     "actors.core.messages._MESSAGES_PER_HAND_OFF": (3, 20),
     "actors.shard.dispatcher.ORDER_DEADLINE": (3 * SECOND, 10 * SECOND),
     "lowtide.scheduling.conditional.PROOFS_NEEDED": (1, 2),

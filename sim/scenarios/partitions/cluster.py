@@ -1,4 +1,4 @@
-"""Three Ray nodes, two gateways, Redis and three MongoDB members, each on a host of a network."""
+"""Three Ray nodes, two gateways, Redis and a MongoDB replica set, on hosts of a network."""
 
 import asyncio
 import os
@@ -24,37 +24,33 @@ from sim.harness.servers import MongoServer, RedisServer
 from sim.scenarios.partitions.network import OWN_FOLDER, Network
 
 HEAD, *WORKERS = NODES = ("head", "node1", "node2")
-MEMBERS = ("mongo1", "mongo2", "mongo3")
 REDIS = "redis"
 
 SETTINGS = '[ray]\naddress = "auto"\n[actors]\nshards = 1\nfetchers = 2\nnotifiers = 1\n'
 
 _ACTOR_COUNT = 6
 _START_S = 240
-_ANSWER_S = 15
 _READ_TRIES = 5
 # Three nodes share one machine, so each is told that it is small.
 _SMALL = ("--num-cpus=1", "--num-gpus=0", f"--object-store-memory={80 * 1024 * 1024}")
 
 
 @dataclass(frozen=True)
-class EitherGateway(Client):
-    """Calls a gateway at random, as a load balancer that checks nothing would."""
+class Balanced(Client):
+    """Calls any gateway that can be reached, as a load balancer would, and repeats failed reads."""
 
-    urls: tuple[str, ...] = ()
+    urls: Callable[[], list[str]] = list
 
     async def call(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
         for _ in range(_READ_TRIES - 1 if method == "GET" else 0):
             with suppress(aiohttp.ClientError, TimeoutError):
-                if (answer := await self._call_one(method, path, body))[0] != 503:
+                if (answer := await self._any().call(method, path))[0] != 503:
                     return answer
             await asyncio.sleep(1)
-        return await self._call_one(method, path, body)
+        return await self._any().call(method, path, body)
 
-    async def _call_one(self, method: str, path: str, body: object) -> tuple[int, Any]:
-        async with asyncio.timeout(_ANSWER_S):
-            one = Client(self.session, random.choice(self.urls), self.key)
-            return await one.call(method, path, body)
+    def _any(self) -> Client:
+        return Client(self.session, random.choice(self.urls()), self.key)
 
 
 class Member(MongoServer):
@@ -66,11 +62,12 @@ class Member(MongoServer):
 class Cluster:
     """Only the gateways are ever stopped. The rest end with the scenario's namespaces."""
 
-    def __init__(self, folder: Path) -> None:
-        self.network = Network([*NODES, *MEMBERS, REDIS], folder)
+    def __init__(self, folder: Path, member_count: int) -> None:
+        members = [f"mongo{number}" for number in range(1, member_count + 1)]
+        self.network = Network([*NODES, *members, REDIS], folder)
         self.gateways: list[Server] = []
         self._folder, machines = folder, self.network.machines
-        self._members = {name: Member(folder / name, machines[name]) for name in MEMBERS}
+        self._members = {name: Member(folder / name, machines[name]) for name in members}
         self._redis = RedisServer(folder / REDIS, machines[REDIS])
         self._nodes: dict[str, subprocess.Popen[bytes]] = {}
         self._processes = {name: ProcessTree() for name in NODES}
@@ -99,8 +96,7 @@ class Cluster:
         first, second = self.gateways
         second.admin_key = first.admin_key
         await asyncio.gather(first.__aenter__(), second.__aenter__())
-        urls = (first.url, second.url)
-        first.admin = EitherGateway(first.session, first.url, first.admin_key, urls)
+        first.admin = Balanced(first.session, first.url, first.admin_key, self._reachable_urls)
         await _until(self.is_whole, "the actors were not spread over the nodes")
 
     def actors(self, node: str, *roles: str) -> list[psutil.Process]:
@@ -118,6 +114,10 @@ class Cluster:
         if counts != [0, _ACTOR_COUNT // 2, _ACTOR_COUNT // 2]:
             return False
         return all([await gateway.healthy() for gateway in self.gateways])
+
+    def _reachable_urls(self) -> list[str]:
+        gateways = zip(WORKERS, self.gateways, strict=True)
+        return [gateway.url for node, gateway in gateways if self.network.is_reachable(node)]
 
     async def _start_mongo(self) -> None:
         first, *_ = members = list(self._members.values())

@@ -89,6 +89,7 @@ def _main(pipe: Connection) -> None:
         pipe.send(("result", uvloop.run(scenario(lambda line: pipe.send(("progress", line))))))
     except ServerFault as fault:
         pipe.send(("error", fault))
+    os._exit(0)  # nothing here needs an orderly end
 
 
 if __name__ == "__main__":

@@ -43,6 +43,9 @@ class Network:
         before, self._dropped = self._dropped, set(flows)
         self._address_frames(before ^ self._dropped)
 
+    def is_reachable(self, name: str) -> bool:
+        return not {(OUTSIDE, name), (name, OUTSIDE)} & self._dropped
+
     def _address_frames(self, flows: Iterable[Flow]) -> None:
         """Neighbours are fixed, so that no failing ARP gives a cut away."""
         for sender, own in itertools.groupby(sorted(flows), key=lambda flow: flow[0]):

@@ -1,6 +1,5 @@
 """The load test and its checks, on a cluster whose network is cut."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import Sequence
@@ -27,13 +26,14 @@ from sim.scenarios.partitions.cluster import SETTINGS, Cluster
 from sim.scenarios.partitions.cuts import Cut, Cuts
 from sim.scenarios.partitions.kinds import Kind
 from sim.scenarios.partitions.network import OUTSIDE, SUBNET
-from sim.shop import ShopProcess
+from sim.shop import Shop, ShopProcess
 from sim.shop.hosting import Hosting
 
 STALL_S_MAX = 30
 
 _PRODUCTS_PER_REQUEST = 2  # of the limit, so that each is fetched every two seconds
 _ALERTS_PER_PRODUCT = 3
+_CHANGE_CHANCE = 0.3  # a stall is timed by webhooks, so they must come often
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,14 @@ async def run(
     *,
     limit: int,
     hold_s: float,
+    members: int,
     seed: int = 0,
     keep: Path | None = None,
     progress: Progress = lambda _: None,
 ) -> Report:
     """`keep` is a new folder, in which every host's logs and data are left."""
+    if Kind.PRIMARY in kinds and members < 3:
+        raise UserError("cutting off the primary needs three members: name other kinds of cut")
     products = _PRODUCTS_PER_REQUEST * limit
     plan = Plan(
         limit=limit,
@@ -104,14 +107,14 @@ async def run(
         folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="lowtide-")))
         if folder.exists() and any(folder.iterdir()):
             raise UserError(f"{folder} is not empty")
-        scenario = partial(_inside, plan, kinds, hold_s, folder.absolute())
+        scenario = partial(_inside, plan, kinds, hold_s, members, folder.absolute())
         return await isolation.isolated(scenario, progress)
 
 
 async def _inside(
-    plan: Plan, kinds: Sequence[Kind], hold_s: float, folder: Path, progress: Progress
+    plan: Plan, kinds: Sequence[Kind], hold_s: float, members: int, folder: Path, progress: Progress
 ) -> Report:
-    cluster = Cluster(folder)
+    cluster = Cluster(folder, members)
     os.environ["TMPDIR"] = str(folder)  # so that nothing is left elsewhere
     address = cluster.network.address(OUTSIDE)
     catalog = untidiness.catalog_for(plan.products, plan.untidiness, plan.seed)
@@ -123,13 +126,11 @@ async def _inside(
         cuts = Cuts(cluster, receiver, kinds, hold_s, plan.seed, progress)
         try:
             test = LoadTest(plan, first, shop, receiver, cuts, progress)
-            report = await test.run(lambda _: asyncio.sleep(0))
+            report = await test.run(lambda _: shop.call(Shop.set_change_chance, _CHANGE_CHANCE))
         except (Refused, aiohttp.ClientError, TimeoutError) as error:
             raise first.fault(f"did not serve a call: {str(error) or 'no answer'}") from None
         try:
             await second.stop()
         except ServerFault as fault:
             report.faults[Fault.UNCLEAN_STOP].append(str(fault))
-        for gateway in cluster.gateways:
-            await gateway.session.close()
         return Report(report, cuts.made)

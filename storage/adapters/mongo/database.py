@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar, Unpack
 from urllib.parse import urlsplit
 
+import msgspec
 import pymongo
 from motor.motor_asyncio import AsyncIOMotorClient as Client
 from motor.motor_asyncio import AsyncIOMotorClientSession as Session
@@ -46,6 +47,7 @@ _RETRY_S = 0.02
 _RANGES_PER_READ = 100  # a pipeline may have 1,000 stages, and a range takes five
 _ENTRIES_PER_REPLY = 100_000
 _ABANDONED_S = 1.5
+_BYTES_LIKE_A_RECORD = 8192
 _WIRE_VERSION_8_0 = 25
 
 
@@ -129,6 +131,9 @@ class MongoDatabase(MongoReader):
                 journal=True,
                 readPreference="primary",
                 serverSelectionTimeoutMS=DEADLINE_S * 1000,
+                # A member that falls silent is given up in 7 s, not 30, and is soon tried again.
+                heartbeatFrequencyMS=2000,
+                connectTimeoutMS=5000,
             )
             self._database = self._client.get_default_database("lowtide")
         except (errors.PyMongoError, ValueError) as error:
@@ -170,9 +175,10 @@ class MongoDatabase(MongoReader):
 
     async def commit(self, commit: Commit) -> None:
         if commit:
-            size = len(commit.swaps) + sum(map(len, commit.writes.values()))
             writes = documents.to_writes(commit, self._database.name)
-            await self._transact(lambda session: self._write(session, commit, *writes), size)
+            await self._transact(
+                lambda session: self._write(session, commit, *writes), _weight(commit)
+            )
 
     async def _write(
         self, session: Session, commit: Commit, writes: list[documents.Write], expected: int
@@ -280,3 +286,10 @@ class MongoDatabase(MongoReader):
         # Closing says goodbye to the server, and so waits for one that is down.
         with pymongo.timeout(1), suppress(errors.PyMongoError):
             await asyncio.to_thread(self._client.close)
+
+
+def _weight(commit: Commit) -> int:
+    """How many usual records it takes as long to write as."""
+    records = [swap.record for swap in commit.swaps]
+    records += (record for written in commit.writes.values() for record in written.values())
+    return len(records) + len(msgspec.msgpack.encode(records)) // _BYTES_LIKE_A_RECORD
