@@ -183,7 +183,8 @@ class MongoServer(StoreServer):
 
     def found_set(self, hosts: list[str]) -> None:
         members = [{"_id": number, "host": host} for number, host in enumerate(hosts)]
-        self.ask("replSetInitiate", {"_id": "lowtide", "members": members})
+        settings = {"heartbeatTimeoutSecs": 3}  # as the manual advises
+        self.ask("replSetInitiate", {"_id": "lowtide", "members": members, "settings": settings})
 
     def ask(self, command: str, value: object = 1) -> dict[str, Any]:
         """This server's own answer, or nothing if it gives none or refuses. It blocks."""

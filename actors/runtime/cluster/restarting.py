@@ -43,7 +43,8 @@ def _run_once(command: Sequence[str], environment: Mapping[str, str]) -> int | N
             starter.wait(_STOP_S)
         with suppress(psutil.NoSuchProcess):
             starter.kill()  # its processes end with it
-    return starter.poll()
+    status: int | None = starter.poll()
+    return status
 
 
 def _is_raylet(process: psutil.Process) -> bool:

@@ -69,7 +69,18 @@ class Network:
         _ip(OUTSIDE, f"link add name {name} type veth {peer}", f"link set {name} master eth0 up")
         self._configure(name)
         folder.mkdir(parents=True)
-        boot = ["ip", "netns", "exec", name, "unshare", *NEW_PROCESSES, "sh", "-c", _BOOT, folder]
+        boot = [
+            "ip",
+            "netns",
+            "exec",
+            name,
+            "unshare",
+            *NEW_PROCESSES,
+            "sh",
+            "-c",
+            _BOOT,
+            str(folder),
+        ]
         booted = subprocess.Popen(boot, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         self._booted.append(booted)
         if not (booted.stdout and booted.stdout.readline()):
