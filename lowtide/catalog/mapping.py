@@ -19,7 +19,7 @@ from lowtide.catalog.likeness.traits import (
 from lowtide.catalog.model import Decision, Item
 from lowtide.products.offers import Identity
 
-MAPPING_VERSION = 1  # raise it whenever a listing could be judged differently
+MAPPING_VERSION = 2  # raise it whenever a listing could be judged differently
 
 State = Literal["exact", "deterministic", "review", "unmatched"]
 Method = Literal["gtin", "part_number", "attributes", "person", "likeness", "none"]

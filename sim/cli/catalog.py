@@ -66,8 +66,8 @@ def matching(folder: Path, split: str, fit: bool, as_json: bool) -> None:
     from sim.scenarios.catalog import matching
 
     if fit:
-        bias, *weights = matching.fit(folder)
-        print_json({"bias": bias, "weights": weights})
+        weights = matching.fit(folder)
+        print_json({"bias": weights.pop("bias"), "weights": weights})
     else:
         _print([matching.score(*each) for each in matching.sets(folder, split)], as_json)
 

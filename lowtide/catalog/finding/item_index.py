@@ -7,7 +7,7 @@ from heapq import nlargest
 from math import log
 
 from lowtide.catalog.gtin import valid_gtin
-from lowtide.catalog.likeness.traits import fold, squeeze, words_in
+from lowtide.catalog.likeness.traits import fold, plain_words, squeeze, words_in
 from lowtide.catalog.model import Item
 
 ITEMS_MAX = 50_000
@@ -23,6 +23,7 @@ class ItemIndex:
     """A rare word counts for more than a common one."""
 
     def __init__(self) -> None:
+        self.options: dict[str, set[str]] = {"size": set(), "colour": set()}  # the words in use
         self._words: dict[str, tuple[str, ...]] = {}  # by item
         self._by_word: dict[str, list[str]] = defaultdict(list)
         self._by_code: dict[str, list[str]] = defaultdict(list)
@@ -43,6 +44,8 @@ class ItemIndex:
             )
             for word in words:
                 self._by_word[word].append(item.id)
+            for name, used in self.options.items():
+                used |= plain_words(fold(getattr(item, name) or ""))
             for code in (item.gtin, squeeze(fold(item.mpn or ""))):
                 if code and len(code) >= _CODE_LENGTH_MIN:
                     self._by_code[code].append(item.id)

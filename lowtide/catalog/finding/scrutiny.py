@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 from lowtide.catalog.likeness.traits import (
     Traits,
+    colours_in,
     fold,
     measures_agree,
     plain_words,
+    squeeze,
+    without_brand,
     words_in,
 )
 from lowtide.catalog.mapping import Mapping, item_traits, judge, page_traits
@@ -27,6 +30,7 @@ _FILLER = frozenset(
     )
 )
 _SEVERAL = frozenset(("bundle", "kit", "set", "lot", "pair", "multipack", "pack", "x"))
+_ACCESSORY = frozenset(("replacement", "spare", "compatible", "fits", "refill"))
 _SHOWN_SHARE = 0.6  # of an item's words, for a page to be worth a person's look
 
 
@@ -35,6 +39,7 @@ class Differences(NamedTuple):
     extra: set[str]  # the page's words that the item lacks
     shown: float  # the share of the item's words that the page has
     clash: str | None  # what both state, and state differently
+    is_stranger: bool  # it names only other model numbers, or only another brand
 
 
 def judge_link(item: Item, link: Link, page: Identity) -> Mapping:
@@ -52,24 +57,36 @@ def judge_link(item: Item, link: Link, page: Identity) -> Mapping:
 def differences(item: Item, page: Identity) -> Differences:
     ours, theirs = item_traits(item), page_traits(page)
     named = (item.name, item.model, item.size, item.colour)
-    own = plain_words(fold(" ".join(filter(None, named)))) - _FILLER
-    other = plain_words(fold(f"{page.title or ''} {page.variant or ''}")) - _FILLER
-    codes = set(words_in(fold(f"{item.brand or ''} {item.mpn or ''}")))
-    missing = {word for word in own - other - codes if not _has(theirs, word)}
-    extra = {word for word in other - own - codes if not _has(ours, word)}
+    brand = fold(item.brand or "")
+    title = without_brand(fold(f"{page.title or ''} {page.variant or ''}"), brand)
+    other = plain_words(title) - _FILLER
+    own = plain_words(without_brand(fold(" ".join(filter(None, named))), brand)) - _FILLER
+    codes = set(words_in(fold(item.mpn or "")))
+    missing = {word for word in own - other - codes if not _has(title, word)}
+    extra = {word for word in other - own - codes if not _has(" ".join(ours.words), word)}
     shown = 1 - len(missing) / max(len(own - codes), 1)
-    return Differences(missing, extra, shown, _clash(ours, theirs))
+    clash = _clash(ours, theirs._replace(colours=colours_in(title)))
+    return Differences(missing, extra, shown, clash, _is_stranger(ours, theirs))
 
 
-def _has(traits: Traits, word: str) -> bool:
+def _has(title: str, word: str) -> bool:
     """Shops join and split words, as in "rain coat"."""
-    return word in traits.all_words or (len(word) > 3 and word in traits.all_squeezed)
+    return len(word) > 3 and word in squeeze(title)
 
 
 def _clash(ours: Traits, theirs: Traits) -> str | None:
     if not all(measures_agree(ours, theirs)):
         return "size"
-    return "colour" if ours.colours and theirs.colours and ours.colours != theirs.colours else None
+    is_other = ours.colours and theirs.colours and not ours.colours & theirs.colours
+    return "colour" if is_other else None
+
+
+def _is_stranger(ours: Traits, theirs: Traits) -> bool:
+    if any(code in theirs.all_squeezed for code in ours.codes):
+        return False
+    if ours.codes and not all(map(str.isdigit, theirs.codes)):
+        return True
+    return bool(ours.brand and theirs.brand) and ours.brand[:5] not in theirs.all_squeezed
 
 
 def _doubt(item: Item, page: Identity, mapping: Mapping, found: Differences) -> str | None:
@@ -90,4 +107,5 @@ def _doubt(item: Item, page: Identity, mapping: Mapping, found: Differences) -> 
 
 
 def _resembles(found: Differences) -> bool:
-    return found.shown >= _SHOWN_SHARE and not found.clash
+    is_other = found.clash or found.is_stranger or found.extra & _ACCESSORY
+    return found.shown >= _SHOWN_SHARE and not is_other

@@ -26,5 +26,5 @@ def match_score(left: Mapping[str, object], right: Mapping[str, object]) -> floa
 def likeness(left: Traits, right: Traits) -> float:
     if packs_differ(left, right) or not (left.squeezed.strip() and right.squeezed.strip()):
         return 0.0
-    odds = BIAS + sum(w * x for w, x in zip(WEIGHTS, features(left, right), strict=True))
+    odds = BIAS + sum(WEIGHTS[name] * value for name, value in features(left, right).items())
     return 1 / (1 + exp(-odds))

@@ -1,4 +1,7 @@
-"""The numbers that say how two listings agree and differ. Each is the same in either order."""
+"""The numbers that say how two listings agree and differ. Each is the same in either order.
+
+What is measured from one listing to the other is taken both ways, as `min_NAME` and `max_NAME`.
+"""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
@@ -9,34 +12,34 @@ from lowtide.catalog.likeness.traits import Traits, measures_agree
 _CODES_MAX = 8
 
 
-def features(left: Traits, right: Traits) -> list[float]:
+def features(left: Traits, right: Traits) -> dict[str, float]:
     one, other = _found_in(left, right), _found_in(right, left)
     agree = measures_agree(left, right)
     priced = left.price is not None and right.price is not None
     gap = abs(log(left.price / right.price)) if left.price and right.price else 0
     models = bool(left.model and right.model)
     colours = bool(left.colours and right.colours)
-    return [
-        *map(min, one, other),
-        *map(max, one, other),
-        *_codes(left, right),
-        _overlap(_grams(left.squeezed), _grams(right.squeezed)),
-        models,
-        models and left.model == right.model,
-        models and _nearness(left.model, right.model),
-        min(sum(agree), 3) / 3,
-        not all(agree),
-        colours and left.colours == right.colours,
-        colours and not left.colours & right.colours,
-        bool(left.colours) != bool(right.colours),
-        (left.pack or 1) != (right.pack or 1),
-        priced,
-        min(gap, 1.5),
-        min(gap, 0.3) / 0.3,
-    ]
+    return {
+        **{f"min_{name}": min(one[name], other[name]) for name in one},
+        **{f"max_{name}": max(one[name], other[name]) for name in one},
+        **_codes(left, right),
+        "shared_trigrams": _overlap(_grams(left.squeezed), _grams(right.squeezed)),
+        "both_have_model": models,
+        "same_model": models and left.model == right.model,
+        "model_nearness": models and _nearness(left.model, right.model),
+        "measures_agreeing": min(sum(agree), 3) / 3,
+        "a_measure_differs": not all(agree),
+        "same_colours": colours and left.colours == right.colours,
+        "no_shared_colour": colours and not left.colours & right.colours,
+        "one_names_no_colour": bool(left.colours) != bool(right.colours),
+        "pack_differs": (left.pack or 1) != (right.pack or 1),
+        "both_priced": priced,
+        "price_gap": min(gap, 1.5),
+        "small_price_gap": min(gap, 0.3) / 0.3,
+    }
 
 
-def _found_in(own: Traits, other: Traits) -> list[float]:
+def _found_in(own: Traits, other: Traits) -> dict[str, float]:
     """How much of one listing the other bears out."""
 
     def known(word: str) -> bool:
@@ -48,35 +51,35 @@ def _found_in(own: Traits, other: Traits) -> list[float]:
     numbers = [word for word in words if word[0].isdigit()]
     codes = [code for code in own.codes if code in other.squeezed]
     brand = own.brand or "".join(own.words[:1])
-    return [
+    return {
         # With no vocabulary to count in, a word's length stands in for its rarity.
-        1 - _weight(missing) / max(_weight(words), 1),
-        sum(map(known, letters)) / max(len(letters), 1),
-        min(sum(not known(word) for word in letters), 4) / 4,
-        any(not known(word) for word in letters),
-        min(sum(word not in other.all_words for word in numbers), 3) / 3,
-        any(word not in other.all_words for word in numbers),
-        any(len(word) > 2 and word not in other.all_squeezed for word in numbers),
-        min(sum(word in other.all_words for word in numbers), 3) / 3,
-        min(sum(len(word) < 3 and word.isalpha() for word in missing), 2) / 2,
-        bool(own.codes),
-        min(max(map(len, codes), default=0), 8) / 8,
-        any(code not in other.all_squeezed for code in own.codes),
-        bool(own.codes) and not any(code in other.all_squeezed for code in own.codes),
-        len(own.model) > 2 and own.model in other.all_squeezed,
-        len(own.model) > 2 and own.model not in other.all_squeezed,
-        bool(own.words) and own.words[-1].isalpha() and not known(own.words[-1]),
-        _last_code(own) in other.squeezed,
-        brand[:5] in other.all_squeezed,
-        _contained(_grams(own.squeezed), _grams(other.all_squeezed)),
-        min(len(words), 20) / 20,
-        bool(own.brand),
-        bool(own.codes) and not other.codes,
-        all(map(known, words)),
-    ]
+        "text_found": 1 - _weight(missing) / max(_weight(words), 1),
+        "words_found": sum(map(known, letters)) / max(len(letters), 1),
+        "words_missing": min(sum(not known(word) for word in letters), 4) / 4,
+        "a_word_missing": any(not known(word) for word in letters),
+        "numbers_missing": min(sum(word not in other.all_words for word in numbers), 3) / 3,
+        "a_number_missing": any(word not in other.all_words for word in numbers),
+        "a_long_number_missing": any(len(word) > 2 and word not in other.all_squeezed for word in numbers),
+        "numbers_found": min(sum(word in other.all_words for word in numbers), 3) / 3,
+        "short_words_missing": min(sum(len(word) < 3 and word.isalpha() for word in missing), 2) / 2,
+        "has_code": bool(own.codes),
+        "longest_code_found": min(max(map(len, codes), default=0), 8) / 8,
+        "a_code_missing": any(code not in other.all_squeezed for code in own.codes),
+        "all_codes_missing": bool(own.codes) and not any(code in other.all_squeezed for code in own.codes),
+        "model_found": len(own.model) > 2 and own.model in other.all_squeezed,
+        "model_missing": len(own.model) > 2 and own.model not in other.all_squeezed,
+        "last_word_missing": bool(own.words) and own.words[-1].isalpha() and not known(own.words[-1]),
+        "last_code_found": _last_code(own) in other.squeezed,
+        "brand_found": brand[:5] in other.all_squeezed,
+        "trigrams_found": _contained(_grams(own.squeezed), _grams(other.all_squeezed)),
+        "title_length": min(len(words), 20) / 20,
+        "has_brand": bool(own.brand),
+        "alone_has_code": bool(own.codes) and not other.codes,
+        "all_found": all(map(known, words)),
+    }
 
 
-def _codes(left: Traits, right: Traits) -> list[float]:
+def _codes(left: Traits, right: Traits) -> dict[str, float]:
     """The two nearest model numbers: a longer spelling of one code, or a sibling's code?"""
     pairs = [
         (_nearness(a, b), a, b) if (len(a), a) <= (len(b), b) else (_nearness(a, b), b, a)
@@ -90,19 +93,19 @@ def _codes(left: Traits, right: Traits) -> list[float]:
         if nearness > 0.55 and not {a, b} & left.codes & right.codes and not _within(a, b)
     ]
     close = 0.55 < near < 1
-    return [
-        near,
-        near == 1,
-        near == 1 and min(len(short), 10) / 10,
-        close and short in long,
-        close and _within(short, long),
-        close and _digits(short) == _digits(long),
-        close and _digits(short) != _digits(long),
-        close and len(short) == len(long),
-        close and _shared_start(short, long) / len(short),
-        bool(rivals),
-        any(_digits(a) != _digits(b) for a, b in rivals),
-    ]
+    return {
+        "code_nearness": near,
+        "same_code": near == 1,
+        "same_code_length": near == 1 and min(len(short), 10) / 10,
+        "near_code_contained": close and short in long,
+        "near_code_abbreviated": close and _within(short, long),
+        "near_code_same_digits": close and _digits(short) == _digits(long),
+        "near_code_other_digits": close and _digits(short) != _digits(long),
+        "near_code_same_length": close and len(short) == len(long),
+        "near_code_shared_start": close and _shared_start(short, long) / len(short),
+        "sibling_codes": bool(rivals),
+        "sibling_codes_other_digits": any(_digits(a) != _digits(b) for a, b in rivals),
+    }
 
 
 def _last_code(traits: Traits) -> str:

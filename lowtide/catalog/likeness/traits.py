@@ -23,6 +23,7 @@ yellow gelb jaune; pink pnk rosa; purple violet; orange; brown braun; gold; cyan
 clear transparent; stainless; titanium; graphite; bisque; burgundy; teal; tan
 """
 _COLOURS = {word: names.split()[0] for names in _COLOUR_NAMES.split(";") for word in names.split()}
+_LETTER_SIZES = {"small": "s", "medium": "m", "large": "l"}
 # What a unit measures, its size in that dimension's base unit, and its spellings.
 _UNIT_NAMES = """
 g 1 g gr gram grams; g 1000 kg; g 0.001 mg; g 28.35 oz ounce ounces; g 453.6 lb lbs;
@@ -85,9 +86,19 @@ def words_in(folded: str) -> list[str]:
 
 
 def plain_words(folded: str) -> set[str]:
-    """Without packs and measures, which have many spellings, and with one name for each colour."""
+    """Without packs and measures, whose spellings vary, and with one name for a colour or size."""
     words = words_in(_MEASURE.sub(" ", _PACK.sub(" ", folded)))
-    return {_COLOURS.get(word, word) for word in words}
+    return {_COLOURS.get(word) or _LETTER_SIZES.get(word, word) for word in words}
+
+
+def without_brand(folded: str, brand: str) -> str:
+    """A brand such as Red Wing names no colour."""
+    whole = r"[\W_]*(?:and )?".join(map(re.escape, words_in(brand)))
+    return re.sub(rf"\b{whole}\b", " ", folded, count=1) if whole else folded
+
+
+def colours_in(folded: str) -> frozenset[str]:
+    return frozenset(_COLOURS[word] for word in words_in(folded) if word in _COLOURS)
 
 
 def pack_in(folded: str) -> int | None:
@@ -110,7 +121,7 @@ def measures_in(folded: str) -> dict[str, set[Decimal]]:
     measures: dict[str, set[Decimal]] = {}
     for number, unit in _MEASURE.findall(folded):
         dimension, size = _UNITS["floz" if unit.startswith("fl") else unit]
-        number = re.sub(r"(?<=[1-9]),(?=\d{3})", "", number).replace(",", ".")
+        number = re.sub(r"^([1-9]\d*),(?=\d{3})", r"\1", number).replace(",", ".")
         measures.setdefault(dimension, set()).add(Decimal(number) * size)
     return measures
 
@@ -137,7 +148,7 @@ def traits_of(fields: Mapping[str, object]) -> Traits:
         for token in _MEASURE.sub(" ", name).split()
         if _is_code(squeezed := squeeze(token))
     }
-    colours = frozenset(_COLOURS[word] for word in words if word in _COLOURS)
+    colours = colours_in(without_brand(name, "".join(brand[:1])))
     if not colours and description:
         colours = frozenset(_COLOURS[w] for w in description[0].split()[-3:] if w in _COLOURS)
     pack = given.get("pack", "")

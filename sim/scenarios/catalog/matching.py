@@ -79,8 +79,8 @@ def _named(fields: dict[str, object]) -> tuple[str, str, str]:
     return str(title or ""), str(fields.get("brand") or ""), str(fields.get("modelno") or "")
 
 
-def fit(folder: Path) -> list[float]:
-    """The bias, then the weights: logistic regression on the train splits, by Newton's method."""
+def fit(folder: Path) -> dict[str, float]:
+    """The bias and weights, by name: logistic regression on the train splits (Newton's method)."""
     import numpy as np
 
     rows, labels = [], []
@@ -88,13 +88,13 @@ def fit(folder: Path) -> list[float]:
         for pair in pairs:
             left, right = traits_of(pair.left), traits_of(pair.right)
             if not packs_differ(left, right):
-                rows.append([1, *features(left, right)])
+                rows.append({"bias": 1, **features(left, right)})
                 labels.append(pair.label)
-    x, y = np.array(rows, dtype=float), np.array(labels)
+    x, y = np.array([list(row.values()) for row in rows], dtype=float), np.array(labels)
     weights, penalty = np.zeros(x.shape[1]), _PENALTY * np.eye(x.shape[1])
     for _ in range(_NEWTON_STEPS):
         p = 1 / (1 + np.exp(-x @ weights))
         curvature = (x.T * (p * (1 - p))) @ x + penalty
         weights += np.linalg.solve(curvature, x.T @ (y - p) - penalty @ weights)
     weights[0] += _LEANING
-    return [round(float(weight), 2) for weight in weights]
+    return {name: round(float(weight), 2) for name, weight in zip(rows[0], weights, strict=True)}

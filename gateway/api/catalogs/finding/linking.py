@@ -16,7 +16,7 @@ from lowtide.products.listings import identity_of
 from lowtide.products.offers import Identity
 from storage.ports import Reader, Span
 from storage.queries import pages
-from storage.tables.catalogs import ITEMS, ITEMS_BY_GTIN, items_near
+from storage.tables.catalogs import ITEM_PRICES, ITEMS, ITEMS_BY_GTIN, items_near
 from storage.tables.products import current_products, ids_of_links
 
 _NEAREST = 8
@@ -39,17 +39,20 @@ class Linker:
 
     async def choices(self, url: str, product: Product) -> list[Choice]:
         page = identity_of(product)
-        items = await self._candidates(page)
+        is_compared = page.condition in self._catalog.comparison.conditions
+        items = await self._candidates(page) if is_compared else []
         if not items:
             return []
         link = Link(url, self._settings.shop_for(url).name, found=True)
         met = await self._met(items, link, product)
-        return choose(self._catalog, link, page, items, met)
+        return choose(link, page, items, met, self._index.options)
 
     async def link(self, read: Iterable[tuple[str, Product]]) -> list[tuple[Product, Choice]]:
         """Takes each product with the link to show for it, and gives the links that it added."""
         once = {product.id: (url, product) for url, product in read}
         chosen = [(p, each) for url, p in once.values() for each in await self.choices(url, p)]
+        sure = await self._sure_at([each for _, each in chosen])
+        chosen = [(p, c) for p, c in chosen if c.mapping.matched or _place(c) not in sure]
         added: list[tuple[Product, Choice]] = []
 
         def edit(stored: dict[str, Item]) -> list[Item]:
@@ -67,6 +70,15 @@ class Linker:
             ids = {each.item.id for _, each in chosen}
             await Edition(self._caller, self._catalog).change(ids, edit)
         return added
+
+    async def _sure_at(self, choices: list[Choice]) -> set[tuple[str, str]]:
+        """Items and shops. Where a shop surely sells an item, a look-alike is something else."""
+        items = {each.item.id: each.item for each in choices if not each.mapping.matched}
+        sure = {_place(each) for each in choices if each.mapping.matched}
+        for id, prices in (await self._db.get(ITEM_PRICES, items)).items():
+            listings = ((link, prices.listings.get(link.url)) for link in items[id].links)
+            sure |= {(id, x.shop) for x, at in listings if at and at.mapping.matched and not at.delisted}
+        return sure
 
     async def _candidates(self, page: Identity) -> list[Item]:
         db, catalog = self._db, self._catalog.id
@@ -91,6 +103,10 @@ class Linker:
             for (item, url), id in zip(had, ids, strict=True)
             if url == link.url or (id in products and products[id].id == product.id)
         }
+
+
+def _place(choice: Choice) -> tuple[str, str]:
+    return choice.item.id, choice.link.shop
 
 
 def _urls(item: Item) -> list[str]:
