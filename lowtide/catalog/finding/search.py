@@ -161,8 +161,9 @@ def as_page(progress: Progress, address: Address) -> Address | None:
     """For a sitemap's link that led to no product, since a sitemap may name only categories."""
     if progress.listed or not may_show_goods(address.url):
         return None
-    place = _page_place("page", _DEPTH_MAX, is_late=True)
-    page = Address(address.search, address.url, "page", place, _DEPTH_MAX, is_guess=True)
+    depth = _DEPTH_MAX - 1
+    place = _page_place("page", depth, is_late=True)
+    page = Address(address.search, address.url, "page", place, depth, is_guess=True)
     return page if admit(progress, page, None) else None
 
 

@@ -175,6 +175,7 @@ class Round:
         service, progress = self._service, self.search.progress
         ids = await ids_of_links(self._db, [each.url for each in addresses])
         products = await current_products(self._db, ids)
+        now = service.clock.now()
         read: list[tuple[str, Product]] = []
         asks: list[Add] = []
         changed: list[Address] = []
@@ -182,7 +183,8 @@ class Round:
             product = products.get(id)
             step = next_for(product, address.tries)
             if step is Next.ASK:
-                asks.append(Add(product.id if product else id, address.url, service.clock.now()))
+                rank = now + len(asks)  # keeps the likeliest first
+                asks.append(Add(product.id if product else id, address.url, rank))
                 changed.append(replace(address, tries=address.tries + 1))
             elif step is not Next.WAIT:
                 progress.products_read += 1
