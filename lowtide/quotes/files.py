@@ -1,7 +1,7 @@
 """Reads spreadsheets of symbols and of daily bars."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date
 from itertools import islice
 from typing import IO, Literal, NamedTuple, TypeVar
@@ -83,6 +83,14 @@ def read_bars(
         raise SheetError(f"the file has no bars{f' for {symbol}' if symbol else ''}")
     bars = {name: [found[name][day] for day in sorted(found[name])] for name in wanted}
     return BarFile(bars, [row.line for row in every if "close" not in row.cells])
+
+
+def bars_of_one(
+    file: IO[bytes], symbol: str, encoding: str, decimal: str | None, dates: Order | None
+) -> Iterator[tuple[list[Bar], int]]:
+    """For an upload: once, the symbol's bars and the number of rows that were left out."""
+    found = read_bars(file, symbol, encoding=encoding, decimal=decimal, dates=dates)
+    yield found.bars[symbol], len(found.without_close)
 
 
 def _rows(sheet: Sheet) -> list[Row]:

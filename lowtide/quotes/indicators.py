@@ -90,6 +90,15 @@ class Past(Struct, frozen=True, omit_defaults=True, dict=True):
         return {name: (name[:3], int(name[4:])) for name in names}
 
 
+def over_time(series: Iterable[str], closes: Sequence[int], places: Iterable[int]) -> list[Values]:
+    """The values that an alert saw at each of these closes, whose places must rise."""
+    past, values = Past.build(series, ()), []
+    for place in places:
+        past = past.after(closes[past.count : place])
+        values.append(past.values(closes[place], closes[place]))
+    return values
+
+
 def bars_needed(series: str) -> int:
     """Today's counts as one."""
     metric, _, period = series.partition(":")

@@ -1,7 +1,7 @@
 """What a person may ask about a symbol, as a `Compare` rule and back in words."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, cast
 
 from lowtide.alerts.notification import Statement
 from lowtide.alerts.rules import Compare
@@ -44,6 +44,14 @@ def quote_rule(
     if not 0 < level <= PRICE_MAX:
         raise ValueError("`value` is a price, over 0 and at most 1,000,000,000")
     return Compare(series, comparator, level)
+
+
+def with_level(rule: Compare, comparator: Comparator | None, value: object | None) -> Compare:
+    """What is not given stays. Raises ValueError as `quote_rule` does."""
+    metric, _, period = rule.series.partition(":")
+    level = to_text(rule.level) if value is None else value
+    days = int(period) if period else None
+    return quote_rule(cast(Metric, metric), days, comparator or rule.comparator, level)
 
 
 def facts(symbol: Symbol, rule: Compare, values: Values) -> Facts:

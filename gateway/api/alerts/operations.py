@@ -16,10 +16,10 @@ from gateway.api.paging import Paging
 from gateway.api.products.operations import known_product, own_ids
 from gateway.api.quotes.symbols import Number, known_symbol
 from lowtide.alerts.alert import Alert
-from lowtide.alerts.rules import Follow, Priced
+from lowtide.alerts.rules import Compare, Follow, Priced
 from lowtide.ids import kind_of
 from lowtide.money import VALUE_MAX, currency_clash
-from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule
+from lowtide.quotes.rules import SERIES_MAX, Comparator, Metric, quote_rule, with_level
 from lowtide.times import in_words
 from storage.tables.alerts import ALERTS_BY_USER, current_alerts, user_span
 from storage.tables.products import ids_of_links
@@ -38,6 +38,13 @@ class NewAlert(ShopTerms, kw_only=True):
     symbol: Label | None = None
     metric: Metric | None = None  # by default, the price
     period: int | None = None
+    comparator: Comparator | None = None
+    value: Number | None = None
+
+
+class AlertChanges(ShopTerms, kw_only=True):
+    """On a symbol, `comparator` or `value` gives the rule a new level, and it starts afresh."""
+
     comparator: Comparator | None = None
     value: Number | None = None
 
@@ -142,8 +149,8 @@ async def get_alert(call: Call, id: str) -> AlertView:
 
 
 @operation("PATCH", "/alerts/{id}", 200, 202)
-async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
-    """Change the options that are given. On a product, a whole new rule may be given too."""
+async def edit_alert(call: Call, id: str, body: AlertChanges) -> Reply[AlertView]:
+    """Change the options that are given; on a product the rule too, and on a symbol its level."""
     (alert,) = await own_alerts(call, [id])
     check_expiry(call, body)
     if body.names_a_shop_rule and kind_of(alert.subject) != "p":
@@ -154,6 +161,11 @@ async def edit_alert(call: Call, id: str, body: ShopTerms) -> Reply[AlertView]:
         product = await known_product(call, alert.subject)
         await _check_fit(call, body, product.url, product.currency)
     rule = body.shop_rule() if body.names_a_shop_rule else None
+    if body.comparator is not None or body.value is not None:
+        if kind_of(alert.subject) != "s" or not isinstance(alert.rule, Compare):
+            raise Problem(422, "`comparator` and `value` go only with an alert on a symbol")
+        with refusing():
+            rule = with_level(alert.rule, body.comparator, body.value)
     channels = None if body.channels is None else await own_channels(call, body.channels)
     edit = Edit(alert.subject, alert.id, body.changes(), rule, channels)
     return Reply(await call.submit(edit, applied=200), await get_alert(call, id))

@@ -16,8 +16,10 @@ from gateway.api.quotes.symbols import Number, named
 from gateway.server.service import Service
 from lowtide.quotes.feeds import checked_tick
 from lowtide.quotes.symbol import Bar
-from lowtide.quotes.values import day_number, symbol_id, symbol_name, to_price
+from lowtide.quotes.values import day_number, symbol_id, symbol_name, to_date, to_price
 from lowtide.times import DAY, from_datetime
+
+BARS_MAX = 20_000
 
 _BACKLOG_MAX = 500  # entries of the log
 
@@ -45,7 +47,7 @@ class NewBar(Input):
 
 
 class NewBars(Input):
-    bars: Annotated[list[NewBar], Meta(min_length=1, max_length=20_000)]
+    bars: Annotated[list[NewBar], Meta(min_length=1, max_length=BARS_MAX)]
 
 
 @operation("POST", "/quotes", 202, access=Access.ADMIN)
@@ -78,14 +80,19 @@ async def backfill(call: Call, symbol: str, body: NewBars) -> Reply[Taken]:
 
 
 def _bar(given: NewBar, now: int) -> Bar:
-    day = day_number(given.date)
-    if given.date.year < 1900 or day > now // DAY + 1:
-        raise ValueError("its date must be between 1900 and today")
     close = to_price(given.close)
     open, high, low = (
         close if price is None else to_price(price) for price in (given.open, given.high, given.low)
     )
-    return Bar(day, open, max(high, open, close), min(low, open, close), close)
+    return checked_bar(Bar(day_number(given.date), open, high, low, close), now)
+
+
+def checked_bar(bar: Bar, now: int) -> Bar:
+    """Its range is widened to hold its open and close."""
+    if to_date(bar.day).year < 1900 or bar.day > now // DAY + 1:
+        raise ValueError("its date must be between 1900 and today")
+    ends = bar.open, bar.close
+    return Bar(bar.day, bar.open, max(bar.high, *ends), min(bar.low, *ends), bar.close)
 
 
 async def take_ticks(service: Service, ticks: Sequence[Ticked]) -> bool:

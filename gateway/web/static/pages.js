@@ -12,6 +12,7 @@ export const PAGES = [
   { path: "add/quote", module: "quote", under: "add" },
   { path: "import", module: "import", under: "add" },
   { path: "products/:id", module: "product", under: "" },
+  { path: "symbols", module: "symbols", under: "" },
   { path: "symbols/:symbol", module: "symbol", under: "" },
   { path: "catalogs/:id", module: "catalog", under: "catalogs" },
   { path: "catalogs/:id/:part", module: "catalog", under: "catalogs" },

@@ -129,14 +129,14 @@ function paints({ floor }) {
   );
 }
 
-function legend(spans, targets, firings, others, shop) {
+function legend(spans, targets, firings, others, name, targetName) {
   const has = (kind) => spans.some((span) => span.kind === kind);
   const keys = [
-    ["tide", (others.length && shop) || "Price", true],
+    ["tide", name, true],
     ...others.map(({ look, name }) => [look, name, true]),
     ["swing", "Range", spans.some((span) => span.low < span.high)],
     ["crowd", "Reported by shoppers", has("crowd")],
-    ["goal", "Target", targets.length],
+    ["goal", targetName, targets.length],
     ["firing", "Alert fired", firings.length],
     ["out", "Sold out", has("out")],
     ["gap", "Not checked", has("gap")],
@@ -174,15 +174,18 @@ function describe(span, firings, format, rolledUp) {
 /**
  * `history` is as GET /products/{id}/history gives it, with at least one segment. `format(value,
  * short)` puts a value into words, `targets` are values, and `firings` are { at, cents }. The
- * history's `others` are lines as GET /products/{id}/elsewhere/history gives them.
+ * history's `others` are lines as GET /products/{id}/elsewhere/history gives them. Charts that
+ * stand under one another line up by `since`, and by room for labels of `labelLength` characters.
  */
-export function chart(history, { format, targets = [], firings: given = [], shop }) {
+export function chart(history, options) {
+  const { format, targets = [], firings: given = [], shop, name = "Price" } = options;
+  const { targetName = "Target", since = Infinity, labelLength = 0 } = options;
   const [spans, others] = [spansOf(history.segments), othersOf(history)];
   const earliest = Math.min(...others.map((each) => each.spans[0].start));
   if (earliest < spans[0].start)
     spans.unshift({ start: earliest, end: spans[0].start, kind: "before" });
   const end = Math.max(Date.now(), spans.at(-1).end);
-  const start = Math.min(spans[0].start, end - 10 * MINUTE);
+  const start = Math.min(spans[0].start, since, end - 10 * MINUTE);
   const firings = given
     .map(({ at, cents }) => ({ at: Date.parse(at), value: cents }))
     .filter(({ at, value }) => at >= start && value != null);
@@ -202,7 +205,7 @@ export function chart(history, { format, targets = [], firings: given = [], shop
   };
   const plot = h(
     "div.plot",
-    { ...slider, "aria-label": "Price history. Arrow keys step through it." },
+    { ...slider, "aria-label": `${name} history. Arrow keys step through it.` },
     picture,
     tip,
   );
@@ -212,7 +215,7 @@ export function chart(history, { format, targets = [], firings: given = [], shop
     const { clientWidth: width, clientHeight: height } = plot;
     if (!width) return;
     const labels = ticks.map((tick) => format(tick, true));
-    const left = 12 + 7 * Math.max(0, ...labels.map((label) => label.length));
+    const left = 12 + 7 * Math.max(labelLength, ...labels.map((label) => label.length));
     const [right, floor] = [width - RIGHT, height - BOTTOM];
     const round = (value) => Math.round(value * 10) / 10;
     const x = (time) => round(left + ((time - start) / (end - start)) * (right - left));
@@ -236,11 +239,14 @@ export function chart(history, { format, targets = [], firings: given = [], shop
       others.map((each) => otherLine(each, frame)),
       lines(spans, frame),
       targets.map((target) => svg("path.goal", { d: `M${left} ${y(target)}H${right}` })),
-      targets.length === 1 &&
-        svg(
-          "text.goal-label",
-          { x: left + 6, y: y(targets[0]) - 7 },
-          `Target ${format(targets[0], true)}`,
+      targets
+        .filter((target) => !targets.some((other) => other > target && y(target) - y(other) < 20))
+        .map((target) =>
+          svg(
+            "text.goal-label",
+            { x: left + 6, y: y(target) - 7 },
+            `${targetName} ${format(target, true)}`,
+          ),
         ),
       last.kind !== "out" && svg("circle.now", { cx: x(last.end), cy: y(last.value), r: 4 }),
       firings.map(({ at, value }) => svg("circle.firing", { cx: x(at), cy: y(value), r: 5.5 })),
@@ -313,5 +319,6 @@ export function chart(history, { format, targets = [], firings: given = [], shop
   plot.onblur = leave;
   plot.onkeydown = step;
   new ResizeObserver(draw).observe(plot);
-  return h("div.chart", plot, legend(spans, targets, firings, others, shop));
+  const own = (others.length && shop) || name;
+  return h("div.chart", plot, legend(spans, targets, firings, others, own, targetName));
 }

@@ -347,7 +347,12 @@ export default async function alerts({ query, signal }) {
   keepFresh(signal, () => (waiting ? 3000 : 30_000), load);
   return h(
     "div.page",
-    heading("My alerts", null, link([icon("plus"), "Add an alert"], "/app/add", "primary")),
+    heading(
+      "My alerts",
+      null,
+      link("Quotes", "/app/symbols", "quiet"),
+      link([icon("plus"), "Add an alert"], "/app/add", "primary"),
+    ),
     tools,
     list,
     bulk,

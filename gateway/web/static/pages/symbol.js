@@ -1,15 +1,14 @@
-// One symbol's quote and history.
+// One symbol: its quote and history, and the visitor's rules on it.
 
 import { get, post, session } from "../lib/api.js";
 import { changeDetector, go, h, keepFresh } from "../lib/dom.js";
-import { number, sentence } from "../lib/format.js";
-import { chosenRange, historyCard } from "../parts/history-card.js";
-import { badge, button, heading, link, live, notice, tile, when } from "../parts/ui.js";
-
-const UNIT = 1e8;
-
-// The chart counts in whole units, as the server does.
-const units = (text) => (text == null ? null : Math.round(text * UNIT));
+import { moment, number, sentence } from "../lib/format.js";
+import { alertButtons } from "../parts/alert-buttons.js";
+import { stateBadge } from "../parts/alert-words.js";
+import { badge, button, entry, heading, link, live, notice, section, tile, when } from "../parts/ui.js";
+import { symbolChart } from "./symbol/chart.js";
+import { editSymbol, loadBars } from "./symbol/managing.js";
+import { amount } from "./symbol/words.js";
 
 function splitButtons(path, split) {
   const record = () => post(`${path}/splits`, { new: split.new, old: split.old }).then(() => go());
@@ -21,57 +20,66 @@ function splitButtons(path, split) {
   );
 }
 
+function ownAlerts(alerts, refresh) {
+  const line = (alert) =>
+    entry(
+      [`${alert.title} ${alert.wording}`, stateBadge(alert)],
+      [
+        alert.facts.current && `Now ${alert.facts.current}`,
+        alert.fired_at && `last fired ${moment(alert.fired_at)}`,
+        alert.problem,
+        alert.note,
+      ]
+        .filter(Boolean)
+        .join(" · "),
+      alertButtons(alert, refresh),
+    );
+  const none = h("p.soft", "You have none on this symbol.");
+  return section("Your alerts", null, alerts.length ? h("ul", alerts.map(line)) : none);
+}
+
 export default function symbol({ params, signal }) {
   const path = `/symbols/${params.symbol}`;
-  const changed = changeDetector();
+  const [changed, choices] = [changeDetector(), new Map()];
+  const read = () => Promise.all([get(path), get(`${path}/summary`)]);
   let redraw;
   keepFresh(
     signal,
     () => 10_000,
-    async () => changed(await get(path), { peek: true }) && redraw(),
+    async () => changed(await read(), { peek: true }) && redraw(),
   );
-  return live((refresh) => {
+  return live(async (refresh) => {
     redraw = refresh;
-    return draw(params, path, changed);
+    const [found, summary] = await read();
+    changed([found, summary]);
+    const history = await symbolChart(path, found, summary, choices, refresh);
+    return h("div.page", top(path, found, refresh), history, ownAlerts(summary.alerts, refresh));
   });
 }
 
-async function draw(params, path, changed) {
-  const load = async (range) => {
-    const history = await get(`${path}/history`, { range });
-    const row = (each) => ({
-      ...each,
-      cents: units(each.price),
-      low_cents: units(each.low),
-      high_cents: units(each.high),
-    });
-    return { ...history, segments: history.segments.map(row) };
-  };
-  const [found, history] = await Promise.all([get(path), load(chosenRange())]);
-  changed(found);
-  const amount = (text) =>
-    text == null ? "–" : `${number(Number(text), 8)} ${found.currency ?? ""}`;
-  return h(
-    "div.page",
-    heading(
-      found.symbol,
-      found.name,
-      badge(found.trading ? "Trading" : "Closed", found.trading ? "good" : ""),
-      link("Add an alert", `/app/add/quote?symbol=${params.symbol}`, "primary"),
+const top = (path, found, refresh) => [
+  heading(
+    found.symbol,
+    [found.name && `${found.name} · `, h("a", { href: "/app/symbols" }, "All symbols")],
+    badge(found.trading ? "Trading" : "Closed", found.trading ? "good" : ""),
+    session.admin && [
+      button("Edit", () => editSymbol(found, refresh)),
+      button("Load bars", () => loadBars(path, refresh)),
+    ],
+    link("Add an alert", `/app/add/quote?symbol=${encodeURIComponent(found.symbol)}`, "primary"),
+  ),
+  found.problem &&
+    notice(
+      "warn",
+      null,
+      h("p", sentence(found.problem)),
+      session.admin && found.suspected_split && splitButtons(path, found.suspected_split),
     ),
-    found.problem &&
-      notice(
-        "warn",
-        null,
-        h("p", sentence(found.problem)),
-        session.admin && found.suspected_split && splitButtons(path, found.suspected_split),
-      ),
-    h(
-      "div.tiles",
-      tile("Price", amount(found.price), found.quoted_at && when(found.quoted_at)),
-      tile("Open", amount(found.open)),
-      tile("Previous close", amount(found.previous_close)),
-    ),
-    historyCard(history, load, { format: (value) => number(value / UNIT, 8) }),
-  );
-}
+  h(
+    "div.tiles",
+    tile("Price", amount(found.price, found), found.quoted_at && when(found.quoted_at)),
+    tile("Open", amount(found.open, found)),
+    tile("Previous close", amount(found.previous_close, found)),
+    tile("Daily bars", number(found.bars)),
+  ),
+];

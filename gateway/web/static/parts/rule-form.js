@@ -242,12 +242,27 @@ export async function addAlert(product, refresh) {
   formDialog("Tell me when it…", element, "Save alert", save);
 }
 
+/** The level of a rule on a symbol, above its options. */
+async function levelFields(alert) {
+  const { comparator, value, metric, current } = alert.facts;
+  const options = await alertOptions(alert);
+  const side = select("comparator", { below: "Below", above: "Above", equal: "Equal to" }, comparator);
+  const level = input("value", { required: true, value });
+  const label = metric === "change" || metric.startsWith("price_vs") ? "Level, in percent" : "Level";
+  const fields = h("div.columns", field("Is", side), field(label, level, current && `Now ${current}`));
+  const rule = () => ({ comparator: side.value, value: parseDecimal(level.value, "The level") });
+  return {
+    element: h("div.stack", fields, options.element),
+    read: () => ({ ...changedFields({ comparator, value }, rule()), ...options.read() }),
+  };
+}
+
 export async function editAlert({ alert_id: id }, refresh) {
   const alert = await get(`/alerts/${id}`); // the row may be older than a change made elsewhere
   const product = alert.product_id && (await get(`/products/${alert.product_id}`));
   const { element, read } = await (product?.currency
     ? ruleFields(product, alert)
-    : alertOptions(alert));
+    : (alert.facts?.symbol ? levelFields : alertOptions)(alert));
   if (element.matches("details")) element.open = true;
   formDialog(nameOf(alert), element, "Save", () =>
     patch(`/alerts/${alert.alert_id}`, read()).then(refresh),
