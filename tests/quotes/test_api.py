@@ -129,3 +129,24 @@ async def test_impossible_input_is_refused_with_its_cause(server):
         assert (answered, cause in problem["detail"]) == (status, True), problem
     assert (await user.call("POST", "/quotes", {"quotes": [quote]}))[0] == 403
     assert (await user.call("GET", "/symbols/A"))[0] == 404
+
+
+async def test_a_page_has_the_indicators_that_rules_see_and_only_ones_own_rules(server):
+    await backfill(server, "ACME", ["10", "12", "11", "15"])
+    await tick(server, "ACME", "16")
+    await showing(server, "ACME", price="16")
+    alert = await watch(server.admin, "ACME", "rsi", "above", "99", 2)
+    found = (await server.admin.get("/symbols/ACME/indicators?series=sma:2,rsi:2,ema:9"))["series"]
+    assert [point["value"] for point in found["sma:2"]] == ["11", "11.5", "13", "15.5"]
+    assert (found["rsi:2"][-1]["value"], found["ema:9"]) == (alert["facts"]["current_value"], [])
+
+    path = f"/alerts/{alert['alert_id']}"
+    status, refusal = await server.admin.call("PATCH", path, {"value": "101"})
+    assert (status, "0 to 100" in refusal["detail"]) == (422, True)
+    _, edited = await server.admin.call("PATCH", path, {"value": "70"})
+    assert (edited["state"], edited["wording"]) == ("fired", "above 70")
+    (firing,) = (await server.admin.get("/symbols/ACME/summary"))["firings"]
+    assert (firing["price"], firing["series"]) == ("16", "rsi:2")
+    ana = await server.admin.new_user("ana")
+    assert await ana.get("/symbols/ACME/summary") == {"alerts": [], "firings": []}
+    assert (await ana.call("POST", "/symbols/ACME/bars/file"))[0] == 403

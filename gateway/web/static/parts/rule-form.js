@@ -2,10 +2,10 @@
 
 import { Problem, get, patch, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { money, parseAmount, percent, plainAmount } from "../lib/format.js";
+import { money, parseAmount, parseDecimal, percent, plainAmount } from "../lib/format.js";
 import { alertOptions } from "./alert-options.js";
 import { ended, nameOf, ruleWords } from "./alert-words.js";
-import { checkbox, field, formDialog, input, segmented, select } from "./forms.js";
+import { changedFields, checkbox, field, formDialog, input, segmented, select } from "./forms.js";
 import { button, notice, toast } from "./ui.js";
 
 const KINDS = {
