@@ -25,6 +25,7 @@ class ItemIndex:
     def __init__(self) -> None:
         self.options: dict[str, set[str]] = {"size": set(), "colour": set()}  # the words in use
         self._words: dict[str, tuple[str, ...]] = {}  # by item
+        self._totals: dict[str, float] = {}  # of each item's weights, as far as asked for
         self._by_word: dict[str, list[str]] = defaultdict(list)
         self._by_code: dict[str, list[str]] = defaultdict(list)
 
@@ -33,6 +34,7 @@ class ItemIndex:
         return len(self._words) >= ITEMS_MAX
 
     def add(self, items: Iterable[Item]) -> None:
+        self._totals.clear()
         for item in items:
             if item.removed or self.is_full:
                 continue
@@ -66,11 +68,8 @@ class ItemIndex:
             for id in self._by_word[word][: max(_COMPARED_MAX - len(scores), 0)]:
                 scores.setdefault(id, 0)
         for id in scores:
-            own = self._words[id]
-            shared = [known[word] for word in own if word in known]
-            if shared:
-                covered = sum(shared) / sum(map(self._weight, own))
-                scores[id] += 0.8 * covered + 0.2 * len(shared) / len(words)
+            if shared := [known[word] for word in self._words[id] if word in known]:
+                scores[id] += 0.8 * sum(shared) / self._total(id) + 0.2 * len(shared) / len(words)
         return scores
 
     def _with_code(self, words: list[str]) -> list[str]:
@@ -79,6 +78,11 @@ class ItemIndex:
         codes = ["".join(words[at : at + n]) for at in range(len(words)) for n in pieces]
         codes += filter(None, (valid_gtin(word) for word in words if len(word) >= 8))
         return [id for code in codes for id in self._by_code.get(code, ())[:_COMPARED_MAX]]
+
+    def _total(self, id: str) -> float:
+        if id not in self._totals:
+            self._totals[id] = sum(map(self._weight, self._words[id]))
+        return self._totals[id]
 
     def _weight(self, word: str) -> float:
         return log(1 + len(self._words) / len(self._by_word[word]))

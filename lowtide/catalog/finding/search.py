@@ -53,7 +53,7 @@ class Search(Struct, omit_defaults=True):
     user: str  # who started it; it goes on only while they may
     due_at: int
     state: Literal["waiting", "searching", "done"] = "waiting"
-    gateway: str = ""  # the one that last worked on it
+    gateway: str = ""  # the one that is working on its round
     started_at: int | None = None
     finished_at: int | None = None
     progress: Progress = field(default_factory=Progress)

@@ -17,6 +17,7 @@ from lowtide.sources.sitemaps import read_sitemap
 Kind = Literal["robots", "sitemap", "list", "page", "product"]
 
 _PAGE_LINKS_MAX = 1000
+_PLATFORMS = ("shopify", "woocommerce")
 _NO_GOODS = re.compile(
     r"/(?:(?:my-?)?account|log-?in|sign-?(?:in|up)|log-?out|register|customer|cart|basket|checkout"
     r"|wishlist|compare|search|blogs?|news|policies|privacy|terms|contact|about|help|faq|careers"
@@ -52,6 +53,9 @@ def survey(
     if kind == "sitemap":
         return _sitemap(body)
     listed = extract_listing(body, url, content_type=content_type, hints=hints)
+    # Some shops answer any address with their home page.
+    if kind == "list" and not all(offer.signal in _PLATFORMS for offer in listed.offers):
+        return Survey([])
     pointers = [
         Pointer("product", offer.url, f"{offer.title or ''} {offer.sku or ''}".strip())
         for offer in listed.offers

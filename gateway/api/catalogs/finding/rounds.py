@@ -127,6 +127,7 @@ class Round:
         search, now = self.search, self._service.clock.now()
         search.state, search.problem = "done", problem or rules.fruitless(search.progress)
         search.finished_at, search.due_at = now, now + Duration.parse(shop.discover_interval)
+        search.gateway = ""
         await self.save()
         await forget_addresses(self._db, search.id)
 
