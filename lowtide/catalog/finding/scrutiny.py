@@ -39,6 +39,7 @@ class Differences(NamedTuple):
     extra: set[str]  # the page's words that the item lacks
     shown: float  # the share of the item's words that the page has
     clash: str | None  # what both state, and state differently
+    has_code: bool  # the page has one of the item's model numbers
     is_stranger: bool  # it names only other model numbers, or only another brand
 
 
@@ -50,7 +51,7 @@ def judge_link(item: Item, link: Link, page: Identity) -> Mapping:
     if mapping.matched and (doubt := _doubt(item, page, mapping, found)):
         return Mapping("review", mapping.method, round(90 * found.shown), doubt)
     if mapping.method == "likeness" and mapping.state == "unmatched" and _resembles(found):
-        return Mapping("review", "likeness", mapping.confidence, "the page has most of its name")
+        return Mapping("review", "likeness", mapping.confidence, "they share much of a name")
     return mapping
 
 
@@ -66,7 +67,9 @@ def differences(item: Item, page: Identity) -> Differences:
     extra = {word for word in other - own - codes if not _has(" ".join(ours.words), word)}
     shown = 1 - len(missing) / max(len(own - codes), 1)
     clash = _clash(ours, theirs._replace(colours=colours_in(title)))
-    return Differences(missing, extra, shown, clash, _is_stranger(ours, theirs))
+    has_code = any(code in theirs.all_squeezed for code in ours.codes if not code.isdigit())
+    is_stranger = not has_code and _names_another(ours, theirs)
+    return Differences(missing, extra, shown, clash, has_code, is_stranger)
 
 
 def _has(title: str, word: str) -> bool:
@@ -81,9 +84,7 @@ def _clash(ours: Traits, theirs: Traits) -> str | None:
     return "colour" if is_other else None
 
 
-def _is_stranger(ours: Traits, theirs: Traits) -> bool:
-    if any(code in theirs.all_squeezed for code in ours.codes):
-        return False
+def _names_another(ours: Traits, theirs: Traits) -> bool:
     if ours.codes and not all(map(str.isdigit, theirs.codes)):
         return True
     return bool(ours.brand and theirs.brand) and ours.brand[:5] not in theirs.all_squeezed
@@ -108,4 +109,4 @@ def _doubt(item: Item, page: Identity, mapping: Mapping, found: Differences) -> 
 
 def _resembles(found: Differences) -> bool:
     is_other = found.clash or found.is_stranger or found.extra & _ACCESSORY
-    return found.shown >= _SHOWN_SHARE and not is_other
+    return (found.has_code or found.shown >= _SHOWN_SHARE) and not is_other
