@@ -20,7 +20,7 @@ from actors.runtime.process import prepare_process
 from actors.runtime.runtime import Runtime
 from actors.runtime.tasks import meanwhile
 from gateway.api.app import make_app
-from gateway.api.catalogs.finding.runner import running_searches
+from gateway.api.catalogs.finding.runner import run_searches
 from gateway.api.catalogs.rates import follow_ecb
 from gateway.api.catalogs.shop_names import follow_shop_names
 from gateway.api.quotes.ticks import from_kafka
@@ -136,12 +136,12 @@ async def _answer(service: Service, folder: DataFolder, listener: socket.socket)
         try:
             # A copy, so that the port stays open across a restart.
             await web.SockSite(runner, listener.dup(), backlog=1024).start()
-            searches = running_searches(service, digest(f"{socket.gethostname()} {folder.path}"))
+            name = digest(f"{socket.gethostname()} {folder.path}")
             async with (
                 meanwhile(follow_ecb(service)),
                 meanwhile(follow_shop_names(service)),
                 from_kafka(service),
-                searches,
+                meanwhile(run_searches(service, name)),
             ):
                 prepare_process()
                 await _announce_when_ready(service, folder, first_start)

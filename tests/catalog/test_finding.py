@@ -59,12 +59,16 @@ async def test_a_search_keeps_to_the_rules_and_to_what_a_person_decided(start, s
     coffee, kettle = (f"/items/{item['item_id']}/listings" for item in items)
     await put(admin, kettle, url=f"{shop.url}/p/trail-kettle", decision="rejected")
     await put(admin, coffee, url=f"{shop.url}/p/17", decision="removed")
-    await upload(admin, catalog, f"{ITEMS}L,Trail Kettle TK150 steel lid,\n".encode(), "replace=true")
+    await upload(
+        admin, catalog, f"{ITEMS}L,Trail Kettle TK150 steel lid,\n".encode(), "replace=true"
+    )
     sell_coffee(shop, "/p/18", "8.00")
     sitemap(shop, "/p/17", "/p/18", "/p/trail-kettle")
     later = {"/p/18": ("C", "exact"), "/p/trail-kettle": ("K", "unmatched")}
     assert await search(admin, catalog, shop) == later
-    assert (await lowtide("catalog", "find", "Gear", shop.host, "--stop", server=server)).status == 0
+    assert (
+        await lowtide("catalog", "find", "Gear", shop.host, "--stop", server=server)
+    ).status == 0
     assert (await admin.get(f"/catalogs/{catalog}/searches"))["searches"] == []
 
 
@@ -146,7 +150,9 @@ async def test_variants_that_only_a_products_page_lists_are_found(server, shop):
         for (size, gtin), price in zip(gtins.items(), ("5.00", "9.00"), strict=True)
     ]
     data = json.dumps({"@type": "Product", "name": "Coffee beans", "offers": offers})
-    shop.routes["/beans"] = f'<script type="application/ld+json">{data}</script><h1>Coffee beans</h1>'
+    shop.routes["/beans"] = (
+        f'<script type="application/ld+json">{data}</script><h1>Coffee beans</h1>'
+    )
     sitemap(shop, "/beans")
     catalog = await new_catalog(server.admin, ITEMS)
     assert await search(server.admin, catalog, shop) == {"/beans?variant=500": ("C", "exact")}

@@ -163,9 +163,9 @@ def undo(own: Catalogs, sku: str) -> None:
 
 @catalog_command("match")
 def match(own: Catalogs) -> None:
-    """Link the products that you track to the items that they sell."""
+    """Link the products that you track, or that discovery has read, to their items."""
     found, count = list[Any](), 0
-    for page in own.client.pages("POST", "catalogs", own.id, "matches"):
+    for page in own.client.pages("POST", "catalogs", own.id, "matches", limit=500):
         found += page["matches"]
         count += page["looked_at"]
         if page["next"]:

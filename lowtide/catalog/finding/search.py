@@ -48,7 +48,7 @@ class Progress(Struct, omit_defaults=True):
 
 class Search(Struct, omit_defaults=True):
     catalog: str
-    shop: str
+    shop: str  # its name when the search was first started
     url: str  # where each round starts
     user: str  # who started it; it goes on only while they may
     due_at: int
@@ -62,7 +62,7 @@ class Search(Struct, omit_defaults=True):
 
     @property
     def id(self) -> str:
-        return search_id(self.catalog, self.shop)
+        return f"{self.catalog}-{digest(self.shop)}"
 
 
 class Address(Struct, frozen=True, omit_defaults=True):
@@ -79,10 +79,6 @@ class Address(Struct, frozen=True, omit_defaults=True):
     @property
     def key(self) -> str:
         return f"{self.search}|{digest(self.url, 12)}"
-
-
-def search_id(catalog: str, shop: str) -> str:
-    return f"{catalog}-{digest(shop)}"
 
 
 def first_addresses(search: Search, shop: Shop) -> list[Address]:

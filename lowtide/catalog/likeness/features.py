@@ -59,16 +59,22 @@ def _found_in(own: Traits, other: Traits) -> dict[str, float]:
         "a_word_missing": any(not known(word) for word in letters),
         "numbers_missing": min(sum(word not in other.all_words for word in numbers), 3) / 3,
         "a_number_missing": any(word not in other.all_words for word in numbers),
-        "a_long_number_missing": any(len(word) > 2 and word not in other.all_squeezed for word in numbers),
+        "a_long_number_missing": any(
+            len(word) > 2 and word not in other.all_squeezed for word in numbers
+        ),
         "numbers_found": min(sum(word in other.all_words for word in numbers), 3) / 3,
-        "short_words_missing": min(sum(len(word) < 3 and word.isalpha() for word in missing), 2) / 2,
+        "short_words_missing": min(sum(len(word) < 3 and word.isalpha() for word in missing), 2)
+        / 2,
         "has_code": bool(own.codes),
         "longest_code_found": min(max(map(len, codes), default=0), 8) / 8,
         "a_code_missing": any(code not in other.all_squeezed for code in own.codes),
-        "all_codes_missing": bool(own.codes) and not any(code in other.all_squeezed for code in own.codes),
+        "all_codes_missing": bool(own.codes)
+        and not any(code in other.all_squeezed for code in own.codes),
         "model_found": len(own.model) > 2 and own.model in other.all_squeezed,
         "model_missing": len(own.model) > 2 and own.model not in other.all_squeezed,
-        "last_word_missing": bool(own.words) and own.words[-1].isalpha() and not known(own.words[-1]),
+        "last_word_missing": bool(own.words)
+        and own.words[-1].isalpha()
+        and not known(own.words[-1]),
         "last_code_found": _last_code(own) in other.squeezed,
         "brand_found": brand[:5] in other.all_squeezed,
         "trigrams_found": _contained(_grams(own.squeezed), _grams(other.all_squeezed)),

@@ -77,7 +77,9 @@ class Linker:
         sure = {_place(each) for each in choices if each.mapping.matched}
         for id, prices in (await self._db.get(ITEM_PRICES, items)).items():
             listings = ((link, prices.listings.get(link.url)) for link in items[id].links)
-            sure |= {(id, x.shop) for x, at in listings if at and at.mapping.matched and not at.delisted}
+            sure |= {
+                (id, x.shop) for x, at in listings if at and at.mapping.matched and not at.delisted
+            }
         return sure
 
     async def _candidates(self, page: Identity) -> list[Item]:

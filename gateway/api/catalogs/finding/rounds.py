@@ -34,7 +34,7 @@ from storage.queries import find
 from storage.tables.accounts import USERS
 from storage.tables.products import FAMILIES, current_products, ids_of_links
 from storage.tables.searches import ADDRESSES, ADDRESSES_IN_QUEUE, SEARCHES
-from storage.tables.shops import read_shop
+from storage.tables.shops import LiveShop, read_shop
 
 _PER_COMMIT = 1000
 _PAGE_TRIES = 3
@@ -56,6 +56,11 @@ def require_allowed(caller: Caller, shop: Shop) -> None:
         )
     if reason := caller.service.settings.shop_refusal(shop):
         raise Problem(422, reason)
+
+
+async def shop_of(service: Service, search: Search) -> LiveShop:
+    """By its address, since the settings may have renamed the shop."""
+    return await read_shop(service.db, service.settings, service.settings.shop_for(search.url).name)
 
 
 async def forget_addresses(db: Database, search: str) -> None:
@@ -82,7 +87,7 @@ class Round:
 
     async def step(self) -> None:
         service, search = self._service, self.search
-        shop, state = await read_shop(self._db, service.settings, search.shop)
+        shop, state = await shop_of(service, search)
         try:
             linker = await self._linker(shop)
             if search.state != "searching":

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from actors.core.context import Unreachable
 from gateway.api.catalogs.finding.rounds import Round
@@ -24,18 +23,8 @@ _TURN_S = 120  # then it makes room for others, and sees the items that were add
 _ABANDONED_AFTER = 5 * MINUTE  # a turn, and the longest step
 
 
-@asynccontextmanager
-async def running_searches(service: Service, gateway: str) -> AsyncIterator[None]:
+async def run_searches(service: Service, gateway: str) -> None:
     """`gateway` is a name that outlives a restart, so that its searches then go on at once."""
-    task = asyncio.create_task(_run(service, gateway))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-async def _run(service: Service, gateway: str) -> None:
     turns: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as group:
         while True:

@@ -8,18 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gateway.api.catalogs.editing import open_catalog
-from gateway.api.catalogs.finding.rounds import forget_addresses, require_allowed
+from gateway.api.catalogs.finding.rounds import forget_addresses, require_allowed, shop_of
 from gateway.api.links import checked_host
 from gateway.api.operation import Call, Input, Problem, operation, refusing, view_from
 from gateway.server.service import Service
-from lowtide.catalog.finding.search import Search, search_id
+from lowtide.catalog.finding.search import Search
 from lowtide.catalog.model import SHOPS_MAX, Role
 from lowtide.times import to_datetime
 from lowtide.urls import normalise
 from storage.ports import Commit, Conflict, Span
 from storage.queries import find, read_all
 from storage.tables.searches import SEARCHES
-from storage.tables.shops import read_shop
 
 _TRIES = 20
 
@@ -72,14 +71,14 @@ async def start_search(call: Call, id: str, body: NewSearch) -> SearchView:
     require_allowed(call, shop)
     if not catalog.items:
         raise Problem(409, "the catalog has no items to look for; import some first")
-    known = {each.id: each for each in await read_all(service.db, SEARCHES, Span.prefix(id))}
-    old, now = known.get(search_id(id, shop.name)), service.clock.now()
+    known, now = await read_all(service.db, SEARCHES, Span.prefix(id)), service.clock.now()
+    old = next((s for s in known if service.settings.shop_for(s.url).name == shop.name), None)
     if old is None and len(known) >= SHOPS_MAX:
         raise Problem(403, f"a catalog can search {SHOPS_MAX} shops at most; stop one first")
     if old is not None and old.state != "done" and old.url == url:
         return await _view(service, old)
     # Versions start from the time, so that work on a search that was ended cannot land on this.
-    new = Search(id, shop.name, url, call.user.id, now, version=now)
+    new = Search(id, old.shop if old else shop.name, url, call.user.id, now, version=now)
     await _replace(service, new.id, new)
     return await _view(service, new)
 
@@ -129,17 +128,17 @@ async def _replace(service: Service, id: str, new: Search | None) -> None:
 
 async def _view(service: Service, search: Search) -> SearchView:
     is_done, problem = search.state == "done", search.problem
-    if not is_done:
-        shop, state = await read_shop(service.db, service.settings, search.shop)
-        if shop.paused:
-            problem = "the shop is paused; it goes on when an admin resumes it"
-        elif state.backoff.until > service.clock.now():
-            problem = "the shop has asked Lowtide to wait"
+    shop, state = await shop_of(service, search)
+    if not is_done and shop.paused:
+        problem = "the shop is paused; it goes on when an admin resumes it"
+    elif not is_done and state.backoff.until > service.clock.now():
+        problem = "the shop has asked Lowtide to wait"
     return view_from(
         SearchView,
         search,
         search.progress,
         search_id=search.id,
+        shop=shop.name,
         problem=problem,
         started_at=search.started_at and to_datetime(search.started_at),
         finished_at=search.finished_at and to_datetime(search.finished_at),

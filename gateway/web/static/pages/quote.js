@@ -105,8 +105,8 @@ export default async function quote({ query }) {
   const none = () =>
     empty(
       "No symbols yet",
-      "Quotes come from a feed that an admin sets up.",
-      session.admin && link("See the API for quotes", "/app/api#Quotes"),
+      "An admin adds symbols, and the feed that quotes them.",
+      session.admin && link("Go to Quotes", "/app/symbols"),
     );
   return h(
     "div.page.narrow",

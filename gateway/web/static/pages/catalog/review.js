@@ -36,7 +36,7 @@ export async function review({ path, edits }, refresh) {
   async function match() {
     let [found, cursor] = [0, null];
     do {
-      const page = await post(withQuery(`${path}/matches`, { cursor }));
+      const page = await post(withQuery(`${path}/matches`, { cursor, limit: 500 }));
       [found, cursor] = [found + page.matches.length, page.next];
     } while (cursor);
     toast(`${count(found, "product")} linked to an item.`);
@@ -47,6 +47,6 @@ export async function review({ path, edits }, refresh) {
     "A likeness only suggests. These prices are not ranked until someone says so.",
     lines.length ? h("ul", lines) : h("p", "Nothing waits for review."),
     next && h("p.soft", "More will follow as you decide these."),
-    edits && h("div.row", button("Match my tracked products", match)),
+    edits && h("div.row", button("Match tracked and discovered products", match)),
   );
 }
