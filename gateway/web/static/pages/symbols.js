@@ -20,7 +20,7 @@ const line = (found) =>
     [
       found.name && h("div", found.name),
       found.problem && h("div", sentence(found.problem)),
-      !found.price && h("div", "No quote yet"),
+      !found.price && !found.problem && h("div", "No quote yet"),
     ],
     found.price && [h("strong", amount(found.price, found)), h("span.soft.small", when(found.quoted_at))],
   );
