@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import click
 
-from gateway.cli.catalog import changes, items, margins, runs  # noqa: F401 (importing adds their commands)
+from gateway.cli.catalog import changes, finding, items, margins, runs  # noqa: F401 (importing adds their commands)
 from gateway.cli.catalog.client import Catalogs, catalog, catalog_command, day
 from gateway.cli.catalog.settings import show_settings
 from gateway.cli.client import Client

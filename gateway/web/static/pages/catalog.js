@@ -4,6 +4,7 @@ import { get } from "../lib/api.js";
 import { tabbed } from "../parts/tabbed.js";
 import { changes } from "./catalog/changes.js";
 import { exporting, importing } from "./catalog/files.js";
+import { finding } from "./catalog/finding.js";
 import { margins, pricingRule } from "./catalog/margins.js";
 import { matrix } from "./catalog/matrix.js";
 import { priceIndex } from "./catalog/price-index.js";
@@ -26,6 +27,7 @@ export default async function catalogPage({ params, query, signal }) {
     [`/app${path}/index`]: part("Index", priceIndex),
     [`/app${path}/rules`]: part("Rules", rules),
     [`/app${path}/margins`]: part("Margins", margins, pricingRule),
+    [`/app${path}/find`]: part("Find", finding),
     [`/app${path}/review`]: part("Review", review),
     [`/app${path}/runs`]: part("Runs", runs),
     [`/app${path}/files`]: part("Files", importing, exporting),

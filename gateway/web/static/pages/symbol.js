@@ -5,7 +5,18 @@ import { changeDetector, go, h, keepFresh } from "../lib/dom.js";
 import { moment, number, sentence } from "../lib/format.js";
 import { alertButtons } from "../parts/alert-buttons.js";
 import { stateBadge } from "../parts/alert-words.js";
-import { badge, button, entry, heading, link, live, notice, section, tile, when } from "../parts/ui.js";
+import {
+  badge,
+  button,
+  entry,
+  heading,
+  link,
+  live,
+  notice,
+  section,
+  tile,
+  when,
+} from "../parts/ui.js";
 import { symbolChart } from "./symbol/chart.js";
 import { editSymbol, loadBars } from "./symbol/managing.js";
 import { amount } from "./symbol/words.js";

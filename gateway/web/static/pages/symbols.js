@@ -22,12 +22,19 @@ const line = (found) =>
       found.problem && h("div", sentence(found.problem)),
       !found.price && !found.problem && h("div", "No quote yet"),
     ],
-    found.price && [h("strong", amount(found.price, found)), h("span.soft.small", when(found.quoted_at))],
+    found.price && [
+      h("strong", amount(found.price, found)),
+      h("span.soft.small", when(found.quoted_at)),
+    ],
   );
 
 export default async function symbolsPage({ signal }) {
   const [list, changed] = [h("div.stack"), changeDetector()];
-  const search = input("q", { type: "search", autocapitalize: "characters", oninput: () => load().catch(() => {}) });
+  const search = input("q", {
+    type: "search",
+    autocapitalize: "characters",
+    oninput: () => load().catch(() => {}),
+  });
   const add = () => editSymbol(null, ({ symbol }) => go(addressOf(symbol)));
   const advice = session.admin
     ? "Add one and load its bars, or set up a feed of quotes."
@@ -46,14 +53,20 @@ export default async function symbolsPage({ signal }) {
           ? h("p", "No symbol starts like that.")
           : empty("No symbols yet", advice),
       page.next &&
-        (limit < SHOWN_MAX ? h("div.row", button("Show more", more)) : h("p.soft", "Search for the rest.")),
+        (limit < SHOWN_MAX
+          ? h("div.row", button("Show more", more))
+          : h("p.soft", "Search for the rest.")),
     );
   }
   await load();
   keepFresh(signal, () => 10_000, load);
   return h(
     "div.page.narrow",
-    heading("Quotes", "Shares, funds and coins.", session.admin && button("Add a symbol", add, "primary")),
+    heading(
+      "Quotes",
+      "Shares, funds and coins.",
+      session.admin && button("Add a symbol", add, "primary"),
+    ),
     h("section.card.stack", field("Find a symbol", search), list),
   );
 }

@@ -142,7 +142,9 @@ function kindsFor(product, figures, alert, typed, changed) {
         const move = DIRECTIONS[direction.value].replace("Any", "every");
         return [
           { rule: "change", direction: direction.value, percent: value || null },
-          value ? `Fires on ${move} of ${value}% or more. Small steps add up.` : `Fires on ${move}.`,
+          value
+            ? `Fires on ${move} of ${value}% or more. Small steps add up.`
+            : `Fires on ${move}.`,
         ];
       },
     },
@@ -246,10 +248,19 @@ export async function addAlert(product, refresh) {
 async function levelFields(alert) {
   const { comparator, value, metric, current } = alert.facts;
   const options = await alertOptions(alert);
-  const side = select("comparator", { below: "Below", above: "Above", equal: "Equal to" }, comparator);
+  const side = select(
+    "comparator",
+    { below: "Below", above: "Above", equal: "Equal to" },
+    comparator,
+  );
   const level = input("value", { required: true, value });
-  const label = metric === "change" || metric.startsWith("price_vs") ? "Level, in percent" : "Level";
-  const fields = h("div.columns", field("Is", side), field(label, level, current && `Now ${current}`));
+  const label =
+    metric === "change" || metric.startsWith("price_vs") ? "Level, in percent" : "Level";
+  const fields = h(
+    "div.columns",
+    field("Is", side),
+    field(label, level, current && `Now ${current}`),
+  );
   const rule = () => ({ comparator: side.value, value: parseDecimal(level.value, "The level") });
   return {
     element: h("div.stack", fields, options.element),

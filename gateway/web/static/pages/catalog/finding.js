@@ -26,11 +26,18 @@ function line(search, { path, edits, mayStart }, load) {
   ];
   const bar = { "aria-label": `Products read at ${shop}`, ...(products && { max: products }) };
   return entry(
-    [shop, done ? badge(problem ? "Stopped" : "Done", problem ? "warn" : "good") : badge("Searching", "accent")],
+    [
+      shop,
+      done
+        ? badge(problem ? "Needs a look" : "Done", problem ? "warn" : "good")
+        : badge("Searching", "accent"),
+    ],
     [
       !done && h("progress", { ...bar, ...(products && { value: read }) }),
       h("div", figures.filter(Boolean).join(" · ")),
-      problem ? notice("warn", null, sentence(problem)) : trouble && h("div", `Not read: ${trouble}`),
+      problem
+        ? notice("warn", null, sentence(problem))
+        : trouble && h("div", `Not read: ${trouble}`),
       done && h("div", `It looks again ${moment(search.next_at)}.`),
     ],
     search.in_review > 0 && link("Review", `/app${path}/review`, "small.primary"),
@@ -58,8 +65,7 @@ export async function finding({ path, edits, signal }) {
   const address = input("url", { required: true, inputmode: "url", placeholder: "rival.example" });
   return section(
     "Find listings at a rival",
-    "Lowtide reads the shop under its limit, links the sure matches and leaves the rest for review. " +
-      "It comes back for new products.",
+    "Sure matches are linked, and the rest wait in Review. Lowtide comes back for new products.",
     mayStart
       ? form(start, h("div.joined", field("The shop's address", address), submit("Find")))
       : edits && notice("", null, "An admin can let you search shops, under Admin, Users."),

@@ -40,12 +40,18 @@ async function load(path, range, shown, rules) {
   }));
   const line = (name, points, factor) => ({
     shop: name,
-    segments: segmentsOf(points.filter((each) => Date.parse(each.to) >= Date.parse(segments[0]?.from)), factor),
+    segments: segmentsOf(
+      points.filter((each) => Date.parse(each.to) >= Date.parse(segments[0]?.from)),
+      factor,
+    ),
   });
   const averages = Object.keys(series).filter((name) => !isRsi(name));
   // A rule on the price against its average has a level that moves with that average.
   const bands = rules
-    .filter((rule) => rule.metric.startsWith("price_vs") && Number(rule.value) && series[indicatorOf(rule)])
+    .filter(
+      (rule) =>
+        rule.metric.startsWith("price_vs") && Number(rule.value) && series[indicatorOf(rule)],
+    )
     .map((rule) => {
       const name = `${nameOf(indicatorOf(rule))} ${rule.value > 0 ? "+" : ""}${rule.value}%`;
       return line(name, series[indicatorOf(rule)], 1 + rule.value / 100);
@@ -64,7 +70,9 @@ function below({ series, segments }, rules, firings) {
       name: nameOf(name),
       since: Date.parse(segments[0].from),
       targets: levels(rules.filter((rule) => indicatorOf(rule) === name)),
-      firings: firings.filter((each) => each.series === name).map(({ at, value }) => ({ at, cents: units(value) })),
+      firings: firings
+        .filter((each) => each.series === name)
+        .map(({ at, value }) => ({ at, cents: units(value) })),
     };
     return h("div.indicator", chart({ resolution: "day", segments: segmentsOf(points) }, options));
   });

@@ -12,10 +12,19 @@ const HOURS = 'Such as "09:30-16:00 NYSE", "Sun-Thu 10:00-15:00" or "always".';
 
 /** Adds one if `known` is null. `after` is given what was typed. */
 export function editSymbol(known, after) {
-  const text = (name, placeholder) => input(name, { value: known?.[name], placeholder, maxlength: 200 });
+  const text = (name, placeholder) =>
+    input(name, { value: known?.[name], placeholder, maxlength: 200 });
   const fields = [
-    !known && field("Symbol", input("symbol", { required: true, placeholder: "AAPL", autocapitalize: "characters" })),
-    h("div.columns", field("Name", text("name", "Apple Inc.")), field("Currency", text("currency", "USD"))),
+    !known &&
+      field(
+        "Symbol",
+        input("symbol", { required: true, placeholder: "AAPL", autocapitalize: "characters" }),
+      ),
+    h(
+      "div.columns",
+      field("Name", text("name", "Apple Inc.")),
+      field("Currency", text("currency", "USD")),
+    ),
     field("Time zone", text("time_zone", "America/New_York")),
     field("Trading hours", text("hours", "09:30-16:00 NYSE"), HOURS),
   ];
@@ -37,7 +46,9 @@ export function loadBars(path, after) {
   ];
   formDialog("Load daily bars", fields, "Load", async ({ file, ...hints }) => {
     if (!file.size) throw new Problem("The file is empty");
-    const loaded = await (await request("POST", withQuery(`${path}/bars/file`, hints), file)).json();
+    const loaded = await (
+      await request("POST", withQuery(`${path}/bars/file`, hints), file)
+    ).json();
     const [first, last] = [loaded.first_date, loaded.last_date].map((date) => day(`${date}T12:00`));
     const skipped = loaded.left_out ? ` ${count(loaded.left_out, "row")} had no close.` : "";
     toast(`Loaded ${count(loaded.taken, "bar")}, from ${first} to ${last}.${skipped}`);
