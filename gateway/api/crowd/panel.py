@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from gateway.api.accounts.sessions import UNUSUAL_DIGITS
 from gateway.api.alerts.model import AlertView
-from gateway.api.alerts.operations import delete_alert, edit_alert
-from gateway.api.alerts.terms import ShopTerms
+from gateway.api.alerts.operations import AlertChanges, delete_alert, edit_alert
 from gateway.api.catalogs.personal.elsewhere import (
     Elsewhere,
     Line,
@@ -68,7 +67,7 @@ async def describe_page(service: Service, request: web.Request, body: PagePeriod
 async def edit_alert_on_page(service: Service, request: web.Request, body: PageEdit) -> None:
     """With an install's token: pause an alert on a page, or change its target or percentage."""
     sender = await intake_of(service).admit(request, "actions")
-    alert, terms = await _alert_on(sender, body), ShopTerms(paused=body.paused)
+    alert, terms = await _alert_on(sender, body), AlertChanges(paused=body.paused)
     if body.target_cents is not None or body.percent is not None:
         terms = replace(
             terms,
