@@ -17,7 +17,7 @@ from actors.shard.catalogs.messages import CatalogMessage
 from actors.shard.dispatcher import Dispatcher
 from actors.shard.installs import Installs
 from actors.shard.packing import Pack, Packing
-from actors.shard.products.corrections import Erase
+from actors.shard.products.corrections import Erase, Forget
 from actors.shard.products.handler import Products
 from actors.shard.products.importing import Imported
 from actors.shard.products.messages import ListingMessage
@@ -38,7 +38,7 @@ class Handler(Protocol):
 
 
 class Shard(Owner[m.ToShard]):
-    accepts = m.ShardMessage | Imported | Erase | ListingMessage | CatalogMessage
+    accepts = m.ShardMessage | Imported | Erase | Forget | ListingMessage | CatalogMessage
     reads_log = True
     reads_shops = True
     tick_s = 0.1

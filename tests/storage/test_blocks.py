@@ -23,12 +23,14 @@ from lowtide.reading.model import Availability
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Actors
 from lowtide.times import DAY, HOUR, MINUTE
+from sim.harness.rig import Rig
 from storage import blocks
-from storage.adapters.memory import MemoryDatabase
+from storage.adapters.memory import MemoryDatabase, MemoryLog
 from storage.adapters.sqlite import SqliteDatabase
 from storage.ports import Commit, Span
 from storage.tables import history as tables
 from storage.tables.history import BLOCKS, blocks_from, every_segment, read_history
+from storage.tables.products import PRODUCTS
 
 START = 1_800_000_000_000
 SUBJECT = "001p1"
@@ -235,3 +237,15 @@ async def test_a_change_takes_at_most_48_bytes_in_sqlite(pace, tmp_path):
         await db.commit(turn.commit)
     await db.close()
     assert (tmp_path / "db").stat().st_size <= 48 * 20 * 1000
+
+
+async def test_a_long_misreading_is_forgotten_over_several_turns():
+    db, turn = MemoryDatabase(), Turn(MemoryDatabase(), START)
+    product = commands.create(SUBJECT, "https://shop.example/1", Lane.NEW, 0)
+    for n in range(2500):
+        await archive(turn, Segment(SUBJECT, START + n, START + n, 100 + n))
+    await db.commit(turn.commit.put(PRODUCTS, product))
+    await Rig(db, MemoryLog(), START + DAY).apply(
+        [corrections.Forget(SUBJECT, START + 2, START * 2)]
+    )
+    assert [each.value for each in await tables.last_segments(db, SUBJECT, 5)] == [100, 101]
