@@ -7,7 +7,6 @@ There is no size in between. A small block fits inside a page of SQLite, and any
 a page of its own, which only a large block fills.
 """
 
-import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, product
@@ -18,11 +17,7 @@ from msgspec import Struct
 
 from lowtide.history import Rollup, Segment, by_day
 from lowtide.money import VALUE_MAX
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from storage.compression import zstd
 
 SMALL = 48
 LARGE = 7 * SMALL

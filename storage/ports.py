@@ -75,6 +75,9 @@ class Table(Generic[R]):
     key: Callable[[R], str]
     # Reads the fields of a record that an earlier format stored in another shape.
     upgrade: Callable[[dict[str, Any]], R] | None = None
+    # Which records are many and seldom used, so that an adapter may compress them. Fragments of
+    # one can outlast its deletion, so none may be a user's private data.
+    is_cold: Callable[[R], bool] | None = None
     indexes: dict[str, Callable[[R], str | None]] = field(default_factory=dict, init=False)
 
     def index(self, name: str, entry: Callable[[R], str | None]) -> "Index[R]":

@@ -15,7 +15,7 @@ import msgspec
 from sortedcontainers import SortedDict, SortedList
 
 from storage.adapters.logs import LocalCounters, place, to_entries
-from storage.adapters.records import decoder, encode
+from storage.adapters.records import decoder, encode, version_of
 from storage.ports import (
     Commit,
     Entry,
@@ -28,10 +28,6 @@ from storage.ports import (
     Table,
     table_and_index,
 )
-
-
-class _Versioned(msgspec.Struct):
-    version: int = 0
 
 
 class _Row(NamedTuple):
@@ -117,7 +113,7 @@ class MemoryDatabase(MemoryReader):
         for swap in commit.swaps:
             name, key = swap.table.name, swap.key
             stored = staged.get((name, key), self._tables[name].by_key.get(key))
-            version = stored and msgspec.json.decode(stored.record, type=_Versioned).version
+            version = stored and version_of(stored.record)
             if version != swap.version:
                 raise swap.conflict()
             staged[name, key] = _row(swap.table, key, swap.record)

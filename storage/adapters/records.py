@@ -10,6 +10,14 @@ from storage.ports import R, Table
 encode = msgspec.json.Encoder().encode
 
 
+class _Versioned(msgspec.Struct):
+    version: int = 0
+
+
+def version_of(body: bytes) -> int:
+    return msgspec.json.decode(body, type=_Versioned).version
+
+
 @cache
 def decoder(table: Table[R]) -> Callable[[bytes | str], R]:
     decode, upgrade = msgspec.json.Decoder(table.record).decode, table.upgrade

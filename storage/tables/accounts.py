@@ -7,6 +7,7 @@ from msgspec import Struct
 from lowtide.accounts import ApiKey, User
 from lowtide.delivery import Channel
 from lowtide.delivery.hours import Preferences
+from lowtide.ids import kind_of
 from storage.ports import Reader, Span, Table
 from storage.queries import scan_each
 
@@ -28,7 +29,7 @@ KEYS = Table("keys", ApiKey, lambda k: k.digest)
 KEYS_BY_USER = KEYS.index("user", lambda k: f"{k.user}|{k.id}")
 CHANNELS = Table("channels", Channel, lambda c: c.id)
 PREFERENCES = Table("preferences", Preferences, lambda p: p.user)
-ALIASES = Table("aliases", Alias, lambda a: a.name)
+ALIASES = Table("aliases", Alias, lambda a: a.name, is_cold=lambda a: kind_of(a.id) == "p")
 
 
 async def channels_of(db: Reader, user: str) -> list[Channel]:

@@ -58,11 +58,15 @@ def _discovered(product: Product) -> str | None:
     return product.id if product.discovered and product.shown and product.fetched else None
 
 
+def _is_cold(product: Product) -> bool:
+    return product.owner is None and not product.watchers
+
+
 def shop_counts_key(host: str, shard: str) -> str:
     return f"{host}|{shard}"
 
 
-PRODUCTS = Table("products", Product, lambda p: p.id, format1.upgrade)
+PRODUCTS = Table("products", Product, lambda p: p.id, format1.upgrade, _is_cold)
 PRODUCTS_BY_DUE = PRODUCTS.index("due", _due)
 _BY_EXTRA = PRODUCTS.index("extra", _extra)
 LANE_INDEXES = (PRODUCTS_BY_DUE, _BY_EXTRA)

@@ -1,4 +1,4 @@
-"""A table is a key, the record as JSON, and one column for each index."""
+"""A table is a key, the record as JSON (compressed if it is cold), and a column for each index."""
 
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -7,14 +7,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
-from storage.adapters.records import decoder, encode
+from storage.adapters.records import decoder, encode, version_of
+from storage.adapters.sqlite import dictionaries
+from storage.adapters.sqlite.dictionaries import Dictionaries
 from storage.adapters.sqlite.file import SqliteFile, connect, query, query_each
 from storage.ports import Commit, Order, R, Range, Reader, Scan, Span, Swap, Table, table_and_index
 
+Row = list[str | bytes | None]
+
 
 class SqliteReader:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, dictionaries: Dictionaries) -> None:
+        self._connection, self._dictionaries = connection, dictionaries
 
     async def get(self, table: Table[R], keys: Iterable[str]) -> dict[str, R]:
         rows = query(
@@ -23,13 +27,12 @@ class SqliteReader:
             " ON t.key = j.value",
             (encode(list(keys)).decode(),),
         )
-        decode = decoder(table)
-        return {key: decode(record) for key, record in rows}
+        return self._records(table, rows)
 
     async def scan(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[R]:
         table, index = table_and_index(order)
-        rows, decode = self._rows("CAST(record AS BLOB)", table, index, span, how), decoder(table)
-        return [decode(row[0]) for row in rows]
+        rows = self._rows("key, CAST(record AS BLOB)", table, index, span, how)
+        return list(self._records(table, rows).values())
 
     async def entries(self, order: Order[R], span: Span, **how: Unpack[Scan]) -> list[str]:
         table, index = table_and_index(order)
@@ -48,6 +51,12 @@ class SqliteReader:
         values = ((*span, *within, limit) for span, limit in ranges)
         return [[row[0] for row in rows] for rows in query_each(self._connection, sql, values)]
 
+    def _records(self, table: Table[R], rows: list[tuple[str, bytes]]) -> dict[str, R]:
+        decode, plain = decoder(table), self._dictionaries.plain
+        if table.is_cold:
+            return {key: decode(plain(key, stored)) for key, stored in rows}
+        return {key: decode(stored) for key, stored in rows}
+
     def _rows(self, what: str, table: Table[R], by: str | None, span: Span, how: Scan) -> list[Any]:
         keys = how.get("keys")
         sql = _select(what, table, by, how.get("reverse", False), keys is not None)
@@ -58,7 +67,7 @@ class SqliteDatabase(SqliteReader):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file = SqliteFile(path)
-        super().__init__(self._file.reader)
+        super().__init__(self._file.reader, Dictionaries(self._file))
 
     @classmethod
     async def open(cls, path: Path, tables: Sequence[Table[Any]]) -> "SqliteDatabase":
@@ -72,18 +81,19 @@ class SqliteDatabase(SqliteReader):
                 _create(connection, table)
 
     async def commit(self, commit: Commit) -> None:
+        await self._train()
         # Rows are made first, to hold the write lock no longer than need be.
         work = [
             (
                 table,
-                [_row(table, key, record) for key, record in writes.items() if record is not None],
+                [self._row(table, key, each) for key, each in writes.items() if each is not None],
                 [(key,) for key, record in writes.items() if record is None],
             )
             for table, writes in commit.writes.items()
         ]
         async with self._file.transaction() as connection:
             for swap in commit.swaps:
-                _swap(connection, swap)
+                self._swap(connection, swap)
             for table, rows, deleted in work:
                 _store(connection, table, rows)
                 connection.executemany(_delete(table), deleted)
@@ -93,13 +103,18 @@ class SqliteDatabase(SqliteReader):
         with closing(connect(self._path)) as connection:
             query(connection, "BEGIN")
             query(connection, "SELECT count(*) FROM sqlite_schema")  # the first read fixes the view
-            yield SqliteReader(connection)
+            yield SqliteReader(connection, self._dictionaries)
 
     async def rewrite(self, table: Table[Any], span: Span, limit: int) -> list[str]:
+        await self._train()
         async with self._file.transaction() as connection:
-            records = await SqliteReader(connection).scan(table, span, limit=limit)
+            records = await SqliteReader(connection, self._dictionaries).scan(
+                table, span, limit=limit
+            )
             keys = [table.key(record) for record in records]
-            rows = [_row(table, key, record) for key, record in zip(keys, records, strict=True)]
+            rows = [
+                self._row(table, key, record) for key, record in zip(keys, records, strict=True)
+            ]
             connection.executemany(_upsert(table), rows)
         return keys
 
@@ -119,8 +134,32 @@ class SqliteDatabase(SqliteReader):
     async def close(self) -> None:
         await self._file.close()
 
+    def _row(self, table: Table[R], key: str, record: R) -> Row:
+        body, cold = encode(record), table.is_cold and table.is_cold(record)
+        stored = self._dictionaries.compressed(table, key, body) if cold else body.decode()
+        return [key, stored, *[entry(record) for entry in table.indexes.values()]]
+
+    def _swap(self, connection: sqlite3.Connection, swap: Swap) -> None:
+        sql = f'SELECT CAST(record AS BLOB) FROM "{swap.table.name}" WHERE key = ?'
+        stored = connection.execute(sql, (swap.key,)).fetchone()
+        version = version_of(self._dictionaries.plain(swap.key, stored[0])) if stored else None
+        if version != swap.version:
+            raise swap.conflict()
+        if swap.record is None:
+            connection.execute(_delete(swap.table), (swap.key,))
+        else:
+            connection.execute(_upsert(swap.table), self._row(swap.table, swap.key, swap.record))
+
+    async def _train(self) -> None:
+        for table in self._dictionaries.take_due():
+            # Keys begin with a hash, so the first records are a fair sample.
+            first = await self.scan(table, Span(), limit=dictionaries.SAMPLES_MAX)
+            await self._dictionaries.train(table, first)
+
 
 def _create(connection: sqlite3.Connection, table: Table[Any]) -> None:
+    if table.is_cold:
+        connection.execute(dictionaries.CREATE)
     columns = "".join(f", {_column(index)} TEXT" for index in table.indexes)
     connection.execute(
         f'CREATE TABLE IF NOT EXISTS "{table.name}"'
@@ -141,21 +180,7 @@ def _columns(connection: sqlite3.Connection, table: Table[Any]) -> set[str]:
     return {name for (name,) in rows}
 
 
-def _swap(connection: sqlite3.Connection, swap: Swap) -> None:
-    stored = connection.execute(
-        f"SELECT ifnull(json_extract(record, '$.version'), 0) FROM \"{swap.table.name}\""
-        " WHERE key = ?",
-        (swap.key,),
-    ).fetchone()
-    if (stored[0] if stored else None) != swap.version:
-        raise swap.conflict()
-    if swap.record is None:
-        connection.execute(_delete(swap.table), (swap.key,))
-    else:
-        connection.execute(_upsert(swap.table), _row(swap.table, swap.key, swap.record))
-
-
-def _store(connection: sqlite3.Connection, table: Table[Any], rows: list[list[str | None]]) -> None:
+def _store(connection: sqlite3.Connection, table: Table[Any], rows: list[Row]) -> None:
     """SQLite rewrites the entry of every index that an update names, changed or not.
 
     So where there are several, the last is named only in a second statement, for the rows in which
@@ -167,10 +192,6 @@ def _store(connection: sqlite3.Connection, table: Table[Any], rows: list[list[st
         column = _column(list(table.indexes)[-1])
         sql = f'UPDATE "{table.name}" SET {column} = ?2 WHERE key = ?1 AND {column} IS NOT ?2'
         connection.executemany(sql, [(row[0], row[-1]) for row in rows])
-
-
-def _row(table: Table[R], key: str, record: R) -> list[str | None]:
-    return [key, encode(record).decode(), *[entry(record) for entry in table.indexes.values()]]
 
 
 def _column(index: str | None) -> str:
