@@ -16,6 +16,7 @@ from tests.support.site import Site, answer, product_page
 
 # Valid ones, so that a refusal is for whose the thing is.
 BODIES = {
+    "rules": {"rule": "move"},
     "members": {"user": "other", "role": "editor"},
     "items": {"sku": "new", "title": "New"},
     "listings": {"url": "http://127.0.0.1/kettle"},
@@ -72,6 +73,7 @@ async def test_no_user_sees_or_changes_what_is_anothers(server, shop):
     ids = {
         "catalogs": catalog,
         "items": item,
+        "rules": (await owner.post(f"/catalogs/{catalog}/rules", BODIES["rules"]))["rule_id"],
         "alerts": alert["alert_id"],
         "notifications": told["notification_id"],
         "channels": (await owner.post("/channels", {"type": "webhook", "url": shop.url}))[
