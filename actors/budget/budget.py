@@ -217,6 +217,8 @@ class Budget(Owner[Input]):
                 if shop_budget.lease_held and lease_left_s >= 0:
                     round.serve(shop_budget)
         round.fill()
+        if round.left_more:
+            self._work.set()
         return round.jobs
 
     async def reload(self) -> None:

@@ -62,6 +62,7 @@ class Round:
     now_s: float
     settings: Settings
     jobs: list[Job] = field(default_factory=list)
+    left_more: bool = False  # to another fetcher
     _wanting: list[ShopBudget] = field(default_factory=list)
 
     def serve(self, shop_budget: ShopBudget) -> None:
@@ -76,7 +77,8 @@ class Round:
                     self.fetchers[fetcher].answers[ask.id] = answer
         # A TLS handshake costs as much as a page, so a shop stays with one fetcher if it can.
         last = self.fetchers.get(shop_budget.last_fetcher, self.fetcher_state)
-        if last is not self.fetcher_state and shop_budget.can_wait_for_last_fetcher(self.now_s):
+        if last is not self.fetcher_state and shop_budget.waits_for_last_fetcher(self.now_s):
+            self.left_more |= shop_budget.shop.name not in last.left_to_it
             last.left_to_it.add(shop_budget.shop.name)
         else:
             self._give_share(shop_budget)

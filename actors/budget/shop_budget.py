@@ -17,7 +17,7 @@ from lowtide.scheduling.tokens import LOOK_AHEAD_S, Limit, TokenPool
 from lowtide.settings import Shop
 
 _OUT_OF_TURN_MAX = 2  # enough for a robots.txt and a page
-_ANY_FETCHER_WITHIN_S = 0.08
+_WAIT_FOR_FETCHER_S = 1.0
 
 Queue = tuple[Lane, str]  # a lane and a shard, whose orders are kept by `since`
 
@@ -37,6 +37,7 @@ class ShopBudget:
         self.active_s = 0.0  # when it last had a use for the lease
         self.expiry_s = float("-inf")  # of its latest token
         self.last_fetcher = ""  # which may still have a connection to it
+        self._waiting_since_s = float("inf")  # for that fetcher
         self._pool = TokenPool()
         self.permission = Permission(shop.name)
         self.asks: list[tuple[str, Ask]] = []  # with the fetcher that asked
@@ -82,14 +83,15 @@ class ShopBudget:
     def is_only_held_by_domains(self, now_s: float) -> bool:
         return self._pool.next_send_s(self.limit, now_s) <= now_s + LOOK_AHEAD_S
 
-    def can_wait_for_last_fetcher(self, now_s: float) -> bool:
-        """Whether its requests are few, and the next is not so near that a wait would delay it."""
+    def waits_for_last_fetcher(self, now_s: float) -> bool:
+        """Asked when another could have it. A busy shop is worth a connection from each."""
         limit = self.limit
-        return (
-            limit.window_s / limit.sends > LOOK_AHEAD_S
-            and all(len(domain.shops) == 1 for domain in self.domains)
-            and self.next_send_s(now_s) > now_s + _ANY_FETCHER_WITHIN_S
-        )
+        if limit.window_s / limit.sends <= LOOK_AHEAD_S or self._has_priority:
+            return False
+        self._waiting_since_s = min(self._waiting_since_s, now_s)
+        # Where shops share a limit, one that waited would lose its turn.
+        is_alone = all(len(domain.shops) == 1 for domain in self.domains)
+        return is_alone and now_s < self._waiting_since_s + _WAIT_FOR_FETCHER_S
 
     @property
     def unused(self) -> bool:
@@ -106,6 +108,7 @@ class ShopBudget:
             domain.pool.grant(token, domain.limit, time_s)
             domain.out_of_turn = domain.out_of_turn + 1 if self._has_priority else 0
         self.expiry_s = self._pool.grant(token, self.limit, time_s)
+        self._waiting_since_s = float("inf")
         return self.expiry_s
 
     def used(self, token: int, time_s: float, answered_s: float) -> None:

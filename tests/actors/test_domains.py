@@ -206,3 +206,18 @@ def test_a_check_that_gave_up_is_not_fetched_later():
 
     world.serve([], 300, meanwhile=check)
     assert [each.url for each in world.requests] == [f"https://{MAIN}/robots.txt"]
+
+
+def test_a_slow_shop_stays_with_one_fetcher_and_loses_none_of_its_limit(monkeypatch):
+    world, hosts, senders = Hosts(), [f"shop{n}.example" for n in range(40)], {}
+    observe = Fetcher.observe
+
+    def noted(fetcher, visit, job, order):
+        senders.setdefault(job.shop, set()).add(fetcher.name)
+        return observe(fetcher, visit, job, order)
+
+    monkeypatch.setattr(Fetcher, "observe", noted)
+    world.serve(hosts, 21, pages=12)
+    assert [len(each) for each in senders.values()] == [1] * 40
+    assert {world.most_in(2, host) for host in hosts} == {1}
+    assert min(world.counts.values()) >= 10

@@ -116,3 +116,13 @@ def test_a_raised_limit_does_not_wait_out_the_old_one():
 def test_a_slow_shop_is_left_slack_for_a_late_arrival_and_a_fast_one_loses_no_speed():
     assert 2.04 < ShopBudget(Shop()).limit.window_s < 2.1
     assert ShopBudget(Shop(requests_per_second=500)).limit.window_s < 1.001
+
+
+def test_only_an_answer_spares_a_request_the_slack():
+    limit, times = Limit.of(0.5).with_slack(), []
+    for answered_s in (0.02, 3, float("inf")):
+        pool = TokenPool()
+        pool.grant(1, limit, 0)
+        pool.used(1, 0.015, answered_s)
+        times.append(pool.next_send_s(limit, 1))
+    assert times == pytest.approx([2.02, 2.065, 2.065])
