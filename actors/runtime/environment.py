@@ -21,6 +21,9 @@ def ray_environment(home: Path, *, one_machine: bool) -> dict[str, str]:
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # which takes a plain SIGTERM for a crash
         "RAY_worker_niceness": "0",  # at Ray's 15, any busy program makes actors miss their tokens
+        # Larger arguments go to the object store, where a restarting actor may not find its
+        # settings. Those of 2,000 shops are over Ray's usual 100 KB.
+        "RAY_max_direct_call_object_size": str(10 * 1024 * 1024),
         "RAY_AUTH_MODE": "token",
     }
     if one_machine:

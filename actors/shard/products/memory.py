@@ -12,7 +12,8 @@ from storage.tables.products import counts_by_host
 from storage.tables.shops import read_shops
 
 _WAIT_WEIGHT = 0.1
-_REPLAN_AFTER = 5 * SECOND
+_REPLAN_AFTER_MIN, _REPLAN_AFTER_MAX = 5 * SECOND, 60 * SECOND
+_PLANS_A_SECOND = 40  # one costs as much as an outcome, so with many shops they are kept longer
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Memory:
 
     async def load_plans(self, hosts: Iterable[str], now: int) -> None:
         """Reads in one go what `plan` will be asked for."""
-        if abs(now - self._planned_at) > _REPLAN_AFTER:
+        kept_for = min(len(self._plans) * SECOND // _PLANS_A_SECOND, _REPLAN_AFTER_MAX)
+        if abs(now - self._planned_at) > max(kept_for, _REPLAN_AFTER_MIN):
             self._planned_at, self._plans = now, {}
         db, settings = self.context.db, self.context.settings
         names = {host: settings.shop_name_at(host) for host in hosts if host not in self._plans}
