@@ -131,10 +131,13 @@ class Subjects(defaultdict[str, Subject]):
 
 def _is_doubted(product: Any) -> bool:
     """Something suggests that its price has gone, or only a 304 says that it has not."""
-    validators = product.verification.validators
+    validators, leads = product.verification.validators, product.leads
     return bool(
         product.hold
-        or product.leads.row_differs
+        or leads.row_differs
+        or leads.tile_alarms.open
+        or (leads.tile and leads.tile.differs)
+        or (product.failure and product.failure.cause.lasting)
         or product.shown.value != product.confirmed.cents
         or (validators and validators.stamps.skipped)
     )
