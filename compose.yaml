@@ -22,7 +22,11 @@ services:
       redis: {condition: service_healthy}
 
   mongodb:
-    image: mongo:8
+    image: mongo:8.3.9
+    environment:
+      # Turns off the allocator's per-CPU caches. With them, MongoDB 8 crashes or refuses to start
+      # on Linux 6.19 and later (SERVER-121912).
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     # Transactions need a replica set. The health check founds one, of one node.
     command: [--replSet, lowtide, --bind_ip_all]
     healthcheck:

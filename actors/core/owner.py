@@ -264,7 +264,7 @@ class Owner(Actor, Generic[M]):
         return None
 
     async def _try(self, messages: list[M], now: int) -> Turn:
-        turn = Turn(self.context.db, now)
+        turn = Turn(self.context.db, now, self.turn_size.share)
         await self.apply(turn, messages)
         # A record that could not be stored must fail here, where its cause can still be found.
         writes, swaps = turn.commit.writes.values(), [swap.record for swap in turn.commit.swaps]

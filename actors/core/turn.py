@@ -11,9 +11,10 @@ from storage.ports import Commit, R, Reader, Scan, Span, Table
 class Turn:
     """Reads through it see its own writes. Nothing is kept from one turn to the next."""
 
-    def __init__(self, db: Reader, now: int) -> None:
+    def __init__(self, db: Reader, now: int, share: float = 1) -> None:
         self.db = db
         self.now = now
+        self.share = share  # of its usual step that a chore may take, to keep the commit small
         self.commit = Commit()
         self.outbox: list[Message] = []
         self.bulk_outbox: list[Message] = []  # overtaken by the ordinary outbox

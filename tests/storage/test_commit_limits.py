@@ -9,6 +9,7 @@ from msgspec import json
 from actors.core.inputs import size
 from actors.core.messages import Add, Create, Outcome, hand_offs
 from actors.core.roster import Roster
+from actors.shard.catalogs.messages import Revised
 from actors.shard.products import batch
 from actors.shard.products.messages import Offered
 from lowtide.alerts.alert import Alert, Options, alert_id
@@ -30,7 +31,7 @@ from storage.adapters.mongo.documents import to_document
 from storage.ports import Commit, Span, Unavailable
 from storage.queries import read_all
 from storage.tables.alerts import NOTIFICATIONS
-from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS
+from storage.tables.catalogs import CATALOGS, ITEM_PRICES, ITEMS, PAST_ITEM_PRICES
 from storage.tables.owners import SET_ASIDE
 from storage.tables.products import PRODUCTS
 
@@ -120,6 +121,18 @@ async def test_offers_to_many_of_the_largest_items_fit_a_transaction(rig, mongo_
     stack.push_async_callback(mongo.close)
     await mongo.commit(heaviest)
     assert await mongo.entries(ITEM_PRICES, Span(), limit=9) == sorted(heaviest.writes[ITEM_PRICES])
+
+
+@pytest.mark.slow
+async def test_a_sweep_over_the_largest_items_takes_smaller_steps(rig):
+    catalog, items = await store_largest_items(rig.db, 2)
+    await rig.apply([Revised(catalog.id)])
+    for _ in items:
+        rig.clock.time += MINUTE
+        await rig.apply()
+
+    assert len(await rig.db.entries(PAST_ITEM_PRICES, Span(), limit=9)) == len(items)
+    await rig.db.assert_within_limits()
 
 
 async def add(rig, urls):

@@ -9,6 +9,8 @@ compares every item with the last run.
 Cancelling walks the catalog again, to take back the fetches and drop the offers that wait.
 """
 
+from math import ceil
+
 from msgspec.structs import replace
 
 from actors.core.context import Context
@@ -40,7 +42,7 @@ async def walk(
     """The next step's items, and the cursor to go on from unless they are the last."""
     order = tables.ITEMS_BY_PRIORITY if by_priority else tables.ITEMS
     span = Span.under(catalog.id) if by_priority else Span.prefix(items_prefix(catalog.id))
-    limit = catalog.items_holding(_LISTINGS_PER_STEP)
+    limit = ceil(catalog.items_holding(_LISTINGS_PER_STEP) * turn.share)
     items = await turn.db.scan(order, span.after(cursor or None), limit=limit)
     return items, entry_of(order, items[-1]) if len(items) == limit else None
 

@@ -30,21 +30,22 @@ SETTINGS = '[ray]\naddress = "auto"\n[actors]\nshards = 1\nfetchers = 2\nnotifie
 
 _ACTOR_COUNT = 6
 _START_S = 240
-_READ_TRIES = 5
+_TRIES = 5
+_SAFE_TO_REPEAT = ("/alerts", "/products")
 # Three nodes share one machine, so each is told that it is small.
 _SMALL = ("--num-cpus=1", "--num-gpus=0", f"--object-store-memory={80 * 1024 * 1024}")
 
 
 @dataclass(frozen=True)
 class Balanced(Client):
-    """Calls any gateway that can be reached, as a load balancer would, and repeats failed reads."""
+    """Calls any gateway that can be reached, as a load balancer would, and tries again if safe."""
 
     urls: Callable[[], list[str]] = list
 
     async def call(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
-        for _ in range(_READ_TRIES - 1 if method == "GET" else 0):
+        for _ in range(_TRIES - 1 if method == "GET" or path in _SAFE_TO_REPEAT else 0):
             with suppress(aiohttp.ClientError, TimeoutError):
-                if (answer := await self._any().call(method, path))[0] != 503:
+                if (answer := await self._any().call(method, path, body))[0] != 503:
                     return answer
             await asyncio.sleep(1)
         return await self._any().call(method, path, body)
