@@ -19,6 +19,7 @@ WARM_UP_S = 3
 ALWAYS_DUE = "1s"  # as `min_interval`
 
 _SPIDERS = 2
+_SPARE_S = 2  # for which a spider goes on, since one starts before the other
 _FAILED_SHARE_MAX = 0.02
 
 
@@ -117,7 +118,9 @@ async def _scrapy(stage: Stage) -> tuple[float, float]:
     """Pages a second, and CPU a page, while all of its processes are under way."""
     stage.progress("Reading with Scrapy")
     shop, seconds = stage.shop, stage.plan.size.seconds
-    arguments = map(str, (len(shop.catalog.products), seconds + WARM_UP_S, *shop.origins))
+    arguments = map(
+        str, (len(shop.catalog.products), seconds + WARM_UP_S + _SPARE_S, *shop.origins)
+    )
     command = [sys.executable, "-m", "sim.bench.spider", *arguments]
     async with AsyncExitStack() as stack:
         spiders = []
@@ -128,7 +131,7 @@ async def _scrapy(stage: Stage) -> tuple[float, float]:
         for spider in spiders:
             assert spider.stdout is not None
             require(await spider.stdout.readline() == b"reading\n", "Scrapy read no page")
-        await asyncio.sleep(WARM_UP_S / 3)
+        await asyncio.sleep(WARM_UP_S)
 
         def cpu_s() -> float:
             return sum(sum(psutil.Process(each.pid).cpu_times()[:2]) for each in spiders)

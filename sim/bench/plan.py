@@ -32,4 +32,4 @@ class Plan:
     pages: Path | None = None  # saved pages, to read and serve in place of the simulated ones
     shops: int = 1  # that the fetched products are spread over
     https: bool = True
-    restless: Literal["words", "markup"] = "words"
+    restless: Literal["words", "markup", "held-out"] = "words"

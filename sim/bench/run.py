@@ -19,7 +19,9 @@ from sim.bench.stage import Stage, open_stage
 from sim.harness.server import Progress
 from sim.shop import Catalog, Shop
 from sim.shop.hosting import Hosting
-from sim.shop.restless import EVERY_VISIT, KINDS
+from sim.shop.restless import EVERY_VISIT, HELD_OUT, KINDS
+
+_RESTLESS = {"words": EVERY_VISIT, "markup": tuple(KINDS), "held-out": tuple(HELD_OUT)}
 
 Staged = Callable[[Stage], Awaitable[list[Figure]]]
 
@@ -91,7 +93,7 @@ async def run(names: Collection[str], plan: Plan, progress: Progress = lambda _:
             if plan.pages
             else Shop(catalog, hosting=hosting)
         )
-        shop.set_restless(EVERY_VISIT if plan.restless == "words" else tuple(KINDS))
+        shop.set_restless(_RESTLESS[plan.restless])
         await share(_FETCHING, shop, ALWAYS_DUE)
     if chosen & _AT_REST.keys():
         shop = Shop(Catalog(plan.size.products), hosting=Hosting(https=plan.https))

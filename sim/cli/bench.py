@@ -27,9 +27,10 @@ from sim.cli.running import finish, hosting_options, play, progress
 @click.option("--seconds", type=click.IntRange(1, 10**6), help="Of each steady measurement.")
 @click.option(
     "--restless",
-    type=click.Choice(["words", "markup"]),
+    type=click.Choice(["words", "markup", "held-out"]),
     default="words",
-    help="What differs at every visit: sentences and tokens, or elements and recommendations too.",
+    help="What differs at every visit: sentences and tokens, elements and recommendations too, "
+    "or kinds that the shortcut was not tuned to.",
 )
 @hosting_options
 @click.option("--in-process", is_flag=True, help="Run the servers without Ray.")

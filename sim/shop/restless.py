@@ -40,11 +40,26 @@ KINDS: dict[str, Callable[[Random], str]] = {
 EVERY_VISIT = ("viewers", "countdown", "last buyer", "token", "reviews")
 """The others change less often on a live page."""
 
+HELD_OUT: dict[str, Callable[[Random], str]] = {
+    "baskets": lambda r: f"<div><b>In {r.randrange(2, 90)} baskets</b></div>",
+    "sold": lambda r: f"<div>{r.randrange(10, 900)} Stück in den letzten 24 Stunden verkauft</div>",
+    "rating": lambda r: f"<span>Rated 4.{r.randrange(10)} out of 5 by our customers</span>",
+    "arrival": lambda r: f"<p>Arrives {r.choice(_DAYS)}, {r.randrange(1, 29)} March</p>",
+    "script": lambda r: f'<script>window.visit = {{"id": "{r.getrandbits(64):x}"}}</script>',
+    "comment": lambda r: f"<!-- served by node {r.randrange(99)} in {r.randrange(900)} ms -->",
+    "timer": lambda r: (
+        f"<span>0{r.randrange(9)}:{r.randrange(10, 60)}:{r.randrange(10, 60)}</span>"
+    ),
+    "link": lambda r: f'<a href="/help?visit={r.getrandbits(64):x}">Ask a question</a>',
+}
+"""Written after the shortcut, to measure it. It must not be tuned to these."""
+
+_EVERY_KIND = KINDS | HELD_OUT
 _TITLE_END = re.compile(rb"</h1>|<body[^>]*>")
 
 
 def notices(kinds: Iterable[str], random: Random) -> str:
-    return "".join([KINDS[kind](random) for kind in kinds])
+    return "".join([_EVERY_KIND[kind](random) for kind in kinds])
 
 
 def under_title(page: bytes) -> int:
