@@ -35,7 +35,7 @@ _ONLY_MARK = re.compile(rf"(?:[.,][-–—] ?)?{MARK}\*?")
 _MULTIPLES = dict.fromkeys(("千", "천", "тыс", "тис", "ribu", "rb", "nghìn"), 10**3)
 _MULTIPLES |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys(("lakh", "Lakh"), 10**5)
 _MULTIPLES |= dict.fromkeys(("млн", "juta", "jt", "triệu"), 10**6) | dict.fromkeys("億亿억", 10**8)
-_MULTIPLE = re.compile(rf" ?({'|'.join(_MULTIPLES)})(?![a-zа-я])\.?")
+MULTIPLE = re.compile(rf" ?({'|'.join(_MULTIPLES)})(?![a-zа-я])\.?")
 _REMAINDER = re.compile(r" ?(\d,\d{3}|\d{1,4})(?![\d.,%])")
 _PLAIN = re.compile(r"\d{1,15}(?:\.\d{1,30})?")
 _TRANSLATION = str.maketrans(
@@ -76,7 +76,7 @@ def amounts_in(text: str, market: Market, *, marked_only: bool = False) -> Itera
         if start < taken or text[end : end + 2].lstrip().startswith("%"):
             continue
         digits, mark = number[0], None
-        if _MULTIPLE.match(text, end):
+        if MULTIPLE.match(text, end):
             digits, end = _multiplied(digits, text, end)
         if start and (before := _MARK_BEFORE.search(text, max(taken, start - 10), start)):
             if before[1].isalpha() and text[end : end + 1].isalpha():
@@ -104,7 +104,7 @@ def _multiplied(digits: str, text: str, end: int) -> tuple[str, int]:
     """The plain digits of a number that goes on in words at `end`, and where it really ends."""
     total, part = Decimal(0), to_number(digits, None) or Decimal(0)
     for _ in range(3):
-        if (word := _MULTIPLE.match(text, end)) is None:
+        if (word := MULTIPLE.match(text, end)) is None:
             break
         total, part, end = total + part * _MULTIPLES[word[1]], Decimal(0), word.end()
         if len(word[1]) == 1 and (rest := _REMAINDER.match(text, end)):

@@ -13,15 +13,16 @@ from lowtide.reading.declared.gather import Declared, gather
 from lowtide.reading.details import details_of
 from lowtide.reading.model import Availability, Evidence, Landmark, PageKind, Reading
 from lowtide.reading.parsing.page import Page
-from lowtide.reading.scoring.features import rows_of
+from lowtide.reading.scoring.features import rows_of, with_shop_evidence
 from lowtide.reading.scoring.options import Entry, Option, entries_of, options_of
 from lowtide.reading.scoring.scorer import Weights, rank, shipped_weights
-from lowtide.reading.scoring.verdict import Verdict, decide
+from lowtide.reading.scoring.verdict import Verdict, decide, is_open
 from lowtide.reading.visible import notices, stock
 from lowtide.reading.visible.layout import layout_of
 from lowtide.reading.visible.view import View
 
 _RIVALS_MAX = 8
+_USUAL_CODES = ("EUR", "GBP", "CHF", "USD", "CAD", "AUD", "NZD", "SEK", "DKK", "NOK", "PLN", "INR")
 
 
 def signals_of(page: Page) -> tuple[Declared, View]:
@@ -120,6 +121,9 @@ def _decide(
     entries = entries_of(claims, mentions)
     rows = rows_of(page, declared, view, options_of(claims, entries), weights.captions)
     ranked = rank(rows, weights.features)
+    # A shop has several layouts, so its other pages only settle what this one leaves open.
+    if hints.has_learned and is_open(ranked):
+        ranked = rank(with_shop_evidence(rows, hints), weights.features)
     winner = None
     if hints.chosen_signal or hints.chosen_place:
         verdict, winner = candidates.by_choice(entries, page)
@@ -156,15 +160,16 @@ def _currency(page: Page, view: View, verdict: Verdict) -> str | None:
             declared in meanings or not shown.currency or _may_write(declared, shown.mark)
         ):
             return declared
-        is_open = page.market.currency not in meanings
-        named = notices.named_currency(page, shown.mark) if is_open else None
+        is_shared = len(meanings) > 1 and page.market.currency not in meanings
+        named = notices.named_currency(page, meanings) if is_shared else None
         return named or shown.currency or page.market.currency
     # A bare number takes the currency of the amounts around it.
     around = (m.currency for m in view.mentions if not m.element.region)
     found = declared or page.market.currency or next(filter(None, around), None)
     if found or not (shown or verdict.offers):
         return found
-    return (notices.drawn_currency(shown) if shown else None) or notices.local_currency(page)
+    drawn = notices.drawn_currency(shown, view.around) if shown else None
+    return drawn or notices.named_currency(page, _USUAL_CODES) or notices.local_currency(page)
 
 
 def _may_write(currency: str, mark: str) -> bool:

@@ -268,7 +268,9 @@ def _odd_price(page: Draft) -> None:
 
 def _not_for_sale(page: Draft) -> None:
     page.answer, page.button = None, ""
-    match page.dice.randrange(6):
+    match page.dice.randrange(7):
+        case 5:
+            page.lines += ["<p>Sold out</p>", f"<div><p>Lamp and shade</p>{page.plain()}</div>"]
         case 0:
             page.lines += ["<p>Price on request</p>", page.plain() * page.dice.randint(0, 1)]
             page.declare(page.price, 0.7 * (not page.lines[1]))

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from selectolax.lexbor import LexborNode
+
 from lowtide.reading.amounts import declared_amounts
 from lowtide.reading.currencies import code_of
-from lowtide.reading.declared.claims import Claim
+from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.state import scalar_offer
 from lowtide.reading.model import Evidence, Landmark
 from lowtide.reading.parsing.page import Page
@@ -17,20 +19,32 @@ _PRICES = [
     for prefix in ("", ":", "data-")
 ]
 _CURRENCIES = ("currency", "currency-code", "data-currency")
-_QUERY = ", ".join(f"[{name}]".replace(":", r"\:") for name in _PRICES)
+_AMOUNTS = ("amount", "data-amount", "value", "whole")  # count only beside a currency
+_QUERY = ", ".join(f"[{name}]".replace(":", r"\:") for name in (*_PRICES, *_CURRENCIES))
 
 
 def read(page: Page) -> Claim | None:
-    """Several amounts would be those of a list of products, or of options."""
-    found = {}
-    for node in page.tree.css(_QUERY)[:50]:
-        attributes = node.attributes
-        name = next((name for name in _PRICES if attributes.get(name)), "")
-        raw = attributes.get(name) or ""
-        code = code_of(next(filter(None, map(attributes.get, _CURRENCIES)), None), page.market)
-        if len(raw) < 30 and any(declared_amounts(raw, replace(page.market, currency=code))):
-            found[raw] = scalar_offer(raw, Evidence(SIGNAL, f"{node.tag}[{name}]", raw), code, page)
-    if len(found) != 1 or (offer := next(iter(found.values()))) is None:
+    """Several amounts would be those of a list of products, or of options with none checked."""
+    offers = [_offer(node, page) for node in page.checked]
+    if not any(offers):
+        offers = [_offer(node, page) for node in page.tree.css(_QUERY)[:50]]
+    found = {offer.evidence.raw: offer for offer in offers if offer}
+    if len(found) != 1:
         return None
-    page.landmarks.append(Landmark("tag", f'price="{offer.evidence.raw}"'))
+    (offer,) = found.values()
+    name = offer.evidence.place.rpartition("[")[2].rstrip("]")
+    page.landmarks.append(Landmark("tag", f'{name}="'))
     return Claim(SIGNAL, [offer])
+
+
+def _offer(node: LexborNode, page: Page) -> DeclaredOffer | None:
+    attributes = node.attributes
+    code = code_of(next(filter(None, map(attributes.get, _CURRENCIES)), None), page.market)
+    is_price = code and "price" in f"{node.tag} {attributes.get('class')}"
+    name = next(filter(attributes.get, (*_PRICES, *_AMOUNTS) if is_price else _PRICES), "")
+    raw = attributes.get(name) or ""
+    if name == "whole" and (cents := attributes.get("fraction") or attributes.get("cents")):
+        raw += f".{cents}"
+    if len(raw) >= 30 or not any(declared_amounts(raw, replace(page.market, currency=code))):
+        return None
+    return scalar_offer(raw, Evidence(SIGNAL, f"{node.tag}[{name}]", raw), code, page)

@@ -11,12 +11,12 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
-from urllib.parse import unquote
 
 from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of, digits_of
 from lowtide.reading.declared import loose_json
 from lowtide.reading.declared.claims import OFFERS_MAX, Claim, DeclaredOffer
+from lowtide.reading.declared.embedded import states_of
 from lowtide.reading.declared.platforms import with_query
 from lowtide.reading.declared.schema_org import text_of
 from lowtide.reading.model import Evidence, Landmark
@@ -29,16 +29,6 @@ _STATES_MAX = 8
 _RECORDS_MAX = 20_000
 _SHALLOW = 150  # records that are searched when the price is already known
 _PRICED_RECORDS_MAX = 500
-_CHARACTERS_MAX = 4_000_000
-_ASSIGNMENT = re.compile(
-    r"""(?:window\.|window\[["']|var |let |const )([\w.$]{1,40})["'\]]*"""
-    r"""\s*=\s*(?=\{\s*"|JSON\.parse\()"""
-)
-_ESCAPE = re.compile(r"\\(?:x([0-7][\da-fA-F])|u(00[\da-fA-F]{2})|(['\"\\/]))")
-_FLIGHT = "self.__next_f.push("
-_FLIGHT_ROW = re.compile(r"(?m)^\w+:(?=[\[{].*rice)(.*)")
-# Attributes in which frameworks hand a component its state.
-_HOLDERS = r"[data-page], [data-props], [data-react-props], [data-product], [\:product]"
 _ELSEWHERE = re.compile(
     r"relat|recommend|similar|upsell|cross|accessor|recent|cart|menu|review|i18n", re.I
 )
@@ -118,51 +108,13 @@ def _variant(row: Record, path: str, page: Page, on_shopify: bool) -> DeclaredOf
     return offer
 
 
-def states_of(page: Page) -> Iterator[tuple[str, str, Any]]:
-    """Each embedded value that mentions a price, with a name for it and a way to find it again."""
-    left = _CHARACTERS_MAX
-    for script in page.scripts[:500]:
-        text, kind = script.text(), script.attrs.get("type") or ""
-        if "ld+json" in kind or "rice" not in text or (left := left - len(text)) < 0:
-            continue
-        if "json" in kind:
-            name = script.attrs.get("id")
-            needle = name or text.strip()[:60]
-            yield re.sub(r"\d+", "", name or "script"), needle, loose_json.parse(text)
-        elif text.startswith(_FLIGHT):
-            pushed = loose_json.listed(loose_json.first_value(text))
-            for row in _FLIGHT_ROW.findall(str(pushed[-1]) if pushed else "")[:4]:
-                yield "flight", _FLIGHT, loose_json.first_value(row)
-        elif assignment := _ASSIGNMENT.search(text, 0, 2000):
-            rest = text[assignment.end() :]
-            if quoted := re.match(r'JSON\.parse\(("(?:[^"\\]++|\\.)*+")', rest):
-                rest = str(loose_json.parse(quoted[1]))
-            elif quoted := re.match(r"JSON\.parse\('((?:[^'\\]++|\\.)*+)'", rest):
-                rest = _ESCAPE.sub(_unescaped, quoted[1])
-            elif quoted := re.match(r"JSON\.parse\(decodeURIComponent\(.([^\"']*+)", rest):
-                rest = unquote(quoted[1])
-            yield assignment[1], assignment[0], loose_json.first_value(rest)
-    for node in page.tree.css(_HOLDERS)[:3]:
-        for name, value in node.attributes.items():
-            if value and value.startswith("{") and "rice" in value:
-                yield (
-                    name,
-                    f"{name}=",
-                    {name.rpartition("-")[2].lstrip(":"): loose_json.parse(value)},
-                )
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    code = escape[1] or escape[2]
-    return chr(int(code, 16)) if code else escape[3]
-
-
 def _records(state: Any, source: str, most: int = _RECORDS_MAX) -> Iterator[tuple[str, Record]]:
     queue = deque([(source, state)])
     for _ in range(most):
         if not queue:
             return
         path, value = queue.popleft()
+        value = loose_json.parse(value) if isinstance(value, str) else value
         if isinstance(value, list):
             queue.extend(
                 (path + "[]", each) for each in value[:50] if isinstance(each, dict | list)
@@ -173,8 +125,15 @@ def _records(state: Any, source: str, most: int = _RECORDS_MAX) -> Iterator[tupl
             queue.extend(
                 (f"{path}.{key if key.isidentifier() and len(key) < 30 else '*'}", each)
                 for key, each in value.items()
-                if isinstance(each, dict | list) and not _ELSEWHERE.search(key)
+                if _holds_more(each) and not _ELSEWHERE.search(key)
             )
+
+
+def _holds_more(value: object) -> bool:
+    """State may hold more of itself as a string."""
+    if isinstance(value, str):
+        return value.startswith('{"') and "rice" in value
+    return isinstance(value, dict | list)
 
 
 def with_plain_keys(record: Record) -> Record:

@@ -10,6 +10,7 @@ from typing import Any
 from lowtide.reading.amounts import AMOUNT_MAX, rounded
 from lowtide.reading.declared import loose_json, state
 from lowtide.reading.declared.claims import DeclaredOffer, availability_of
+from lowtide.reading.declared.embedded import states_of
 from lowtide.reading.declared.schema_org import claim_of, text_of
 from lowtide.reading.lists.links import last_segment
 from lowtide.reading.model import ListedOffer
@@ -51,7 +52,7 @@ def embedded_offers(page: Page) -> Iterator[ListedOffer]:
     """A record counts only with a name, a link, and a price whose unit is certain."""
     hrefs = (node.attrs.get("href") or "" for node in page.tree.css("a[href]"))
     by_slug = cache(lambda: {last_segment(href): href for href in hrefs})
-    for _, _, value in islice(state.states_of(page), _STATES_MAX):
+    for _, _, value in islice(states_of(page), _STATES_MAX):
         for _, raw in _records(value, "rice"):
             record = state.with_plain_keys(raw)
             title = text_of(state.first_of(record, state.NAME_KEYS))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 from urllib.parse import urljoin, urlsplit
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -50,6 +51,13 @@ class Page:
         self.language = (self.tree.root and self.tree.root.attrs.get("lang")) or ""
         market = market_for(hints.locale, hints.currency)
         self.market = replace(market, regions=(*market.regions, *self._regions()))
+
+    @cached_property
+    def checked(self) -> list[LexborNode]:
+        """The radio buttons and options that the page opens with."""
+        inputs = (node for node in self.by_tag["input"][:1000] if "checked" in node.attrs)
+        options = (node.css_first("option[selected]") for node in self.by_tag["select"][:30])
+        return [*(n for n in inputs if n.attrs.get("type") == "radio"), *filter(None, options)]
 
     def link(self, href: object) -> str | None:
         """The absolute form of a link in the page, if it leads to the web."""

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from lowtide.reading.amounts import is_tax
 from lowtide.reading.declared import attributes, open_graph, state
 from lowtide.reading.declared.claims import DeclaredOffer
 from lowtide.reading.declared.gather import Declared
+from lowtide.reading.hints import Hints
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.scoring.options import Option
 from lowtide.reading.scoring.shown import Features, Shown
@@ -39,7 +41,7 @@ def rows_of(
     firm = [option for option in options if any(map(is_firm, option.offers))]
     rows = [Row(None, None, _no_price(page, declared, view, shown))]
     for option in options:
-        common = _declared(option, firm, declared) | _at_this_shop(option, page)
+        common = _declared(option, firm, declared)
         for entry in option.entries:
             if isinstance(mention := entry.source, Mention):
                 entry.caption = shown.captions.get(mention, ("",))[0]
@@ -50,7 +52,7 @@ def rows_of(
         is_seen = any(m in shown.captions and not m.element.hidden for m in option.mentions)
         is_asked_for = declared.link_has_choices and any(o.selected for o in option.offers)
         if not option.mentions or (option.offers and (is_asked_for or not is_seen)):
-            rows.append(Row(option, None, common | _unshown(option, firm, declared, view, shown)))
+            rows.append(Row(option, None, common | _unshown(option, firm, page, declared, view, shown)))
     return [row._replace(features={k: v for k, v in row.features.items() if v}) for row in rows]
 
 
@@ -75,11 +77,21 @@ def _declared(option: Option, firm: list[Option], declared: Declared) -> Feature
     }
 
 
-def _at_this_shop(option: Option, page: Page) -> Features:
+def with_shop_evidence(rows: list[Row], hints: Hints) -> list[Row]:
+    """Adds what won or was corrected on the shop's other pages."""
+    return [
+        row._replace(features=row.features | _at_this_shop(row.option, hints)) if row.option else row
+        for row in rows
+    ]
+
+
+def _at_this_shop(option: Option, hints: Hints) -> Features:
     places = {f"{entry.evidence.signal}: {entry.evidence.place}" for entry in option.entries}
+    # Metadata wins wherever it agrees with the page, which says nothing of where it does not.
+    telling = {place for place in places if place.startswith(("visible", *GUESSED_SIGNALS))}
     return {
-        "won at this shop": not places.isdisjoint(page.hints.won_places),
-        "chosen at this shop": not places.isdisjoint(page.hints.corrected_places),
+        "won at this shop": not telling.isdisjoint(hints.won_places),
+        "chosen at this shop": not places.isdisjoint(hints.corrected_places),
     }
 
 
@@ -108,15 +120,13 @@ def _agreement(mention: Mention, option: Option, firm: list[Option], shown: Show
 
 
 def _unshown(
-    option: Option, firm: list[Option], declared: Declared, view: View, shown: Shown
+    option: Option, firm: list[Option], page: Page, declared: Declared, view: View, shown: Shown
 ) -> Features:
     if not option.offers:
         return {"neither shown nor on offer": 1}
     offer, amount = option.offers[0], option.amount
     rival = shown.first if shown.first and shown.first.amount != amount else None
-    # With no variant named, a page opens on the first one that can be bought.
-    buyable = (o for o in firm if any(each.availability != "out_of_stock" for each in o.offers))
-    default = next(buyable, firm[0] if firm else option)
+    default = _default(firm, page) if firm else option
     own = declared.own_names[:1] if offer.evidence.signal != open_graph.SIGNAL else []
     fit = max((likeness(name, other) for name in own for other in declared.names), default=1)
     is_elsewhere = any(mention.label == "related" for mention in option.mentions)
@@ -143,6 +153,14 @@ def _unshown(
             "far from the shown amount": not (is_scaled or 0.2 < ratio < 5),
         }
     return features
+
+
+def _default(firm: list[Option], page: Page) -> Option:
+    """With no variant named, a page opens on the checked one, or the first that can be bought."""
+    values = {node.attrs.get("value") for node in page.checked} - {None} if firm[1:] else set()
+    checked = (o for o in firm if any(values & {each.sku, each.key} for each in o.offers))
+    buyable = (o for o in firm if any(each.availability != "out_of_stock" for each in o.offers))
+    return next(chain(checked, buyable, firm))
 
 
 def explains(mention: Mention, offer: DeclaredOffer) -> bool:

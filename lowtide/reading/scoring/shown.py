@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 
 from lowtide.reading.amounts import is_tax
+from lowtide.reading.parsing.page import Page
 from lowtide.reading.scoring.captions import AMOUNT, caption_of, doubt_of
 from lowtide.reading.visible.labels import states_cut
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.surroundings import Element
 from lowtide.reading.visible.view import View
+from lowtide.reading.words import PAGE, fold
 
 Features = dict[str, float]
 
@@ -30,14 +32,14 @@ class Shown:
         self._view = view
         self.own = [m for m in view.mentions if m.label != "related" and not m.element.region]
         self.own = [m for m in self.own if m.amount]
-        taken = {index for m in view.mentions for index in range(m.first, m.last + 1)}
+        self._taken = taken = {index for m in view.mentions for index in range(m.first, m.last + 1)}
         taken.update(view.titles, view.signs.buttons)
         self.captions = {m: caption_of(m, view, taken) for m in self.own}
         self._doubts = {
             m: doubt_of(words, caption_weights) if words else 0.0
             for m, (words, _) in self.captions.items()
         }
-        self._choices = {m: _choice_of(m.element) for m in self.own}
+        self._choices = {m: _choice_of(m.element, view.around.page) for m in self.own}
         start = min(view.titles, default=0) - 2
         # Those that nothing speaks against.
         self.plain = [
@@ -86,7 +88,20 @@ class Shown:
             and index > self.first.index + _NEAR,
             "after the buy box": bool(self._box_end and index > self._box_end and not is_first),
             "well after a sold-out notice": bool(notices) and index > notices[0] + 3,
+            "under another name, after a sold-out notice": self._is_offered_instead(mention),
         }
+
+    def _is_offered_instead(self, mention: Mention) -> bool:
+        """Whether a notice comes first, and then a box that names something and gives its price."""
+        view, first = self._view, mention.first
+        notice = next(iter(view.signs.sold_out), first)
+        if notice >= first - 1 or first - 1 in self._taken or mention.caption.endswith(":"):
+            return False
+        name, depth = view.element_at(first - 1), mention.element.shared_depth
+        is_name = " " in view.text.pieces[first - 1].strip() and mention.label == "current"
+        is_name &= not (name.hidden or PAGE["price"].search(fold(view.text.pieces[first - 1][:99])))
+        is_boxed = depth(name) > depth(view.element_at(notice))
+        return is_name and is_boxed and notice > min(view.titles, default=0)
 
     def _markup(self, mention: Mention, rivals: list[Mention]) -> Features:
         element, choice = mention.element, self._choices[mention]
@@ -126,6 +141,7 @@ class Shown:
             "words speak against it, and not a rival": max(doubt, 0) * bool(rivals),
             "unknown words, unlike a rival": is_own * is_bare_rival * min(1 + doubt, 1),
             "in a sentence": is_own * min(len(words) / 60, 1),
+            "words name a price, with no title": max(-doubt, 0) * (not self._view.titles),
             "said to include tax": mention.taxed,
         }
         if mention.label == "from":
@@ -203,7 +219,7 @@ def _are_alike(one: Mention, other: Mention) -> bool:
     return (a.depth, a.tag, a.classes) == (b.depth, b.tag, b.classes)
 
 
-def _choice_of(element: Element) -> int:
+def _choice_of(element: Element, page: Page) -> int:
     """1 in a checked or selected option, -1 in one that is not, and 0 outside any."""
     for box in element.lineage(4):
         attributes = box.node.attributes
@@ -212,11 +228,14 @@ def _choice_of(element: Element) -> int:
         if _CHOSEN_CLASS.search(box.words):
             return 1
         if box.tag == "label":
+            target = attributes.get("for")
+            if target and any(node.id == target for node in page.checked):
+                return 1
             control = box.node.css_first("input") or box.node.prev
             if control is not None and control.is_text_node:
                 control = control.prev
             if control is not None and control.tag == "input":
                 if control.attrs.get("type") == "checkbox":
                     return -1  # an extra
-                return 1 if "checked" in control.attrs else 0
+                return int("checked" in control.attrs and target in (None, control.id))
     return 0

@@ -27,11 +27,16 @@ class Verdict:
 def decide(ranked: list[Option], view: View) -> Verdict:
     if ranked and ranked[0].probability >= SURE:
         return _answer(ranked[0], ranked[1:])
-    if sum(option.probability for option in ranked) >= 0.5:
+    if is_open(ranked):
         return Verdict(None, "no amount on the page is clearly this product's price", unsure=True)
     if view.withholds_price():
         return Verdict(None, "the shop gives the price only on request")
     return Verdict(None, "the page shows no price for a new item that anyone can buy")
+
+
+def is_open(ranked: list[Option]) -> bool:
+    """Whether the page likely has a price, though no amount clearly leads."""
+    return sum(option.probability for option in ranked) >= 0.5 and ranked[0].probability < SURE
 
 
 def _answer(winner: Option, others: list[Option]) -> Verdict:

@@ -82,6 +82,7 @@ def label_mentions(mentions: list[Mention], text: Text, around: Surroundings) ->
             if worded and not classed and not by_words(mention, "", after):
                 mention.doubtful = _is_doubtful(mention, text, around)
     mark_lookalikes(mentions)
+    _mark_conversions(mentions, text)
     mark_ranges(mentions, text)
     compare_neighbours(mentions, text)
     mark_taxed(mentions)
@@ -235,6 +236,15 @@ def mark_lookalikes(mentions: list[Mention]) -> None:
                 mention.label = "other"
 
 
+def _mark_conversions(mentions: list[Mention], text: Text) -> None:
+    """An amount in another currency, in brackets or after a slash, repeats the one before it."""
+    for earlier, later in pairwise(mentions):
+        between = "".join(text.pieces[earlier.last + 1 : later.first]).strip() + later.before
+        is_pair = earlier.mark and later.mark and earlier.currency != later.currency
+        if is_pair and later.label == "current" and between in ("(", "/", "|", "≈", "(≈", "~", "(~"):
+            later.label = "other"
+
+
 def mark_ranges(mentions: list[Mention], text: Text) -> None:
     for earlier, later in pairwise(mentions):
         between = "".join(text.pieces[earlier.last + 1 : later.first]).strip() or later.before
@@ -255,7 +265,10 @@ def compare_neighbours(mentions: list[Mention], text: Text) -> None:
         cut = 100 * (1 - low.amount / high.amount)
         stated = states_cut(text, low, high)
         lone_pair = later.first - earlier.last <= 1 and not (low.before or low.after or high.after)
-        if lone_pair and 2 < cut < 75:
+        # A former price is set apart by its markup. Two like lines are two offers.
+        a, b = low.element, high.element
+        are_lines = a is not b and a.tag in BLOCKS and (a.tag, a.classes) == (b.tag, b.classes)
+        if lone_pair and 2 < cut < 75 and not are_lines:
             low.undercuts = True
             stated |= _is_named_sale(low) and not _is_named_sale(high)
         if stated or (high.label == "regular" and low.label == "current" and cut < 85):

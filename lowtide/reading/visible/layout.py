@@ -30,17 +30,19 @@ def layout_of(price: Mention | None, mentions: list[Mention], evidence: Evidence
     else:
         # A sale often wraps the price in one more element with the same name.
         parts = [*dict.fromkeys(n for e in price.element.lineage(12) if (n := _name(e, 3)))]
-        beside = {f"{m.label} {place_of(m)}" for m in mentions if _is_rival(m, price)}
+        is_declared = evidence.signal != "visible"
+        beside = {f"{m.label} {place_of(m)}" for m in mentions if _is_rival(m, price, is_declared)}
         parts += sorted(beside)
     return hashlib.blake2b("\n".join(parts).encode(), digest_size=6).hexdigest()
 
 
-def _is_rival(other: Mention, price: Mention) -> bool:
+def _is_rival(other: Mention, price: Mention, is_declared: bool) -> bool:
     """Whether an amount stands by the price, and is not one that a plain sale would add."""
     if abs(other.index - price.index) > 6 or other.element.region:
         return False
     if other.label == "current":
-        return not price.amount <= other.amount < 4 * price.amount
+        # A far higher one may be the real price, unless metadata bears out a deep drop.
+        return other.amount < price.amount or (other.amount >= 4 * price.amount and not is_declared)
     return other.label in ("instalment", "member")
 
 

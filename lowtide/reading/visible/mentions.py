@@ -7,9 +7,10 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
 
-from lowtide.reading.amounts import Written, amounts_in, is_mark, tidy
+from lowtide.reading.amounts import MULTIPLE, Written, amounts_in, is_mark, read_price, tidy
 from lowtide.reading.currencies import ANY_MARKET, Market
-from lowtide.reading.parsing.page import ancestors
+from lowtide.reading.model import Landmark
+from lowtide.reading.parsing.page import Page, ancestors
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import PAGE, fold
@@ -27,10 +28,13 @@ _NAMING = ("class", "id", "itemprop", "data-testid")
 _DIGIT = re.compile(r"\d")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[ .,]\d{3})+|\d+)[.,]?$")
 _CENTS_CLASS = re.compile(rf"cent|decimal|fraction|\bsup|align top|{PRICE_WORD.pattern}")
+_CENTS_ATTRIBUTE = re.compile(r"data-(?:price-)?(?:cents?|decimals?|fraction)")
 _COUNT_CLASS = re.compile(r"review|rating|\bcount|percent|quantity|qty")
 _LEADING_GROUP = re.compile(r"\D{0,4}\d{1,3}(?:[ .,]\d{3})*[.,]?")
 _NEXT_GROUP = re.compile(r"[.,]?\d{3}(?!\d).{0,12}")
 _GOES_ON = re.compile(r"[\d.,€-]")
+_ENDS_NUMBER = re.compile(rf"(?:[\d.,–-]|{MULTIPLE.pattern})$")
+_IN_CENTS = re.compile(r"(\d\d?) ?([p¢])")
 _WITH_CENTS = re.compile(r"[\d.,]+[.,]\d\d")
 _EURO_CENTS = re.compile(r"\d[\d ]*€ ?\d\d")
 _CENTS = re.compile(r"[.,]? ?(\d\d)(?![\d.,%])(.{0,8})|[.,](\d\d\d)\b(.{0,8})")
@@ -85,6 +89,10 @@ def mentions_in(
             piece, first, last = spelled
         elif len(piece) < 30 and (piece[0].isdigit() or piece.rstrip(".,")[-1].isdigit()):
             piece, first, last = _joined(text, around, index, piece, taken)
+        if cents := _IN_CENTS.fullmatch(piece):
+            # "60p" is also a rate of frames.
+            if cents[2] == "¢" or _is_named_price(text, index):
+                piece = f"{'$' if cents[2] == '¢' else '£'}0.{cents[1]:0>2}"
         found = list(amounts_in(piece, market, marked_only=True))
         # Only a short text can be a number alone.
         if not found and (bare or len(piece) <= 30):
@@ -92,6 +100,8 @@ def mentions_in(
         if not found:
             continue
         element = around.of(text.nodes[index])
+        if len(found) == 1 and first == last:
+            found = [_completed(found[0], element, around.page)]
         for n, written in enumerate(found):
             before = piece[found[n - 1].end if n else 0 : written.start]
             after = piece[written.end : found[n + 1].start if n + 1 < len(found) else None]
@@ -109,6 +119,24 @@ def mentions_in(
                 followed=n + 1 < len(found),
             )
         taken = last
+
+
+def _completed(written: Written, element: Element, page: Page) -> Written:
+    """A whole number whose cents or decimal point a style sheet draws from an attribute."""
+    if written.amount.as_tuple().exponent:
+        return written
+    for box in element.lineage(2):
+        for name, value in box.node.attributes.items():
+            whole = None
+            if _CENTS_ATTRIBUTE.fullmatch(name) and (cents := _CENTS.fullmatch(value or "")):
+                if cents[1] and not cents[2] and int(cents[1]) != written.amount * 100:
+                    whole = written._replace(amount=Decimal(f"{written.amount}.{cents[1]}"))
+            elif name == "aria-label" and (said := read_price(value or "", page.market)):
+                whole = said if said.mark and said.amount * 100 == written.amount else None
+            if whole:
+                page.landmarks.append(Landmark("tag", f'{name}="{value}"'))
+                return whole._replace(start=written.start, end=written.end)
+    return written
 
 
 def _unmarked(piece: str, text: Text, market: Market, parts: range, bare: bool) -> list[Written]:
@@ -151,7 +179,9 @@ def _is_set_as_cents(element: Element) -> bool:
 def _are_one_number(left: Element, right: Element) -> bool:
     """Whether digits with only space between them are groups of thousands, not a size and price."""
     alike = left.parent is right.parent and (left.tag, left.classes) == (right.tag, right.classes)
-    box = left if left is right else left.parent if alike and left.tag == "span" else None
+    box = left if left is right else left.parent if alike else None
+    if box and box is not left and left.tag != "span":
+        box = box if left.tag == "div" and PRICE_WORD.search(box.words) else None
     return box is not None and len(box.node.text(strip=True)) <= 20
 
 
@@ -192,7 +222,14 @@ def _joined(
         return around.of(text.nodes[index]).steps_to(around.of(text.nodes[position]))
 
     first = last = index
-    if not (_GOES_ON.match(at(index + 1)) or is_mark(at(index + 1)) or is_mark(at(index - 1))):
+    # "3", "万", "9800" and "円"
+    while piece[-1].isdigit() and MULTIPLE.match(word := at(last + 1)) and len(word) < 12:
+        if steps(last + 1) > 2:
+            break
+        piece, last = piece + word, last + 1
+        if MULTIPLE.fullmatch(word) and at(last + 1)[:1].isdigit() and steps(last + 1) <= 2:
+            piece, last = piece + at(last + 1), last + 1
+    if last == index and not (_GOES_ON.match(at(index + 1)) or is_mark(at(index + 1)) or is_mark(at(index - 1))):
         return piece, first, last
     while _LEADING_GROUP.fullmatch(piece):
         separator = at(last + 1) if at(last + 1) in (".", ",") else ""
@@ -202,11 +239,12 @@ def _joined(
         punctuated = separator or piece[-1] in ".," or group[0] in ".,"
         elements = around.of(text.nodes[last]), around.of(text.nodes[position])
         before = text.nodes[position].prev
+        is_one = _are_one_number(*elements)
         if (before is not None and before.tag == "br") or (
-            elements[0] is not elements[1] and elements[1].tag in BLOCKS
+            elements[0] is not elements[1] and elements[1].tag in BLOCKS and not is_one
         ):
             break
-        if not punctuated and not (piece[0].isdigit() and _are_one_number(*elements)):
+        if not punctuated and not (piece[0].isdigit() and is_one):
             break
         piece, last = f"{piece}{separator if punctuated else ' '}{group}", position
     whole = piece + at(last + 1)
@@ -238,7 +276,7 @@ def _joined(
     ):
         return piece, first, last
     leading = steps(first - 1) if piece[0].isdigit() and is_mark(at(first - 1)) else 9
-    trailing = steps(last + 1) if piece[-1] in "0123456789-–,." and is_mark(at(last + 1)) else 9
+    trailing = steps(last + 1) if _ENDS_NUMBER.search(piece) and is_mark(at(last + 1)) else 9
     if 1 < trailing <= 3 and at(last + 2)[:1].isdigit():
         mark, number = around.of(text.nodes[last + 1]), around.of(text.nodes[last + 2])
         trailing = 9 if mark.steps_to(number) < trailing else trailing  # it is the next amount's

@@ -4,10 +4,11 @@ import re
 
 from stringzilla import find  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
-from lowtide.reading.currencies import CODES, meanings_of
+from lowtide.reading.currencies import CODES, code_of
 from lowtide.reading.model import Landmark
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.visible.mentions import Mention
+from lowtide.reading.visible.surroundings import Surroundings
 
 _USES_MAX = 20
 _NAMES = {
@@ -20,7 +21,8 @@ _NAMES = {
     "MXN": "pesos mexicanos",
 }
 _LEADS_UP = re.compile(
-    rb"(?i)\b(?:prices?|pricing|amounts|precios|prix|priser|preise|currency)\b"
+    rb"(?i)\b(?:prices?|pricing|amounts|orders|payments|transactions|charged|billed|currency"
+    rb"|precios|prix|priser|preise|prezzi|prijzen)\b"
     rb"(?:[\w ]{0,40} (?:in|en|i)|:) (?:<\w+>)?\$?$"
 )
 _ICON = re.compile(r'class="[^"]*\b(?:\w*icon|fa|bi|currency|symbol)[-_]+(?:\w+-)?([a-z]{3,6})\b')
@@ -30,10 +32,10 @@ _COUNTRIES = {"nl": "NL", "de": "DE", "fr": "FR", "it": "IT", "fi": "FI", "pl": 
 _COUNTRIES |= {"sk": "SK", "hu": "HU", "el": "GR", "tr": "TR", "uk": "UA", "ko": "KR", "ja": "JP"}
 
 
-def named_currency(page: Page, mark: str) -> str | None:
-    """The meaning that a notice such as "All prices are in AUD" gives to a shared mark."""
-    meanings, named = meanings_of(mark), {}
-    for code in meanings if len(meanings) > 1 else ():
+def named_currency(page: Page, codes: tuple[str, ...]) -> str | None:
+    """The one of some currencies that a notice such as "All prices are in AUD" names."""
+    named = {}
+    for code in codes:
         for needle in filter(None, (code, _NAMES.get(code))):
             at = -1
             for _ in range(_USES_MAX):
@@ -42,15 +44,27 @@ def named_currency(page: Page, mark: str) -> str | None:
                 if notice := _LEADS_UP.search(page.html[max(at - 70, 0) : at]):
                     named[code] = notice[0].decode(errors="replace") + needle
     if len(named) != 1:
-        return None
+        return _selected_currency(page, codes)
     code, words = named.popitem()
     page.landmarks.append(Landmark("value", words))
     return code
 
 
-def drawn_currency(price: Mention) -> str | None:
-    """The currency whose sign stands beside a bare number as an icon."""
+def _selected_currency(page: Page, codes: tuple[str, ...]) -> str | None:
+    for node in page.checked:
+        code = node.attrs.get("value") or node.text().strip()[:3]
+        if code in codes and node.parent and (name := node.parent.attrs.get("name")):
+            page.landmarks.append(Landmark("tag", f'name="{name}"'))
+            return code
+    return None
+
+
+def drawn_currency(price: Mention, around: Surroundings) -> str | None:
+    """The currency whose sign stands beside a bare number as an icon, or by a style sheet."""
     for element in price.element.lineage(2):
+        signs = [*around.styles.added_to(element.node), element.node.attrs.get("data-currency")]
+        if drawn := next(filter(None, (code_of(sign, around.page.market) for sign in signs)), None):
+            return drawn
         for name in _ICON.findall((element.node.html or "")[:1000]):
             if (code := _ICON_NAMES.get(name, name.upper())) in CODES:
                 return str(code)

@@ -32,6 +32,7 @@ _STATUS_CLASS = re.compile(r"stock|availab|inventory")
 # Themes ship a notice for each state and let a style sheet show one.
 _ONE_STATE_CLASS = re.compile(r"sold ?out|out ?of ?stock|unavailable|\boos\b|badge|notify|error")
 _BADGE_CLASS = re.compile(r"badge|swatch|ribbon|sticker")
+_UNDECIDED = {"x-cloak", "v-cloak", "ng-cloak", "v-if", "v-else", "v-else-if", "v-show"}
 _FOOTNOTE_CLASS = re.compile(r"footnote|disclaimer|legal|terms|faq|fine ?print|description")
 
 
@@ -151,7 +152,20 @@ def _is_footnote(piece: str, element: Element) -> bool:
     """Small print about what may be sold out, or what happens then."""
     if piece.startswith(("*", "†")) or PAGE["hypothesis"].search(piece):
         return True
+    if any(map(_is_aside, element.lineage(4))):
+        return True
     return len(piece) > 30 and any(_FOOTNOTE_CLASS.search(e.words) for e in element.lineage(3))
+
+
+def _is_aside(element: Element) -> bool:
+    """Quoted, folded away, or waiting for a script to decide whether it is shown."""
+    attributes = element.node.attributes
+    return (
+        element.tag in ("blockquote", "q")
+        or (element.tag == "details" and "open" not in attributes)
+        or attributes.get("role") in ("dialog", "tooltip")
+        or not _UNDECIDED.isdisjoint(attributes)
+    )
 
 
 def _is_status_line(element: Element, piece: str) -> bool:

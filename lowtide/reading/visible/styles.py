@@ -1,42 +1,54 @@
-"""The simple rules in a page's own style sheets that hide an element or strike it out."""
+"""The simple rules in a page's own style sheets that hide an element, strike it out or add text."""
 
 import re
 from collections import defaultdict
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from lowtide.reading.parsing.page import Page, ancestors
+from lowtide.reading.parsing.page import Page
+from lowtide.reading.visible.selectors import key_of, matches, names_of, specificity
 
 _CHARACTERS_MAX = 300_000
 _RULES_MAX = 400
 _USES_MAX = 30
-_ANCESTORS_MAX = 30
-_HIDES = re.compile(r"display: ?none")
+# Each starts with a literal, which the engine finds quickly.
+_HIDES = (re.compile(r"display\s*:\s*none"), re.compile(r"visibility\s*:\s*hidden"))
 _STRIKES = re.compile(r"line-through")
-_SHOWS = re.compile(r"display: ?(?!none)\w")
-_SIMPLE = re.compile(r"(?:[\w.#-]+[ >]+){0,3}[\w.#-]*([.#][\w-]+)")
-_PART = re.compile(r"[.#]?[\w-]+")
+_ADDS = re.compile(r"""content\s*:\s*["']([^"']{1,8})["']""")
+_SHOWS = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible")
+_RULE_START = re.compile(r"(?s).*(?:[{};]|\*/)")
+_PSEUDO_ELEMENT = re.compile(r"::?(?:before|after)$")
+_ESCAPE = re.compile(r"\\([\da-fA-F]{2,4}) ?")
 
 
 class _Rule(NamedTuple):
     selector: str
     at: int
+    declaration: re.Match[str]
+
+
+Rules = dict[str, list[_Rule]]  # by a name that the matching elements have
 
 
 class Styles:
-    """Only tags, classes and ids are matched. A rule with anything else is left alone."""
-
     def __init__(self, page: Page) -> None:
         self._sheets = page.by_tag["style"][:200]
         self._depths: dict[int, int] = {}
 
     def hides(self, node: LexborNode) -> bool:
-        return self._applies(self._hiding, node) and not self._is_shown_again(node)
+        hiding = self._applying(self._hiding, node)
+        return bool(hiding) and not self._is_shown_again(node, hiding)
 
     def strikes(self, node: LexborNode) -> bool:
-        return self._applies(self._striking, node)
+        return bool(self._applying(self._striking, node))
+
+    def added_to(self, node: LexborNode) -> list[str]:
+        """The texts that are drawn before or after an element."""
+        texts = (rule.declaration[1] for rule in self._applying(self._adding, node))
+        return [_ESCAPE.sub(lambda code: chr(int(code[1], 16)), text).strip() for text in texts]
 
     @cached_property
     def _css(self) -> str:
@@ -47,34 +59,41 @@ class Styles:
         return css[:_CHARACTERS_MAX]
 
     @cached_property
-    def _hiding(self) -> dict[str, list[_Rule]]:
-        return self._rules(_HIDES)
+    def _hiding(self) -> Rules:
+        return self._rules(*_HIDES)
 
     @cached_property
-    def _striking(self) -> dict[str, list[_Rule]]:
+    def _striking(self) -> Rules:
         return self._rules(_STRIKES)
 
-    def _rules(self, declaration: re.Pattern[str]) -> dict[str, list[_Rule]]:
-        """By the last class or id in their selectors."""
+    @cached_property
+    def _adding(self) -> Rules:
+        return self._rules(_ADDS)
+
+    def _rules(self, *declarations: re.Pattern[str]) -> Rules:
         rules = defaultdict(list)
-        for _, found in zip(range(_RULES_MAX), declaration.finditer(self._css), strict=False):
-            start = self._css.rfind("{", 0, found.start())
-            for selector in self._selectors(start):
-                if simple := _SIMPLE.fullmatch(selector):
-                    rules[simple[1]].append(_Rule(selector, start))
+        for declaration in declarations:
+            for found in islice(declaration.finditer(self._css), _RULES_MAX):
+                start = self._css.rfind("{", 0, found.start())
+                for selector in self._selectors(start):
+                    if declaration is _ADDS:
+                        selector = _PSEUDO_ELEMENT.sub("", selector)
+                    if key := key_of(selector):
+                        rules[key].append(_Rule(selector, start, found))
         return rules
 
     def _selectors(self, brace: int) -> list[str]:
-        before = self._css[max(brace - 400, 0) : max(brace, 0)]
-        listed = before.rpartition("}")[2].rpartition("{")[2].rpartition("*/")[2]
-        return [selector.strip() for selector in listed.split(",")]
+        listed = self._css[max(brace - 400, 0) : max(brace, 0)].rpartition("}")[2]
+        listed = listed[start.end() :] if (start := _RULE_START.match(listed)) else listed
+        return [each.strip() for each in listed.replace('"', "").replace("'", "").split(",")]
 
-    def _applies(self, rules: dict[str, list[_Rule]], node: LexborNode) -> bool:
-        return bool(rules) and any(
-            _matches(rule.selector, node) and not self._is_conditional(rule.at)
-            for name in _names(node)
-            for rule in rules.get(name, ())[:_USES_MAX]
-        )
+    def _applying(self, rules: Rules, node: LexborNode) -> list[_Rule]:
+        return [
+            rule
+            for name in (sorted(names_of(node) & rules.keys()) if rules else ())
+            for rule in rules[name][:_USES_MAX]
+            if matches(rule.selector, node) and not self._is_conditional(rule.at)
+        ]
 
     def _is_conditional(self, brace: int) -> bool:
         """Inside `@media`, a rule holds for only some screens."""
@@ -82,47 +101,18 @@ class Styles:
             self._depths[brace] = self._css.count("{", 0, brace) - self._css.count("}", 0, brace)
         return self._depths[brace] > 0
 
-    def _is_shown_again(self, node: LexborNode) -> bool:
-        """Whether any rule, for any screen, gives the element a `display` after all."""
-        for name in _names(node)[1:]:
+    def _is_shown_again(self, node: LexborNode, hiding: list[_Rule]) -> bool:
+        """Whether a stronger rule, for any screen, shows the element after all."""
+        strongest = max((specificity(rule.selector), rule.at) for rule in hiding)
+        for name in (name for name in names_of(node) if name[:1] in ".#[" and "=" not in name):
             at = -1
             for _ in range(_USES_MAX):
-                if (at := self._css.find(name, at + 1)) < 0:
+                if (at := self._css.find(name.rstrip("]"), at + 1)) < 0:
                     break
                 brace = self._css.find("{", at)
                 if _SHOWS.search(self._css[brace : brace + 600].partition("}")[0]) and any(
-                    _SIMPLE.fullmatch(each)
-                    and _matches(each, node)
-                    and self._wins(each, brace, node)
+                    key_of(each) and matches(each, node) and (specificity(each), brace) > strongest
                     for each in self._selectors(brace)
                 ):
                     return True
         return False
-
-    def _wins(self, selector: str, at: int, node: LexborNode) -> bool:
-        hiding = (rule for name in _names(node) for rule in self._hiding.get(name, ()))
-        return all(
-            (_specificity(selector), at) > (_specificity(rule.selector), rule.at)
-            for rule in hiding
-            if _matches(rule.selector, node)
-        )
-
-
-def _specificity(selector: str) -> tuple[int, int]:
-    return selector.count("#"), selector.count(".")
-
-
-def _names(node: LexborNode) -> list[str]:
-    """The tag, then the id and classes as a selector writes them."""
-    classes = (node.attrs.get("class") or "").split()[:12]
-    return [node.tag or "", *([f"#{node.id}"] if node.id else []), *(f".{c}" for c in classes)]
-
-
-def _matches(selector: str, node: LexborNode) -> bool:
-    *outer, own = [set(_PART.findall(step)) for step in selector.replace(">", " ").split()]
-    if not own.issubset(_names(node)):
-        return False
-    for _, ancestor in zip(range(_ANCESTORS_MAX), ancestors(node), strict=False):
-        if outer and ancestor.is_element_node and outer[-1].issubset(_names(ancestor)):
-            outer.pop()
-    return not outer

@@ -76,7 +76,7 @@ class Element:
 class Surroundings:
     def __init__(self, page: Page, titles: list[LexborNode]) -> None:
         self.page = page
-        self._styles = Styles(page)
+        self.styles = Styles(page)
         self._styled: set[Element] = set()
         self._elements: dict[int, Element] = {}
         around = [node for title in titles for node in ancestors(title)]
@@ -103,8 +103,8 @@ class Surroundings:
         for each in reversed(element.lineage(8)):
             if each.parent is not None and each not in self._styled:
                 self._styled.add(each)
-                each.hidden = each.hidden or each.parent.hidden or self._styles.hides(each.node)
-                each.struck = each.struck or each.parent.struck or self._styles.strikes(each.node)
+                each.hidden = each.hidden or each.parent.hidden or self.styles.hides(each.node)
+                each.struck = each.struck or each.parent.struck or self.styles.strikes(each.node)
 
     def _describe(self, node: LexborNode, parent: Element | None) -> Element:
         attributes, tag = node.attributes, node.tag or ""

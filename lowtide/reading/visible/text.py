@@ -11,7 +11,7 @@ from lowtide.reading.amounts import amounts_in, tidy
 from lowtide.reading.model import Landmark
 from lowtide.reading.parsing.limits import within_depth
 from lowtide.reading.parsing.page import UNSEEN_TAGS, Page, ancestors
-from lowtide.reading.words import likeness, words_of
+from lowtide.reading.words import BUY, fold, likeness, words_of
 
 _NODES_MAX = 60_000
 _SPACERS = " \t\r\n\xa0\u2009\u200a\u200b\u200c\u200d\u200e\u200f\u202f\u2060\u3000\ufeff"
@@ -127,6 +127,12 @@ def _prune(page: Page) -> None:
         is_button = node.attrs.get("type") in ("submit", "button", "image")
         if is_button and (label := node.attrs.get("value") or node.attrs.get("alt")):
             node.insert_child(label)
+    # Old layouts, which have no heading, draw their buttons.
+    for node in () if page.headings else page.tree.css("a > img, button > img, [type=image]")[:300]:
+        alt, file = node.attrs.get("alt") or "", (node.attrs.get("src") or "").rpartition("/")[2]
+        words = fold(alt[:50] or re.sub(r"[\W_]+|(?<=add)(?=to)|(?<=to)(?=[bc]a)", " ", file[:50]))
+        if node.first_child is None and (button := BUY.search(words)):
+            node.insert_child(button[0])
     for node in page.by_tag["select"][:30]:
         option = node.css_first("option[selected]") or node.css_first("option")
         words = tidy(option.text()[:140]) if option else ""
