@@ -37,6 +37,8 @@ _MULTIPLES |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys(("lakh", "Lakh")
 _MULTIPLES |= dict.fromkeys(("млн", "juta", "jt", "triệu"), 10**6) | dict.fromkeys("億亿억", 10**8)
 MULTIPLE = re.compile(rf" ?({'|'.join(_MULTIPLES)})(?![a-zа-я])\.?")
 _REMAINDER = re.compile(r" ?(\d,\d{3}|\d{1,4})(?![\d.,%])")
+# A masked price such as 1XX.XX, or the strip of digits in a rolling counter.
+_PLACEHOLDER = re.compile(r"[\d.,]{1,9}(?:[Xx?]{2}|[X?][.,][\dX?])|0\d{5}")
 _PLAIN = re.compile(r"\d{1,15}(?:\.\d{1,30})?")
 _TRANSLATION = str.maketrans(
     "٫٬．，", ".,.,", "\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\ufeff"
@@ -74,6 +76,8 @@ def amounts_in(text: str, market: Market, *, marked_only: bool = False) -> Itera
     for number in _NUMBER.finditer(text):
         start, end = number.span()
         if start < taken or text[end : end + 2].lstrip().startswith("%"):
+            continue
+        if _PLACEHOLDER.match(text, start):
             continue
         digits, mark = number[0], None
         if MULTIPLE.match(text, end):

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from contextlib import AsyncExitStack
 from decimal import Decimal
 
 import pytest
@@ -11,7 +10,6 @@ from aiohttp import web
 from sim.bench.saved_pages import repriced
 from sim.reading_score import labelled_pages
 from tests.support.fixtures import fetched_again, inbox_of, shown, track, until
-from tests.support.site import Site
 
 # Shops of several kinds and languages, whose pages write the price in ways that `repriced` finds.
 PAGES = (
@@ -46,14 +44,13 @@ class SavedPage:
 
 
 @pytest.fixture
-async def pages(shared_pages):
-    """Each at a host of its own, since what is learned of one shop says nothing of another."""
-    async with AsyncExitStack() as stack:
-        yield [
-            SavedPage(await stack.enter_async_context(Site()), label, body)
-            for label, body in labelled_pages(shared_pages)
-            if label.file.partition(".")[0] in PAGES
-        ]
+def pages(shop, shared_pages):
+    """All at one host, as a shop's several layouts would be."""
+    return [
+        SavedPage(shop, label, body)
+        for label, body in labelled_pages(shared_pages)
+        if label.file.partition(".")[0] in PAGES
+    ]
 
 
 @pytest.mark.slow

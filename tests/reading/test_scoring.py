@@ -160,3 +160,27 @@ def test_a_table_layout_without_a_heading():
 )
 def test_a_footnote_or_hidden_badge_is_not_sold_out(box):
     assert extract(page(f"<p class=price>$30</p>{box}"), URL).availability == "in_stock"
+
+
+@pytest.mark.parametrize("field", ["won_places", "corrected_places"])
+@pytest.mark.parametrize(
+    "html",
+    [
+        page(f"<p class=price>$30</p><p>Hammered.</p><p>Lid <b class=cost>$25</b></p>{BUY}"),
+        page(f"<p class=price>$30</p>{BUY}", json_ld(product(usd(45)))),
+        page("<p>Sold out</p><div><p>Kettle and cups</p><p class=price>$55</p></div>"),
+    ],
+)
+def test_what_another_layout_taught_changes_no_answer(field, html):
+    alone = extract(html, URL)
+    assert alone.candidates
+    for each in alone.candidates:
+        hints = Hints(**{field: (f"{each.evidence.signal}: {each.evidence.place}",)})
+        assert extract(html, URL, hints=hints) == alone
+
+
+def test_a_deep_drop_in_a_declared_price_is_no_new_layout():
+    box = "<p class=price>${}.00</p><p>Boxed</p><p class=cost>$99.00</p>" + BUY
+    readings = [extract(page(box.format(n), json_ld(product(usd(n)))), URL) for n in (60, 6)]
+    assert [each.price for each in readings] == [60, 6]
+    assert readings[0].layout == readings[1].layout

@@ -4,11 +4,14 @@ import tomllib
 from decimal import Decimal
 from pathlib import Path
 
+import pytest
+
 from lowtide.reading import extract
 
 
-def test_at_most_one_unfamiliar_page_in_ten_is_misread():
-    pages = tomllib.loads(Path(__file__).with_name("unfamiliar.toml").read_text("utf-8"))
+@pytest.mark.parametrize("file", ["unfamiliar.toml", "unfamiliar_second.toml"])
+def test_at_most_one_unfamiliar_page_in_ten_is_misread(file):
+    pages = tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
     right, wrong, unanswered = [], [], []
     for kind, (price, box) in pages.items():
         button = "" if "<button" in box else "<button>Add to cart</button>"

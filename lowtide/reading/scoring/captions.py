@@ -53,6 +53,8 @@ def caption_of(mention: Mention, view: View, taken: set[int]) -> tuple[str, bool
     before = "" if follows and mention.taxed else f"{before} {mention.before}".strip()
     after = "" if mention.followed and is_unlabelled else f"{mention.after} {after}".strip()
     is_own = any(map(str.isalpha, before + after))
+    if not is_own and (unwritten := _unwritten(mention.element)):
+        return f"{unwritten} {AMOUNT}", True
     if not is_own and line and line.parent and not line.parent.holds_title:
         before, after = _within(line.parent, mention, view, taken, alone=True)
     if not any(map(str.isalpha, before + after)):
@@ -60,6 +62,20 @@ def caption_of(mention: Mention, view: View, taken: set[int]) -> tuple[str, bool
     if not (before or after):
         return "", False
     return f"{before[-_LENGTH_MAX:]} {AMOUNT} {after[:_LENGTH_MAX]}".strip(), is_own
+
+
+def _unwritten(element: Element) -> str:
+    """Words that are in no text: a tooltip, a label for screen readers, or a logo beside it."""
+    for box in element.lineage(2):
+        attributes = box.node.attributes
+        for words in filter(None, map(attributes.get, ("aria-label", "title"))):
+            if len(words) <= _LENGTH_MAX and not _NUMBER.search(words):
+                return tidy(words)
+    for node in (element.node.prev, element.node.next) if element.lineage(2)[1:] else ():
+        words = node.attrs.get("alt") if node is not None and node.tag == "img" else None
+        if words and len(words) <= _LENGTH_MAX // 2:
+            return tidy(words)
+    return ""
 
 
 def _within(

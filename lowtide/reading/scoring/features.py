@@ -52,7 +52,9 @@ def rows_of(
         is_seen = any(m in shown.captions and not m.element.hidden for m in option.mentions)
         is_asked_for = declared.link_has_choices and any(o.selected for o in option.offers)
         if not option.mentions or (option.offers and (is_asked_for or not is_seen)):
-            rows.append(Row(option, None, common | _unshown(option, firm, page, declared, view, shown)))
+            rows.append(
+                Row(option, None, common | _unshown(option, firm, page, declared, view, shown))
+            )
     return [row._replace(features={k: v for k, v in row.features.items() if v}) for row in rows]
 
 
@@ -80,7 +82,9 @@ def _declared(option: Option, firm: list[Option], declared: Declared) -> Feature
 def with_shop_evidence(rows: list[Row], hints: Hints) -> list[Row]:
     """Adds what won or was corrected on the shop's other pages."""
     return [
-        row._replace(features=row.features | _at_this_shop(row.option, hints)) if row.option else row
+        row._replace(features=row.features | _at_this_shop(row.option, hints))
+        if row.option
+        else row
         for row in rows
     ]
 

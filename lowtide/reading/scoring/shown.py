@@ -21,7 +21,7 @@ _MAIN_CLASS = re.compile(
     r"\b(?:current|now|final|special|sales?|actual|our|main|primary|product|large|big|xl)\b"
 )
 _CHOSEN_CLASS = re.compile(r"(?<!not )(?<!un )\b(?:active|selected|checked|chosen)\b")
-_STATES = ("aria-checked", "aria-selected", "aria-pressed")
+_STATES = ("aria-checked", "aria-selected", "aria-pressed", "aria-current")
 _EMPHASIS = ("b", "strong", "big", "ins", "h2", "h3")
 
 
@@ -224,7 +224,7 @@ def _choice_of(element: Element, page: Page) -> int:
     for box in element.lineage(4):
         attributes = box.node.attributes
         if state := next(filter(None, map(attributes.get, _STATES)), None):
-            return 1 if state == "true" else -1
+            return -1 if state == "false" else 1
         if _CHOSEN_CLASS.search(box.words):
             return 1
         if box.tag == "label":

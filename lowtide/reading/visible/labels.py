@@ -28,6 +28,7 @@ _CLASS_WORDS = {
     "extra": r"warranty|insurance|protection|gift ?wrap\w*|surcharge",
     "coupon": r"coupon|voucher",
     "used": r"used|refurbished|open box",
+    "other": r"skeleton|shimmer",
     "pretax": r"(?:excl\w*|ex|exc) (?:tax|vat|gst)|netto|price net|net price",
 }
 _BY_CLASS = re.compile(
@@ -241,7 +242,11 @@ def _mark_conversions(mentions: list[Mention], text: Text) -> None:
     for earlier, later in pairwise(mentions):
         between = "".join(text.pieces[earlier.last + 1 : later.first]).strip() + later.before
         is_pair = earlier.mark and later.mark and earlier.currency != later.currency
-        if is_pair and later.label == "current" and between in ("(", "/", "|", "≈", "(≈", "~", "(~"):
+        if (
+            is_pair
+            and later.label == "current"
+            and between in ("(", "/", "|", "≈", "(≈", "~", "(~")
+        ):
             later.label = "other"
 
 
@@ -268,7 +273,7 @@ def compare_neighbours(mentions: list[Mention], text: Text) -> None:
         # A former price is set apart by its markup. Two like lines are two offers.
         a, b = low.element, high.element
         are_lines = a is not b and a.tag in BLOCKS and (a.tag, a.classes) == (b.tag, b.classes)
-        if lone_pair and 2 < cut < 75 and not are_lines:
+        if lone_pair and 2 < cut < 75 and not are_lines and not _are_controls(a, b):
             low.undercuts = True
             stated |= _is_named_sale(low) and not _is_named_sale(high)
         if stated or (high.label == "regular" and low.label == "current" and cut < 85):
@@ -278,6 +283,15 @@ def compare_neighbours(mentions: list[Mention], text: Text) -> None:
     for mention in mentions:
         if mention.label == "regular":
             mention.label = "current"
+
+
+def _are_controls(one: Element, other: Element) -> bool:
+    """Whether each amount is on a button of its own."""
+    shared = one.shared_depth(other)
+    return all(
+        any(box.tag == "button" and box.depth > shared for box in each.lineage(3))
+        for each in (one, other)
+    )
 
 
 def mark_taxed(mentions: list[Mention]) -> None:

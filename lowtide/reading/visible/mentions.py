@@ -229,7 +229,9 @@ def _joined(
         piece, last = piece + word, last + 1
         if MULTIPLE.fullmatch(word) and at(last + 1)[:1].isdigit() and steps(last + 1) <= 2:
             piece, last = piece + at(last + 1), last + 1
-    if last == index and not (_GOES_ON.match(at(index + 1)) or is_mark(at(index + 1)) or is_mark(at(index - 1))):
+    if last == index and not (
+        _GOES_ON.match(at(index + 1)) or is_mark(at(index + 1)) or is_mark(at(index - 1))
+    ):
         return piece, first, last
     while _LEADING_GROUP.fullmatch(piece):
         separator = at(last + 1) if at(last + 1) in (".", ",") else ""
@@ -269,6 +271,10 @@ def _joined(
                 piece = piece.rstrip(".,")
                 piece += f"{',' if '.' in piece[-4:] else '.'}{cents[1]} {rest}"
             piece, last = piece.strip() + (" €" if between == "€" else ""), position
+    if len(raised := at(last + 1)) == 1 and raised.isdigit() and steps(last + 1) <= 2:
+        # A raised digit marks a footnote, or is the nine of a fuel price.
+        if around.of(text.nodes[last + 1]).tag == "sup":
+            piece, last = piece + "90" * (raised == "9" and piece[-3:-2] in (".", ",")), last + 1
     if at(last + 1) in (",-", ".-", ",–", ".–", "-"):
         last += 1
     if not any(is_mark(at(position)) for position in (first - 1, last + 1)) or any(
