@@ -48,6 +48,7 @@ def test_style_rules(css, price):
         "<p class=price aria-label='$30.50'>3050</p>",
         "<p class=price>30,50<sup>1</sup> €</p>",
         "<shop-price amount=30.50 currency=EUR></shop-price>",
+        "<img class=price alt='$30.50'>",
         "<shop-price whole=30 fraction=50 currency=EUR></shop-price>",
         f"<div x-data='{STATE}'></div>",
         """<astro-island props='{"product":[0,{"price":[0,30.5]}]}'></astro-island>""",
@@ -94,8 +95,9 @@ def test_a_placeholder_is_no_price(box):
 
 
 def test_an_old_layout_with_a_drawn_button():
-    html = "<title>Acme</title><table><tr><td>Widget<br>$30.00<input type=image src=addtocart.gif>"
-    assert extract(html, "https://shop.example/p/1").price == 30
+    html = "<title>Acme</title><table><td>Price: $30.00<input type=image src=addtocart.gif>"
+    reading = extract(html, "https://shop.example/p/1")
+    assert (reading.price, reading.availability) == (30, "in_stock")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from selectolax.lexbor import LexborNode
 
-from lowtide.reading.amounts import declared_amounts
+from lowtide.reading.amounts import declared_amounts, read_price
 from lowtide.reading.currencies import code_of
 from lowtide.reading.declared.claims import Claim, DeclaredOffer
 from lowtide.reading.declared.state import scalar_offer
@@ -21,6 +21,7 @@ _PRICES = [
 _CURRENCIES = ("currency", "currency-code", "data-currency")
 _AMOUNTS = ("amount", "data-amount", "value", "whole")  # count only beside a currency
 _QUERY = ", ".join(f"[{name}]".replace(":", r"\:") for name in (*_PRICES, *_CURRENCIES))
+_QUERY += ", img[class*=price]"
 
 
 def read(page: Page) -> Claim | None:
@@ -33,15 +34,19 @@ def read(page: Page) -> Claim | None:
         return None
     (offer,) = found.values()
     name = offer.evidence.place.rpartition("[")[2].rstrip("]")
-    page.landmarks.append(Landmark("tag", f'{name}="'))
+    needle = f'{name}="' if name == "whole" else f'{name}="{offer.evidence.raw}"'
+    page.landmarks.append(Landmark("tag", needle))
     return Claim(SIGNAL, [offer])
 
 
 def _offer(node: LexborNode, page: Page) -> DeclaredOffer | None:
     attributes = node.attributes
     code = code_of(next(filter(None, map(attributes.get, _CURRENCIES)), None), page.market)
-    is_price = code and "price" in f"{node.tag} {attributes.get('class')}"
-    name = next(filter(attributes.get, (*_PRICES, *_AMOUNTS) if is_price else _PRICES), "")
+    names = list(_PRICES)
+    if "price" in f"{node.tag} {attributes.get('class')}":
+        drawn = read_price(attributes.get("alt") or "", page.market)
+        names += _AMOUNTS if code else ["alt"] if drawn and drawn.mark and not drawn.start else []
+    name = next(filter(attributes.get, names), "")
     raw = attributes.get(name) or ""
     if name == "whole" and (cents := attributes.get("fraction") or attributes.get("cents")):
         raw += f".{cents}"

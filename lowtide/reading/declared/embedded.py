@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
@@ -43,10 +44,11 @@ def states_of(page: Page) -> Iterator[tuple[str, str, Any]]:
             pushed = loose_json.listed(loose_json.first_value(text))
             for row in _FLIGHT_ROW.findall(str(pushed[-1]) if pushed else "")[:4]:
                 yield "flight", _FLIGHT, loose_json.first_value(row)
-        elif (assignment := _ASSIGNMENT.search(text, 0, 2000)) and (
-            value := _assigned(text[assignment.end() :])
-        ):
-            yield assignment[1], assignment[0], value
+        else:
+            for assignment in islice(_ASSIGNMENT.finditer(text, 0, 2000), 3):
+                if value := _assigned(text[assignment.end() :]):
+                    yield assignment[1], assignment[0], value
+                    break
     for node in page.tree.css(_HOLDERS)[:3]:
         for name, written in node.attributes.items():
             if written and written.startswith("{") and "rice" in written:
@@ -71,9 +73,11 @@ def _assigned(code: str) -> Any:
         code = _ESCAPE.sub(_unescaped, quoted[1])
     elif quoted := _ENCODED.match(code):
         code = unquote(quoted[1])
-    return loose_json.first_value(code) or loose_json.parse(
-        _IN_LITERAL.sub(lambda m: m[1] or f'"{m[2] or m[3] or ""}"', code[:_LITERAL_MAX])
-    )
+    if (value := loose_json.first_value(code)) is not None:
+        return value
+    as_json = _IN_LITERAL.sub(lambda m: m[1] or f'"{m[2] or m[3] or ""}"', code[:_LITERAL_MAX])
+    value = loose_json.parse(as_json)
+    return value if "rice" in str(value) else None
 
 
 def _unescaped(escape: re.Match[str]) -> str:

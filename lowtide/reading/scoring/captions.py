@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from itertools import repeat
 
 from lowtide.reading.amounts import tidy
-from lowtide.reading.visible.mentions import BLOCKS, Mention
-from lowtide.reading.visible.surroundings import Element
+from lowtide.reading.visible.mentions import Mention
+from lowtide.reading.visible.surroundings import BLOCKS, Element
 from lowtide.reading.visible.view import View
 from lowtide.reading.words import fold
 
@@ -72,9 +72,9 @@ def _unwritten(element: Element) -> str:
             if len(words) <= _LENGTH_MAX and not _NUMBER.search(words):
                 return tidy(words)
     for node in (element.node.prev, element.node.next) if element.lineage(2)[1:] else ():
-        words = node.attrs.get("alt") if node is not None and node.tag == "img" else None
-        if words and len(words) <= _LENGTH_MAX // 2:
-            return tidy(words)
+        alt = node.attrs.get("alt") if node is not None and node.tag == "img" else None
+        if alt and len(alt) <= _LENGTH_MAX // 2:
+            return tidy(alt)
     return ""
 
 

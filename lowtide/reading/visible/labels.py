@@ -5,8 +5,8 @@ from collections import defaultdict
 from itertools import islice, pairwise
 
 from lowtide.reading.amounts import RANGE_WORDS, is_tax, tidy
-from lowtide.reading.visible.mentions import BLOCKS, Mention
-from lowtide.reading.visible.surroundings import Element, Surroundings
+from lowtide.reading.visible.mentions import Mention
+from lowtide.reading.visible.surroundings import BLOCKS, Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import AFTER, BEFORE, PAGE, fold
 

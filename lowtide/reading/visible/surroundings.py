@@ -9,6 +9,11 @@ from selectolax.lexbor import LexborNode
 from lowtide.reading.parsing.page import Page, ancestors
 from lowtide.reading.visible.styles import Styles
 
+PRICE_WORD = re.compile(
+    r"pri[cjsxz]|preis|prec[io]|prezz|\bcena\b|\bpret\b|fiyat|hinta|harga|money"
+)
+BLOCKS = ("p", "div", "li", "h2", "h3", "h4", "td", "th", "dt", "label")
+
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[a-z]+")
 _NAMING = ("class", "id", "data-testid", "data-test", "data-test-id", "data-qa", "data-price-type")
