@@ -26,12 +26,12 @@ export default async function catalogPage({ params, query, signal }) {
     [`/app${path}/changes`]: part("Changes", changes),
     [`/app${path}/index`]: part("Index", priceIndex),
     [`/app${path}/rules`]: part("Rules", rules),
-    [`/app${path}/margins`]: part("Margins", margins, pricingRule),
+    [`/app${path}/margins`]: part("Margins", pricingRule, margins),
     [`/app${path}/find`]: part("Find", finding),
     [`/app${path}/review`]: part("Review", review),
     [`/app${path}/runs`]: part("Runs", runs),
     [`/app${path}/files`]: part("Files", importing, exporting),
     [`/app${path}/settings`]: part("Settings", settings, sharing),
   };
-  return tabbed(catalog.name, parts, "");
+  return tabbed(catalog.name, parts, "catalog");
 }
