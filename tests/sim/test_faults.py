@@ -54,21 +54,26 @@ def test_every_promise_is_kept(seed):
 
 @shares_verdicts
 def test_the_seeds_meet_every_fault_and_every_case():
-    struck, checked = Counter(), Counter()
-    for seed in SEEDS:
-        struck.update(verdict_of(seed).faults)
-        checked.update(verdict_of(seed).checked)
     mishaps = {"crash", "stall", "takeover", "fenced", "log wiped", "store down", "receiver down"}
-    assert set(struck) >= {*CHANCES, *mishaps, "shop blocks", "shop says 429"}
-    assert set(struck) >= {*TRAITS, *SLIPS, *HABITS, *EPISODES}
+    unstruck = {*CHANCES, *mishaps, "shop blocks", "shop says 429"}
+    unstruck |= {*TRAITS, *SLIPS, *HABITS, *EPISODES}
     cases = {"parked changes", "rearm commands", "delete commands", "repeated deliveries"}
-    assert set(+checked) >= {*cases, "notifications", "waits asked for", "back-offs"}
+    unchecked = {*cases, "notifications", "waits asked for", "back-offs"}
     sources = {f"segments by {source}" for source in ("fetch", "feed", "sibling", "crowd")}
     holds = {"prices released", "prices rejected", "watchers asked"}
-    assert set(+checked) >= {*sources, *holds, "confirmations by 304", "item changes"}
+    unchecked |= {*sources, *holds, "confirmations by 304", "item changes"}
     kinds = {f"{kind} notifications" for kind in ("below", "rise", "stock", "low", "compare")}
     states = {f"alerts {state}" for state in ("cooling", "done", "expired", "failed", "moved")}
-    assert set(+checked) >= {*kinds, *states, "further drops", "held jumps", "ticks", "splits"}
+    unchecked |= {*kinds, *states, "further drops", "held jumps", "ticks", "splits"}
+    # Any change to the actors gives each seed another course, so a rare case may need more seeds.
+    for seed in range(200):
+        verdict = verdict_of(seed)
+        assert verdict.violations == [], f"seed {seed}"
+        unstruck -= set(verdict.faults)
+        unchecked -= set(+Counter(verdict.checked))
+        if not (unstruck or unchecked):
+            break
+    assert (unstruck, unchecked) == (set(), set())
 
 
 @pytest.mark.parametrize(
