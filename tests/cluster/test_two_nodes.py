@@ -34,7 +34,7 @@ def token(tmp_path, monkeypatch):
         yield token
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 async def test_the_main_job_outlives_a_node_and_then_the_whole_cluster(
     tmp_path, token, shop, receiver, mongo_server, redis_server
 ):

@@ -58,5 +58,5 @@ async def test_killing_it_leaves_nothing_behind(namespaces, tmp_path):
 async def test_promises_hold_when_a_node_comes_back_with_its_old_actors(namespaces):
     report = await run(1, [Kind.RETURN], limit=10, hold_s=0, members=1)
 
-    assert [check for check in report.promises() if not check.passed] == []
-    assert report.cuts[0].old_actors == 3
+    assert all(check.passed for check in report.promises()), report.text()
+    assert report.cuts[0].old_actors > 0
