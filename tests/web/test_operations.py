@@ -16,6 +16,7 @@ from tests.support.site import Site, answer, product_page
 
 # Valid ones, so that a refusal is for whose the thing is.
 BODIES = {
+    "searches": {"url": "http://127.0.0.1/"},
     "rules": {"rule": "move"},
     "members": {"user": "other", "role": "editor"},
     "items": {"sku": "new", "title": "New"},
