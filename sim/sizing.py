@@ -39,7 +39,7 @@ from storage.tables.deliveries import DELIVERIES
 from storage.tables.history import BLOCKS, open_key
 from storage.tables.products import EVIDENCE, PRODUCTS
 
-_PRODUCTS = 10_000
+_PRODUCTS = 6000
 _TRACKED = 3000
 _HISTORIES = 200
 _READING_S_MAX = 300
@@ -109,7 +109,7 @@ async def _mongo_size(source: SqliteDatabase, tables: Tables, url: str) -> int:
     target = await MongoDatabase.open(url, tables)
     for table in tables:
         await target.clear(table)
-        async for page in pages(source, table, Span(), size=200):
+        async for page in pages(source, table, Span(), size=50):
             commit = Commit()
             for record in page:
                 commit.put(table, record)
