@@ -112,3 +112,16 @@ def test_a_miss_suspends_one_layout_until_a_week_passes_without_another() -> Non
     assert set(state.suspended_layouts(6 * DAY)) == {"a", "b"}
     assert state.suspended_layouts(8 * DAY) == ("b",)
     assert state.suspended_layouts(10 * DAY) == ()
+
+
+def test_an_earlier_fingerprint_saves_work_and_changes_nothing() -> None:
+    cheaper = page(2).replace(b"79.99", b"64.99")
+    found = fingerprint(cheaper, extract(cheaper, URL), URL, earlier=taken(page(1)))
+    assert found == taken(cheaper)
+
+
+def test_a_page_with_much_markup_after_its_price_is_skipped_too() -> None:
+    gap = b"<div>" + b" " * 400_000 + b"</div>"
+    wide = page(1).replace(b"</form>", b"</form>" + gap)
+    assert same(page(2).replace(b"</form>", b"</form>" + gap), taken(wide))
+    assert not same(wide.replace(gap, gap + b"<p>Sold out</p>"), taken(wide))
