@@ -22,7 +22,8 @@ _STOCK_ENDING = "vailability"
 _STOCK_PROPERTY = re.compile(rb"""(?i)(?:(?:prop|property|name)=["']?|\w:)a\Z""")
 _NAMING = re.compile(rb"""(?:property|name)=["']?(?:og|product):""")
 _HEADING = re.compile(rb"<h1\b.{0,2000}?</h1", re.DOTALL)
-_CHOICE = re.compile(rb" (?:disabled|selected|checked)\b[^<]{0,80}")
+_CHOICE = re.compile(rb" (?:disabled|selected|checked|hidden)\b[^<]{0,80}")
+_BUTTON = re.compile(rb"<button\b[^<>]*+")
 _TAG = re.compile(rb"<[^<>]*+>")
 # A window ends at the start of a tag, perhaps inside an element that would swallow the next one.
 _CLOSING = b"i></i></script></style></svg></select></textarea></noscript></nav></a>"
@@ -49,8 +50,9 @@ class Clipping:
         return without_tokens(b"".join(self.tags))
 
     def choices(self) -> list[bytes]:
-        """The controls that are selected or disabled."""
-        return _CHOICE.findall(without_tokens(b"".join(self.shown)))
+        """Every button, and what is selected, disabled or hidden."""
+        markup = without_tokens(b"".join(self.shown))
+        return _BUTTON.findall(markup) + _CHOICE.findall(markup)
 
     def as_page(self, body: bytes) -> bytes:
         """With the tags by which the whole page gives its name, address and language."""
