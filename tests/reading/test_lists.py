@@ -99,6 +99,12 @@ def test_the_next_page(here, links, following):
     assert listed.next_url == (following and URL + following)
 
 
+def test_page_numbers_are_not_taken_for_a_menu():
+    numbers = "".join(f'<a href="?p={n}">{n}</a>' for n in range(1, 40))
+    page = category("$5", "$6", after=f"<h1>Kettles</h1><nav>{numbers}</nav>")
+    assert extract_listing(page, URL).next_url == f"{URL}?p=2"
+
+
 def test_shopify_list():
     variants = [{"id": n, "title": "Red", "price": "7.500", "available": n < 2} for n in (1, 2)]
     products = [{"handle": "a", "variants": variants}, {"handle": "b", "variants": variants[:1]}]

@@ -14,12 +14,15 @@ from lowtide.reading.lists.platforms import OFFERS_MAX, read_platform_list
 from lowtide.reading.lists.tiles import tile_offers
 from lowtide.reading.model import ListedOffer, ListPage, PageKind, Reading
 from lowtide.reading.parsing.limits import RefusedError, check_markup
+from lowtide.reading.parsing.menus import without_menus
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.parsing.source import decode
 
 logger = logging.getLogger(__name__)
 
 _FEW_TILES = 4  # may be a strip of suggestions, beside a list that scripts draw
+# Page numbers often stand in a `nav`, and may be as many as a menu's links.
+_OF_THE_LIST = (b"<h1", b">2<", b"next", b"Next", b"agination", b"page=", b"/page/")
 
 
 def extract_listing(
@@ -31,13 +34,13 @@ def extract_listing(
     """
     try:
         source = decode(body, url, content_type, hints)
-        if source.text[:1000].lstrip("\ufeff \t\r\n").startswith(("{", "[")):
+        if source.html[:1000].lstrip().startswith((b"{", b"[")):
             market = market_for(source.hints.locale, source.hints.currency)
-            return read_platform_list(source.text.lstrip("\ufeff"), source.url, market)
-        check_markup(source.html)
+            return read_platform_list(source.text, source.url, market)
+        check_markup(markup := without_menus(source.html, _OF_THE_LIST))
         # The other hints describe a product's page, and leave out just what is wanted here.
         money = Hints(locale=source.hints.locale, currency=source.hints.currency)
-        return _read_page(LinkedPage(source.html, source.url, money))
+        return _read_page(LinkedPage(markup, source.url, money))
     except RefusedError as refusal:
         return ListPage(problem=str(refusal))
     except (KeyboardInterrupt, SystemExit):

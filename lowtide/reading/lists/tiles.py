@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import islice
+from functools import cache, lru_cache
+from itertools import compress, count, islice
 
 from selectolax.lexbor import LexborNode
 
@@ -15,13 +15,12 @@ from lowtide.reading.lists.links import is_on_site
 from lowtide.reading.lists.prices import label_in_tile, tile_price
 from lowtide.reading.model import Availability, ListedOffer
 from lowtide.reading.parsing.page import Page, ancestors
-from lowtide.reading.visible.mentions import Mention, find_mentions
+from lowtide.reading.visible.mentions import Mention, mentions_in
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import SOLD_OUT, fold
 
 _PIECES_MAX = 8_000
-_PIECES_PER_SEARCH = 20  # well under the number of amounts at which a search stops
 _LEVELS_MAX = 14
 _LINKS_MAX = 60
 _DIGIT = re.compile(r"\d")
@@ -29,11 +28,10 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 _MARKED = re.compile(rf"(?<![A-Za-z]){MARK}(?![A-Za-z])")
 _ACTION = re.compile(
     r"^(?:#|javascript:|mailto:|tel:)|add[-_]?to[-_]?(?:cart|basket|bag)|\.(?:jpe?g|png|webp)\b"
-    r"|[/=-](?:cart|basket|wish-?list|compare|login|quick-?view|showquickview)(?![\w-])",
-    re.IGNORECASE,
+    r"|[/=-](?:cart|basket|wish-?list|compare|login|quick-?view|showquickview)(?![\w-])"
 )
-_NAMING = re.compile(r"title|name|product|pdp", re.IGNORECASE)
-_SIDE_LINK = re.compile(r"swatch|brand|vendor|categor|review|rating|manufacturer", re.IGNORECASE)
+_NAMING = re.compile(r"title|name|product|pdp")
+_SIDE_LINK = re.compile(r"swatch|brand|vendor|categor|review|rating|manufacturer")
 _TILE_CLASS = re.compile(r"\b(?:product|tile|card|item)\b")
 
 
@@ -73,18 +71,15 @@ def tile_offers(page: Page) -> Iterator[ListedOffer]:
 
 
 def _mentions(text: Text, around: Surroundings, page: Page) -> list[Mention]:
-    numbered = (index for index, piece in enumerate(text.pieces) if _may_be_price(piece))
-    mentions: list[Mention] = []
-    searched = islice(numbered, _PIECES_MAX)
-    while indexes := list(islice(searched, _PIECES_PER_SEARCH)):
-        taken = mentions[-1].last if mentions else -1
-        mentions += find_mentions(text, around, page.market, (i for i in indexes if i > taken))
+    with_digits = compress(count(), map(_DIGIT.search, text.pieces))
+    numbered = (index for index in with_digits if _may_be_price(text.pieces[index]))
+    mentions = mentions_in(text, around, page.market, islice(numbered, _PIECES_MAX))
     return [mention for mention in mentions if mention.element.region != "chrome"]
 
 
 def _may_be_price(piece: str) -> bool:
     """Most texts with a digit are names, sizes or counts, which this rules out quickly."""
-    if len(piece) > 2000 or not _DIGIT.search(piece) or len(piece := tidy(piece)) > 140:
+    if len(piece) > 2000 or len(piece := tidy(piece)) > 140:
         return False
     # A caption's amount may have its mark in the next piece: "From 12", then "€".
     is_bare = not _WORD.search(piece) or (len(piece) < 16 and piece[-1].isdigit()) or ":" in piece
@@ -151,18 +146,27 @@ def _links_in(box: Element) -> list[_Link]:
     for node in nodes:
         attributes, parent = node.attributes, node.parent
         href = (attributes.get("href") or "").strip()
-        if not href or _ACTION.search(href) or parent is None:
+        address = href.partition("#")[0]
+        if not href or parent is None or (address not in found and _ACTION.search(href.lower())):
             continue
         words = tidy(node.text(separator=" ")[:600])
-        names = f"{attributes.get('class')} {parent.attrs.get('class')}"
-        is_title = parent.tag in ("h2", "h3", "h4", "h5") or bool(_NAMING.search(names))
+        is_named, is_aside = _by_class(
+            f"{attributes.get('class')} {parent.attrs.get('class')}"[:400]
+        )
+        is_title = is_named or parent.tag in ("h2", "h3", "h4", "h5")
         score = 1 + is_title + min(words.count(" "), 4) / 4 + (not words)
-        score *= 0.2 if _SIDE_LINK.search(names) else 1
-        link = found.setdefault(href.partition("#")[0], _Link(node, href, words, 0))
+        score *= 0.2 if is_aside else 1
+        link = found.setdefault(address, _Link(node, href, words, 0))
         link.score += score
         if words and (not link.words or (is_title and len(words) > len(link.words))):
             link.words = words
     return list(found.values())
+
+
+@lru_cache(maxsize=256)
+def _by_class(names: str) -> tuple[bool, bool]:
+    """Whether a link is called the product's name, and whether it is called something else's."""
+    return bool(_NAMING.search(names.lower())), bool(_SIDE_LINK.search(names.lower()))
 
 
 def _shape(link: LexborNode) -> tuple[str | None, ...]:

@@ -12,8 +12,11 @@ _KEPT = re.compile(rb"<s(cript|tyle)\b(?:[^<]++|<(?!/s\1))*+(</s\1>)?")
 _OF_THE_PRODUCT = (b"<h1", b'rop="price')
 
 
-def without_menus(html: bytes) -> bytes:
-    """Empties them of all but scripts and styles. Without an `h1`, one may hold the product."""
+def without_menus(html: bytes, wanted: tuple[bytes, ...] = _OF_THE_PRODUCT) -> bytes:
+    """Empties those that hold nothing `wanted`, of all but scripts and styles.
+
+    Without an `h1`, any may hold the product.
+    """
     heading = sz.find(html, b"<h1")
     if heading < 0:
         return html
@@ -25,7 +28,7 @@ def without_menus(html: bytes) -> bytes:
     view, taken = memoryview(html), 0
     parts: list[bytes | memoryview] = []
     for start, end in sorted(spans):
-        if start < taken or not _is_menu(html, start, end):
+        if start < taken or not _is_menu(html, start, end, wanted):
             continue
         kept = list(_KEPT.finditer(html, start, end))
         # With half a script in it, one end of the span is no tag but that script's text.
@@ -36,9 +39,9 @@ def without_menus(html: bytes) -> bytes:
     return b"".join([*parts, view[taken:]]) if parts else html
 
 
-def _is_menu(html: bytes, start: int, end: int) -> bool:
+def _is_menu(html: bytes, start: int, end: int, wanted: tuple[bytes, ...]) -> bool:
     return sz.count(html, b"</a>", start, end) >= _LINKS_MIN and all(
-        sz.find(html, needle, start, end) < 0 for needle in _OF_THE_PRODUCT
+        sz.find(html, needle, start, end) < 0 for needle in wanted
     )
 
 
