@@ -118,6 +118,10 @@ class Catalog(Struct, frozen=True, omit_defaults=True):
         """How many links it has at each shop, the own links included."""
         return Counter(self.listings) + Counter(self.own_listings)
 
+    def is_own(self, shop: str) -> bool:
+        """A marketplace, where it has rivals' links too, is not."""
+        return shop in self.own_listings and shop not in self.listings
+
     def items_holding(self, listings: int) -> int:
         """How many items make a page of about this many listings."""
         return max(listings * self.items // max(self.fetched.total(), self.items, 1), 10)

@@ -1,17 +1,25 @@
 """Searches of rival shops, through a real server."""
 
 import json
+import sqlite3
+from contextlib import closing
 from random import Random
 
 import pytest
 
+from gateway.api.catalogs.finding.runner import rewind_searches
+from lowtide.catalog.finding.search import Search
+from lowtide.times import DAY
 from sim.scenarios.catalog.finding.goods import Goods, catalog_file
 from sim.scenarios.catalog.finding.rivals import SitemapRival
 from sim.scenarios.catalog.finding.run import score, searched, simulate
 from sim.scenarios.catalog.run import table, upload
-from tests.catalog.test_catalogs import new_catalog, put
-from tests.support.fixtures import QUICK, lowtide, until
-from tests.support.site import answer, product_page, sell_coffee
+from storage.adapters.memory import MemoryDatabase
+from storage.ports import Commit, Span
+from storage.tables.searches import SEARCHES, SEARCHES_BY_DUE
+from tests.catalog.test_catalogs import new_catalog, put, run
+from tests.support.fixtures import QUICK, lowtide, track, until
+from tests.support.site import Site, answer, product_page, sell_coffee
 
 ITEMS = "sku,title,gtin\nC,Coffee beans 500 g,4006381333931\nK,Trail Kettle TK150,\n"
 
@@ -149,10 +157,92 @@ async def test_variants_that_only_a_products_page_lists_are_found(server, shop):
         | {"priceCurrency": "USD", "url": f"{shop.url}/beans?variant={size[:3]}"}
         for (size, gtin), price in zip(gtins.items(), ("5.00", "9.00"), strict=True)
     ]
-    data = json.dumps({"@type": "Product", "name": "Coffee beans", "offers": offers})
+    data = json.dumps({"@type": "Product", "name": "Coffee beans", "mpn": "CB-1", "offers": offers})
     shop.routes["/beans"] = (
         f'<script type="application/ld+json">{data}</script><h1>Coffee beans</h1>'
     )
     sitemap(shop, "/beans")
     catalog = await new_catalog(server.admin, ITEMS)
     assert await search(server.admin, catalog, shop) == {"/beans?variant=500": ("C", "exact")}
+    await run(server.admin, catalog)
+    last = (await table(server.admin, catalog, "observations"))[-1]
+    assert (last["raw_variant"], last["raw_mpn"]) == ("500 g", "CB-1")
+
+
+async def test_a_woocommerce_list_is_read_and_the_own_shop_is_no_rival(server, shop):
+    admin = server.admin
+    prices = {"price": "900", "currency_code": "USD", "currency_minor_unit": 2}
+    listed = {"id": 1, "name": "Coffee beans 500 g", "type": "simple", "prices": prices}
+    listed["permalink"] = sell_coffee(shop, "/product/coffee/", "9.00")
+    shop.routes["/wp-json/wc/store/v1/products"] = json.dumps([listed])
+    async with Site("127.0.0.2") as mine:
+        rows = f"sku,gtin,own url\nC,4006381333931,\nK,,{mine.sell('/kettle', '30.00')}"
+        catalog = await new_catalog(admin, rows, continuous=False)
+        await track(admin, sell_coffee(mine, "/coffee", "9.50"), 1)
+        assert (await admin.post(f"/catalogs/{catalog}/matches"))["matches"] == []
+        status, why = await admin.call("POST", f"/catalogs/{catalog}/searches", {"url": mine.url})
+        assert (status, "your own shop" in why["detail"]) == (409, True)
+        assert await search(admin, catalog, shop) == {"/product/coffee/": ("C", "exact")}
+
+
+async def test_an_own_page_at_a_marketplace_is_not_found_as_a_rivals(server, shop):
+    own, rival = sell_coffee(shop, "/mine", "9.00"), sell_coffee(shop, "/other", "8.00")
+    rows = f"sku,gtin,own url,rival\nC,4006381333931,{own},{rival}"
+    catalog = await new_catalog(server.admin, rows, continuous=False)
+    await run(server.admin, catalog)
+    sitemap(shop, "/mine", "/other")
+    assert list(await search(server.admin, catalog, shop)) == ["/other"]
+    (done,) = (await server.admin.get(f"/catalogs/{catalog}/searches"))["searches"]
+    assert (done["products_read"], done["linked"]) == (2, 0)
+
+
+async def test_nothing_names_a_catalog_or_its_owner_once_they_are_deleted(server, shop):
+    admin, ana = server.admin, await server.admin.new_user("ana")
+    user = (await ana.get("/me"))["user_id"]
+    await admin.call("PATCH", f"/users/{user}", {"may_search": True})
+    sell_coffee(shop, "/p/17", "9.00")
+    sitemap(shop, "/p/17")
+    catalog = await new_catalog(ana, ITEMS, continuous=False)
+    await search(ana, catalog, shop)
+    await upload(ana, catalog, f"sku,rival\nK,{shop.url}/dead\nL,{shop.url}/dropped".encode())
+    await ana.post(f"/catalogs/{catalog}/rules", {"rule": "move"})
+    await run(ana, catalog)
+    await ana.delete(f"/items/{(await table(ana, catalog, 'matrix'))[-1]['item_id']}")
+    await ana.delete("/me")
+
+    def is_clean():
+        with closing(sqlite3.connect(server.data / "lowtide.sqlite")) as db:
+            return not any(catalog[4:] in row or user in row for row in db.iterdump())
+
+    await until(is_clean)
+
+
+async def test_searches_that_a_wrong_clock_put_off_are_due_at_once():
+    db, now, wrong = MemoryDatabase(), 100 * DAY, 400 * DAY
+    commit = Commit()
+    for name, state, finished_at, due_at in (
+        ("right", "done", now - 1, now + DAY),
+        ("rested", "done", wrong, wrong + DAY),
+        ("busy", "searching", None, wrong),
+    ):
+        commit.put(SEARCHES, Search("c", name, "", "u", due_at, state, finished_at=finished_at))
+    await db.commit(commit)
+    await rewind_searches(db, now)
+    due = await db.scan(SEARCHES_BY_DUE, Span.until(now), limit=9)
+    assert {each.shop for each in due} == {"rested", "busy"}
+
+
+@pytest.mark.xdist_group("heavy")
+async def test_a_search_and_its_changes_on_mongodb(start, shop, mongo_server):
+    admin = (await start(top=f'database = "{mongo_server.url_of("searches")}"')).admin
+    catalog = await new_catalog(admin, ITEMS, continuous=False)
+    sitemap(shop, sell_coffee(shop, "/p/17", "9.00"))
+    assert await search(admin, catalog, shop) == {"/p/17": ("C", "exact")}
+    await admin.post(f"/catalogs/{catalog}/rules", {"rule": "move"})
+    await run(admin, catalog)
+    sell_coffee(shop, "/p/17", "8.10")
+    await run(admin, catalog)
+    (cut,) = await table(admin, catalog, "changes")
+    assert (cut["old_cents"], cut["new_cents"]) == (900, 810)
+    assert (await admin.get(f"/catalogs/{catalog}/index"))["catalog"]["points"][-1]["index"] == 90
+    assert (await admin.get(f"/catalogs/{catalog}/rules"))["rules"][0]["matches"] == 1

@@ -159,7 +159,9 @@ async def test_a_shop_that_is_named_later_keeps_one_column(server, shop):
         ("1,27", 127),
         ("1,250.50 USD", 125050),
         ("1.250,50", 125050),
-        ("1,250", "--below 1,250 is ambiguous: write 1250 or 1.2500"),
+        ("1,250", 125000),
+        ("$1,250", 125000),
+        ("1.250", "--below 1.250 is ambiguous: write 1250 or 1.2500"),
         ("€190", "--below takes an amount in USD, such as 64.99, not '€190'"),
         ("1,2,3", "--below takes a number such as 65 or 64.99, not '1,2,3'"),
     ],
@@ -169,3 +171,17 @@ def test_amounts_as_people_type_them(text, wanted):
         assert cents(text, "below", "USD") == wanted
     except UserError as error:
         assert str(error) == wanted
+
+
+def test_three_digits_may_be_decimals_in_a_currency_that_has_them():
+    with pytest.raises(UserError, match="ambiguous"):
+        cents("1,250", "below", "KWD")
+
+
+async def test_a_run_that_read_only_the_own_shop_is_missed(server, shop):
+    async with Site("127.0.0.2") as mine:
+        rows = f"sku,own url,rival\nK,{mine.sell('/k', '100.00')},{shop.url}/gone"
+        catalog = await new_catalog(server.admin, rows, continuous=False)
+        ended = await run(server.admin, catalog)
+    assert (ended["state"], ended["problem"]) == ("missed", "every rival was quarantined")
+    assert (await first_item(server.admin, catalog))["own_cents"] == 10000

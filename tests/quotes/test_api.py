@@ -1,5 +1,5 @@
 from tests.quotes.support import ago, backfill, day, fired, showing, tick, watch
-from tests.support.fixtures import inbox_of
+from tests.support.fixtures import inbox_of, lowtide
 
 
 async def test_a_rule_fires_on_the_edge_and_a_batch_hides_no_crossing(server):
@@ -150,3 +150,12 @@ async def test_a_page_has_the_indicators_that_rules_see_and_only_ones_own_rules(
     ana = await server.admin.new_user("ana")
     assert await ana.get("/symbols/ACME/summary") == {"alerts": [], "firings": []}
     assert (await ana.call("POST", "/symbols/ACME/bars/file"))[0] == 403
+
+
+async def test_a_level_is_edited_from_the_command_line(server):
+    await backfill(server, "ACME", ["10", "11"])
+    id = (await watch(server.admin, "ACME", "change", "above", "50"))["alert_id"]
+    for comparator, typed, value in (("below", "-2.125%", "-2.125"), ("equal", "0", "0")):
+        ran = await lowtide("alerts", "edit", id, f"--{comparator}", typed, server=server)
+        facts = (await server.admin.get(f"/alerts/{id}"))["facts"]
+        assert (ran.err, facts["comparator"], facts["value"]) == ("", comparator, value)

@@ -5,13 +5,14 @@ from actors.core.messages import Check, ToShard, Watched
 from actors.core.turn import Turn
 from actors.shard.catalogs import item_prices, misreadings, running
 from actors.shard.catalogs.messages import CancelRun, Retract, Revised, StartRun, Tend
-from actors.shard.products.messages import Misread, Offered
+from actors.shard.products.messages import Misread, Offered, Unlist
 from lowtide.catalog.deadlines import earliest_start, next_deadline
 from lowtide.catalog.model import Catalog
 from lowtide.times import HOUR, SECOND
 from storage.queries import DueKeys
 from storage.tables import catalogs as tables
 from storage.tables.catalogs import CatalogState, catalog_spans, plan_run
+from storage.tables.products import ids_of_links
 
 _CATALOGS_PER_TURN = 4
 _PURGED_PER_STEP = 1000
@@ -63,7 +64,9 @@ class Catalogs:
         catalog, state = await turn.get(tables.CATALOGS, id), await item_prices.state_of(turn, id)
         assert catalog is not None
         if catalog.deleted:
-            await _purge(turn, state)
+            state.wake_at = turn.now
+            if not await _purge_items(turn, catalog):
+                await _purge(turn, state)
             return
         if state.sweep is not None:
             items, state.sweep = await running.walk(turn, catalog, state.sweep)
@@ -123,14 +126,29 @@ async def _take(turn: Turn, message: Revised | StartRun | CancelRun | Tend) -> b
     return True
 
 
+async def _purge_items(turn: Turn, catalog: Catalog) -> bool:
+    """Deletes a page of items, and has their products forget them. False once none is left."""
+    items, _ = await running.walk(turn, catalog, None)
+    links = [(item.id, link.url) for item in items for link in item.fetched]
+    products = await ids_of_links(turn.db, [url for _, url in links])
+    listed = {(product, *link) for product, link in zip(products, links, strict=True)}
+    # An owner's corrected copy of a product is known only by its offers.
+    for prices in (await turn.db.get(tables.ITEM_PRICES, [item.id for item in items])).values():
+        listed |= {(x.offer.product, prices.item, u) for u, x in prices.listings.items() if x.offer}
+    for product, id, url in sorted(listed):
+        turn.send(Unlist(product, id, url), bulk=True)
+    for item in items:
+        turn.delete(tables.ITEMS, item.id)
+    return bool(items)
+
+
 async def _purge(turn: Turn, state: CatalogState) -> None:
-    """Deletes a page of its records. Its products are unlisted when they are next observed."""
+    """Deletes a page of its other records."""
     room = _PURGED_PER_STEP
     for table, span in catalog_spans(state.catalog).items():
         for key in await turn.db.entries(table, span, limit=room) if room else ():
             turn.delete(table, key)
             room -= 1
-    state.wake_at = turn.now
     if room == _PURGED_PER_STEP:
         turn.delete(tables.CATALOG_STATES, state.catalog)
         turn.delete(tables.CATALOGS, state.catalog)

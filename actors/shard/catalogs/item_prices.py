@@ -140,8 +140,8 @@ async def refresh(
         if link is None:
             _remap(turn, item, url, listing, UNSEEN)
             del prices.listings[url]
-            if offer is not None:
-                turn.send(Unlist(offer.product, item.id, url), bulk=True)
+            product = offer.product if offer else (await ids_of_links(turn.db, [url]))[0]
+            turn.send(Unlist(product, item.id, url), bulk=True)
         elif offer is not None and (offers is None or url in offers):
             _remap(turn, item, url, listing, judge_link(item, link, offer.identity))
     item = priced(catalog, item, prices)

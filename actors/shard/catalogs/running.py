@@ -176,8 +176,7 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
     if not items:
         summary = await changes.summary_of(turn, run)
         summary.done, run.cursor = True, None
-        accepted = any(map(run.accepts, run.shops))
-        await _end(turn, catalog, run, None if accepted else "every shop was quarantined")
+        await _end(turn, catalog, run, _failure(catalog, run))
         await tell_of_rules(turn, catalog, summary)
         return
     run.cursor = items[-1].id
@@ -196,6 +195,14 @@ async def _publish(turn: Turn, catalog: Catalog, run: Run) -> None:
                 item_prices.note_delisting(listing, offer)
         await item_prices.refresh(turn, catalog, item, prices)
     await changes.compare(turn, catalog, run, items)
+
+
+def _failure(catalog: Catalog, run: Run) -> str | None:
+    """Own prices alone make no matrix."""
+    rivals = [shop for shop in run.shops if not catalog.is_own(shop)]
+    if not any(map(run.accepts, run.shops)):
+        return "every shop was quarantined"
+    return "every rival was quarantined" if rivals and not any(map(run.accepts, rivals)) else None
 
 
 async def _end(turn: Turn, catalog: Catalog, run: Run, problem: str | None) -> None:

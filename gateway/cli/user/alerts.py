@@ -8,7 +8,14 @@ from gateway.cli.options import ClientCommand, JsonCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, money
 from gateway.cli.user.lists import list_at, list_options, read_list, track_list
 from gateway.cli.user.naming import alert_id, is_link, product_id
-from gateway.cli.user.terms import rule_body, rule_options, term_options, terms_body
+from gateway.cli.user.terms import (
+    COMPARATORS,
+    level,
+    rule_body,
+    rule_options,
+    term_options,
+    terms_body,
+)
 from lowtide.errors import UserError
 from lowtide.terminal import plain, print_table
 
@@ -132,13 +139,25 @@ def _row(alert: dict[str, Any]) -> tuple[object, ...]:
 @click.argument("alert")
 @rule_options
 @term_options
+@click.option("--equal", metavar="VALUE", help="On a symbol: on touching or crossing it.")
 @click.option("--pause/--resume", "paused", default=None)
 def edit(alert: str, paused: bool | None, client: Client, **given: Any) -> None:
-    """Change an alert's rule or options, or pause it."""
-    body = rule_body(given) | terms_body(given) | ({} if paused is None else {"paused": paused})
+    """Change an alert's rule or options, or pause it.
+
+    On a symbol, --above, --below or --equal gives the rule a new level.
+    """
+    id, body = alert_id(client, alert), terms_body(given)
+    if any(given[name] is not None for name in COMPARATORS):
+        facts = client.call("GET", "alerts", id)["facts"] or {}
+        if "symbol" in facts:
+            body |= level(given, facts["metric"])
+            given |= dict.fromkeys(COMPARATORS)
+        elif given["equal"] is not None:
+            raise UserError("--equal goes only with an alert on a symbol")
+    body |= rule_body(given) | ({} if paused is None else {"paused": paused})
     if not body:
         raise UserError("say what to change, such as --below 60 or --pause")
-    print_alert(client.call("PATCH", "alerts", alert_id(client, alert), body=body))
+    print_alert(client.call("PATCH", "alerts", id, body=body))
 
 
 @alerts.command()

@@ -8,7 +8,7 @@ from gateway.cli.client import Client
 from gateway.cli.options import ClientCommand, ListingGroup
 from gateway.cli.output import exit_if_json, local_time, wants_json
 from gateway.cli.user.alerts import print_alert
-from gateway.cli.user.terms import term_options, terms_body
+from gateway.cli.user.terms import level, term_options, terms_body
 from lowtide.errors import UserError
 from lowtide.terminal import print_table
 
@@ -125,17 +125,9 @@ def alert(symbol: str, metric: str, period: int | None, client: Client, **given:
 
     For change (since the previous close), price_vs_sma and price_vs_ema it is a percentage.
     """
-    named = [name for name in ("above", "below", "equal") if given[name] is not None]
-    if len(named) != 1:
-        raise UserError("give one of --above, --below and --equal")
     if period is not None and metric in ("price", "open", "change"):
         raise UserError("--period goes with --metric sma, ema, rsi, price_vs_sma or price_vs_ema")
-    value = given[named[0]].strip("$€£¥ ")
-    if value.endswith("%") and metric in ("price", "open", "sma", "ema"):
-        raise UserError("for a percentage, give --metric change, price_vs_sma or price_vs_ema")
-    if not re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+%?", value):
-        raise UserError(f"--{named[0]} takes a number such as 187.25, not {value!r}")
-    rule = {"metric": metric, "period": period, "comparator": named[0], "value": value.rstrip("%")}
+    rule = {"metric": metric, "period": period} | level(given, metric)
     made = client.call("POST", "alerts", body={"symbol": symbol} | rule | terms_body(given))
     print_alert(made)
 

@@ -11,6 +11,7 @@ from gateway.cli.options import together
 from lowtide.errors import UserError
 from lowtide.times import is_likely
 
+COMPARATORS = ("above", "below", "equal")
 _RULES = ("below", "drop", "above", "in_stock", "low", "change", "sold_out")
 
 rule_options = together(
@@ -81,20 +82,30 @@ def _target(text: str, option: str) -> dict[str, str]:
     return {"target": target} | ({"target_currency": mark} if mark else {})
 
 
-def amount(text: str, option: str) -> tuple[str, str]:
+def amount(text: str, option: str, currency: str | None = None) -> tuple[str, str]:
     """The number in "$1,250.00" or "64,99 EUR", and its currency's sign or code if it has one."""
     parts = re.fullmatch(r"([^\d.,-]*)(\d[\d.,]*)(\D*)", text)
     before, digits, after = (part.strip() for part in parts.groups()) if parts else ("", text, "")
     if (before and after) or "%" in after:
         digits = text
-    return number(digits, option, "65 or 64.99"), before or after
+    mark = before or after
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits) and _lacks_thousandths(currency or mark):
+        digits = digits.replace(",", "")
+    return number(digits, option, "65 or 64.99"), mark
+
+
+def _lacks_thousandths(mark: str) -> bool:
+    from lowtide.money import minor_digits
+    from lowtide.reading.currencies import meanings_of
+
+    return max(map(minor_digits, meanings_of(mark)), default=3) < 3
 
 
 def cents(text: str, option: str, currency: str) -> int:
     from lowtide.money import to_cents
     from lowtide.reading.currencies import meanings_of
 
-    digits, mark = amount(text, option)
+    digits, mark = amount(text, option, currency)
     if mark and currency not in meanings_of(mark):
         raise UserError(f"--{option} takes an amount in {currency}, such as 64.99, not {text!r}")
     return to_cents(Decimal(digits), currency)
@@ -105,6 +116,19 @@ def percent(text: str, option: str) -> float:
     if 0 < value < 1 and "%" not in text:
         raise UserError(f"--{option} {text} could be a fraction; write it with %, as in 15%")
     return value
+
+
+def level(given: dict[str, Any], metric: str) -> dict[str, str]:
+    """The `comparator` and `value` of a rule on a symbol."""
+    named = [name for name in COMPARATORS if given[name] is not None]
+    if len(named) != 1:
+        raise UserError("give one of --above, --below and --equal")
+    value = given[named[0]].strip("$€£¥ ")
+    if value.endswith("%") and metric in ("price", "open", "sma", "ema"):
+        raise UserError("for a percentage, give --metric change, price_vs_sma or price_vs_ema")
+    if not re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+%?", value):
+        raise UserError(f"--{named[0]} takes a number such as 187.25, not {value!r}")
+    return {"comparator": named[0], "value": value.rstrip("%")}
 
 
 def terms_body(given: dict[str, Any]) -> dict[str, object]:

@@ -166,7 +166,8 @@ class CatalogFile:
         own = self._market.currency or ""
         if currency and code_of(currency, self._market) != own:
             raise ValueError(f"its price is in {currency[:20]!r}, but the catalog's are in {own}")
-        return to_cents(read_amount(text, self._market, "give the decimal mark")[0], own) or None
+        amount, _ = read_amount(text, self._market, "say which mark is the decimal one (--decimal)")
+        return to_cents(amount, own) or None
 
     def _links(self, row: Row, condition: Condition | None, problems: list[str]) -> list[Link]:
         links = []

@@ -11,6 +11,7 @@ from lowtide.catalog.finding.survey import Kind, Pointer, may_show_goods
 from lowtide.ids import digest
 from lowtide.lists.finding import PLATFORM_LISTS, without_variant, without_way
 from lowtide.reading import Hints
+from lowtide.rewinding import is_ahead
 from lowtide.settings import Settings, Shop
 from lowtide.urls import normal_or_none
 
@@ -63,6 +64,10 @@ class Search(Struct, omit_defaults=True):
     @property
     def id(self) -> str:
         return f"{self.catalog}-{digest(self.shop)}"
+
+    def is_from_the_future(self, now: int) -> bool:
+        """A clock that ran ahead has put it off. Only a finished round is rightly due later."""
+        return is_ahead(self.finished_at if self.state == "done" else self.due_at, now)
 
 
 class Address(Struct, frozen=True, omit_defaults=True):

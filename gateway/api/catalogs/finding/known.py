@@ -57,6 +57,5 @@ async def _page(call: Call, query: Paging) -> tuple[list[Product], str | None]:
     span = Span().after(cursor.removeprefix(_DISCOVERED))
     found = await db.scan(DISCOVERED_PRODUCTS, span, limit=query.limit)
     products = {product.id: product for product in found + own}
-    return list(products.values()), _DISCOVERED + found[-1].id if len(
-        found
-    ) == query.limit else None
+    next = _DISCOVERED + found[-1].id if len(found) == query.limit else None
+    return list(products.values()), next

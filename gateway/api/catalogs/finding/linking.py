@@ -38,12 +38,13 @@ class Linker:
         self._db, self._settings = caller.service.db, caller.service.settings
 
     async def choices(self, url: str, product: Product) -> list[Choice]:
-        page = identity_of(product)
+        page, shop = identity_of(product), self._settings.shop_for(url).name
         is_compared = page.condition in self._catalog.comparison.conditions
-        items = await self._candidates(page) if is_compared else []
+        is_own = self._catalog.is_own(shop)
+        items = await self._candidates(page) if is_compared and not is_own else []
         if not items:
             return []
-        link = Link(url, self._settings.shop_for(url).name, found=True)
+        link = Link(url, shop, found=True)
         met = await self._met(items, link, product)
         return choose(link, page, items, met, self._index.options)
 
@@ -112,4 +113,5 @@ def _place(choice: Choice) -> tuple[str, str]:
 
 
 def _urls(item: Item) -> list[str]:
-    return [*(link.url for link in item.links), *item.dismissed]
+    """With the own link, since its page is no rival's under another address either."""
+    return [*(link.url for link in item.fetched), *item.dismissed]

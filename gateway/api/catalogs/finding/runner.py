@@ -4,13 +4,17 @@ import asyncio
 import logging
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from actors.core.context import Unreachable
 from gateway.api.catalogs.finding.rounds import Round
 from gateway.server.service import Service
 from lowtide.catalog.finding.search import Search
+from lowtide.rewinding import is_ahead
 from lowtide.times import MINUTE
-from storage.ports import Conflict, Span, Unavailable
-from storage.tables.searches import SEARCHES_BY_DUE
+from storage.ports import Commit, Conflict, Database, Span, Unavailable
+from storage.queries import pages
+from storage.tables.searches import SEARCHES, SEARCHES_BY_DUE
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +30,16 @@ _ABANDONED_AFTER = 5 * MINUTE  # a turn, and the longest step
 async def run_searches(service: Service, gateway: str) -> None:
     """`gateway` is a name that outlives a restart, so that its searches then go on at once."""
     turns: dict[str, asyncio.Task[None]] = {}
+    last_look: int | None = None  # none at first, since the clock may have gone back while off
     async with asyncio.TaskGroup() as group:
         while True:
             # Before the read, so that no turn starts from what an earlier one has since changed.
             turns = {id: task for id, task in turns.items() if not task.done()}
             now, due = service.clock.now(), []
-            with suppress(Unavailable):
+            with suppress(Unavailable, Conflict):
+                if last_look is None or is_ahead(last_look, now):
+                    await rewind_searches(service.db, now)
+                last_look = now
                 due = await service.db.scan(SEARCHES_BY_DUE, Span.until(now), limit=_LOOKED_AT)
             for search in due:
                 is_free = search.gateway in ("", gateway) or search.due_at + _ABANDONED_AFTER < now
@@ -39,6 +47,14 @@ async def run_searches(service: Service, gateway: str) -> None:
                     search.gateway, search.due_at = gateway, now
                     turns[search.id] = group.create_task(_turn(service, search))
             await asyncio.sleep(_LOOK_S)
+
+
+async def rewind_searches(db: Database, now: int) -> None:
+    """Makes those due at once that a wrong clock has put off. Raises Conflict."""
+    async for page in pages(db, SEARCHES, Span()):
+        for old in (each for each in page if each.is_from_the_future(now)):
+            new = replace(old, due_at=now, version=old.version + 1)
+            await db.commit(Commit().swap(SEARCHES, old.id, old.version, new))
 
 
 async def _turn(service: Service, search: Search) -> None:

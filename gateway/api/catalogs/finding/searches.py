@@ -71,6 +71,9 @@ async def start_search(call: Call, id: str, body: NewSearch) -> SearchView:
     require_allowed(call, shop)
     if not catalog.items:
         raise Problem(409, "the catalog has no items to look for; import some first")
+    if catalog.is_own(shop.name):
+        why = f"{shop.name} is your own shop, since only own urls lead there"
+        raise Problem(409, f"{why}; if rivals sell there too, add one of their links first")
     known, now = await read_all(service.db, SEARCHES, Span.prefix(id)), service.clock.now()
     old = next((s for s in known if service.settings.shop_for(s.url).name == shop.name), None)
     if old is None and len(known) >= SHOPS_MAX:
