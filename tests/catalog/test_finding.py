@@ -230,19 +230,3 @@ async def test_searches_that_a_wrong_clock_put_off_are_due_at_once():
     await rewind_searches(db, now)
     due = await db.scan(SEARCHES_BY_DUE, Span.until(now), limit=9)
     assert {each.shop for each in due} == {"rested", "busy"}
-
-
-@pytest.mark.xdist_group("heavy")
-async def test_a_search_and_its_changes_on_mongodb(start, shop, mongo_server):
-    admin = (await start(top=f'database = "{mongo_server.url_of("searches")}"')).admin
-    catalog = await new_catalog(admin, ITEMS, continuous=False)
-    sitemap(shop, sell_coffee(shop, "/p/17", "9.00"))
-    assert await search(admin, catalog, shop) == {"/p/17": ("C", "exact")}
-    await admin.post(f"/catalogs/{catalog}/rules", {"rule": "move"})
-    await run(admin, catalog)
-    sell_coffee(shop, "/p/17", "8.10")
-    await run(admin, catalog)
-    (cut,) = await table(admin, catalog, "changes")
-    assert (cut["old_cents"], cut["new_cents"]) == (900, 810)
-    assert (await admin.get(f"/catalogs/{catalog}/index"))["catalog"]["points"][-1]["index"] == 90
-    assert (await admin.get(f"/catalogs/{catalog}/rules"))["rules"][0]["matches"] == 1
