@@ -157,7 +157,7 @@ async def test_a_deleted_catalog_leaves_nothing():
     db = await stored(CATALOG)
     await observe(db, MARCH_1, 100)
     await db.commit(Commit().put(tables.CATALOGS, replace(CATALOG, deleted=True)))
-    for _ in range(3):  # its items, its other records, and itself
+    for _ in range(2):
         await apply(db, MARCH_1, Tend(CATALOG.id))
     for table in vars(tables).values():
         if isinstance(table, tables.Table):

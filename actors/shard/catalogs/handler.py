@@ -127,8 +127,8 @@ async def _take(turn: Turn, message: Revised | StartRun | CancelRun | Tend) -> b
 
 
 async def _purge_items(turn: Turn, catalog: Catalog) -> bool:
-    """Deletes a page of items, and has their products forget them. False once none is left."""
-    items, _ = await running.walk(turn, catalog, None)
+    """Deletes a page of items, and has their products forget them. True if more may be left."""
+    items, cursor = await running.walk(turn, catalog, None)
     links = [(item.id, link.url) for item in items for link in item.fetched]
     products = await ids_of_links(turn.db, [url for _, url in links])
     listed = {(product, *link) for product, link in zip(products, links, strict=True)}
@@ -139,7 +139,7 @@ async def _purge_items(turn: Turn, catalog: Catalog) -> bool:
         turn.send(Unlist(product, id, url), bulk=True)
     for item in items:
         turn.delete(tables.ITEMS, item.id)
-    return bool(items)
+    return cursor is not None
 
 
 async def _purge(turn: Turn, state: CatalogState) -> None:
