@@ -66,4 +66,11 @@ BEFORE: dict[str, Phrases] = {label: Phrases(listed) for label, listed in _LISTS
 AFTER: dict[str, Phrases] = {label: Phrases(listed) for label, listed in _LISTS["after"].items()}
 ANY_BEFORE = Phrases("|".join(_LISTS["before"].values()))
 ANY_AFTER = Phrases("|".join(_LISTS["after"].values()))
+# Every phrase that may stand beside a price without making it something else.
+BESIDE_A_PRICE = re.split(
+    r"[|\n]",
+    "".join(_LISTS[kind] for kind in ("buy", "in_stock"))
+    + "".join(_LISTS["before"][label] for label in ("current", "regular"))
+    + "".join(_LISTS["page"][kind] for kind in ("price", "taxed")),
+)
 PAGE = {kind: Phrases(listed) for kind, listed in _LISTS["page"].items()}

@@ -13,6 +13,7 @@ from lowtide.reading import Hints, scoring
 from lowtide.reading.hints import hints_for
 from lowtide.reading.product import read_page
 from lowtide.reading.reader import parse
+from lowtide.reading.scoring.captions import CaptionModel
 from lowtide.reading.scoring.scorer import Weights
 from lowtide.urls import host_of
 from sim.reading_fit.captions import fit_captions, written_captions
@@ -31,7 +32,7 @@ def _fold_of(shop: str) -> int:
 
 
 def _cross_validated(
-    pages: Saved, examples: list[Example], captions: dict[str, float]
+    pages: Saved, examples: list[Example], captions: CaptionModel
 ) -> Iterator[tuple[str, Score]]:
     """Each page is read with weights that were fitted without its shop."""
     scores: dict[str, Score] = defaultdict(Score)
@@ -73,7 +74,9 @@ def main(folders: tuple[Path, ...], check: bool, write: bool, mistakes: bool) ->
         for mistake in score.mistakes if mistakes else ():
             click.echo(f"  {mistake}")
     if write:
-        fitted = msgspec.to_builtins(Weights(fit_features(examples), captions))
+        fitted = msgspec.to_builtins(
+            Weights(fit_features(examples), captions), order="deterministic"
+        )
         path = Path(scoring.__file__).with_name("weights.json")
         path.write_text(json.dumps(fitted, ensure_ascii=False, indent=0) + "\n", "utf-8")
         click.echo(f"Wrote {path}. Raise READER_VERSION.")

@@ -7,7 +7,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from lowtide.reading.scoring.captions import grams_of
+from lowtide.reading.scoring.captions import CaptionModel, grams_of, stems_of
+from lowtide.reading.words import BESIDE_A_PRICE
 
 Captions = dict[str, list[str]]  # by the kind of amount, as in captions.toml
 
@@ -28,7 +29,13 @@ def split(captions: Captions, part: int, parts: int) -> tuple[Captions, Captions
     return own, {k: [c for c in listed if c not in own[k]] for k, listed in captions.items()}
 
 
-def fit_captions(captions: Captions) -> dict[str, float]:
+def fit_captions(captions: Captions) -> CaptionModel:
+    harmless = [*captions["price"], *BESIDE_A_PRICE]
+    stems = frozenset(stem for words in harmless for stem in stems_of(words))
+    return CaptionModel(_fit_grams(captions), stems)
+
+
+def _fit_grams(captions: Captions) -> dict[str, float]:
     """The classes weigh the same and there is no bias, so that unknown words score zero."""
     examples = [(grams_of(c), kind != "price") for kind, listed in captions.items() for c in listed]
     names = sorted({gram for grams, _ in examples for gram in grams})

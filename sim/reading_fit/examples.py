@@ -11,6 +11,7 @@ from lowtide.reading.hints import hints_for
 from lowtide.reading.parsing.page import Page
 from lowtide.reading.product import signals_of
 from lowtide.reading.reader import parse
+from lowtide.reading.scoring.captions import CaptionModel
 from lowtide.reading.scoring.features import Row, rows_of
 from lowtide.reading.scoring.options import entries_of, options_of
 from lowtide.urls import host_of
@@ -34,24 +35,24 @@ class Example:
     prices: list[Decimal]  # the right answers; empty if the page has no price
 
 
-def _rows(page: Page, caption_weights: dict[str, float]) -> list[Row]:
+def _rows(page: Page, caption_model: CaptionModel) -> list[Row]:
     """Empty for a page that the scorer does not decide."""
     declared, view = signals_of(page)
     if kinds.obstacle(page, declared, view) or by_preference(page, view, []):
         return []
     options = options_of(declared.claims, entries_of(declared.claims, view.mentions))
-    return rows_of(page, declared, view, options, caption_weights)
+    return rows_of(page, declared, view, options, caption_model)
 
 
 def saved_examples(
-    label: LabelledPage, body: bytes, caption_weights: dict[str, float]
+    label: LabelledPage, body: bytes, caption_model: CaptionModel
 ) -> Iterator[Example]:
     """The page as it is, and with each kind of signal taken away."""
     forms = [(body, _SAVED_WEIGHT)]
     if hints_for(host_of(label.url)) == Hints():
         forms += [(knock_out(body), _KNOCKOUT_WEIGHT) for knock_out in KNOCKOUTS.values()]
     for html, weight in forms:
-        rows = _rows(parse(html, label.url), caption_weights)
+        rows = _rows(parse(html, label.url), caption_model)
         if rows and _teaches(rows, label.price):
             yield Example(label.shop, weight, rows, label.price)
 
@@ -64,7 +65,7 @@ def _teaches(rows: list[Row], prices: list[Decimal]) -> bool:
     return not prices or (bool(right) and not (is_net and has_gross))
 
 
-def invented_examples(caption_weights: dict[str, float]) -> Iterator[Example]:
+def invented_examples(caption_model: CaptionModel) -> Iterator[Example]:
     """Most are read by a classifier that has not seen their captions, as real pages will be."""
     dice = Random(0)
     for part in range(_CAPTION_PARTS):
@@ -72,8 +73,8 @@ def invented_examples(caption_weights: dict[str, float]) -> Iterator[Example]:
         unseen = fit_captions(others)
         for _ in range(_INVENTED // _CAPTION_PARTS):
             draft = invent(dice, captions)
-            weights = unseen if dice.random() < 0.7 else caption_weights
-            if rows := _rows(parse(draft.html(), draft.url), weights):
+            model = unseen if dice.random() < 0.7 else caption_model
+            if rows := _rows(parse(draft.html(), draft.url), model):
                 if dice.random() < (0.5 if draft.may_learn else 0.1):
                     _add_shop_evidence(rows, draft.answer, dice)
                 yield Example("", _INVENTED_WEIGHT, rows, [draft.answer] if draft.answer else [])

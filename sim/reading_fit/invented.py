@@ -23,6 +23,18 @@ def decoy_amount(dice: Random, price: Decimal, kind: str) -> Decimal:
     return round(price * Decimal(dice.uniform(*_RATIOS[kind])), 2)
 
 
+def strange_caption(dice: Random) -> str:
+    """Words of no language, which stand for all those that the reader has never met."""
+    words = [
+        "".join(
+            dice.choice("bdgklmnprstv") + dice.choice("aeiou") for _ in range(dice.randint(2, 4))
+        )
+        for _ in range(dice.randint(1, 3))
+    ]
+    words.insert(dice.choice((0, len(words), len(words))), AMOUNT)
+    return " ".join(words)
+
+
 def line(dice: Random, caption: str, money: str, named: bool) -> str:
     """An amount and its words, in one of the usual markups. `named` calls it a price."""
     name = ' class="price"' if named else ""
@@ -74,6 +86,7 @@ class Draft:
 
     def show_price(self) -> None:
         caption = self.dice.choice(self.captions["price"]) if self.dice.random() < 0.4 else AMOUNT
+        caption = strange_caption(self.dice) if self.dice.random() < 0.03 else caption
         shown = line(self.dice, caption, self.money(), self.named)
         if self.dice.random() < 0.12:
             # A remark that is complete in itself, though its words are those of another amount.
@@ -84,6 +97,7 @@ class Draft:
     def add_decoy(self) -> Decimal:
         kind = self.dice.choice(("lower", "lower", "small", "small", "higher", "any"))
         amount, caption = self.other(kind), self.dice.choice(self.captions[kind])
+        caption = strange_caption(self.dice) if self.dice.random() < 0.2 else caption
         named = self.dice.random() < (0.6 if self.named else 0.1)
         at = self.dice.randint(0, len(self.lines))
         self.lines.insert(at, line(self.dice, caption, self.money(amount), named))
@@ -244,6 +258,23 @@ def _equals(page: Draft) -> None:
     page.may_learn = True
 
 
+def _unexplained(page: Draft) -> None:
+    """What tells two amounts apart is out of the reader's sight, and either may be marked up."""
+    for amount in page.dice.sample([page.price, page.other("lower")], 2):
+        page.lines += [
+            _FILLER,
+            line(page.dice, AMOUNT, page.money(amount), page.dice.random() < 0.5),
+        ]
+    page.may_learn = True
+
+
+def _unread(page: Draft) -> None:
+    """The price is drawn or loaded later, so the only amount is that of something else."""
+    page.answer = None
+    page.lines.append(page.dice.choice(("<p class=price></p>", "<img src=price.png>")))
+    page.lines.append(line(page.dice, strange_caption(page.dice), page.money(), page.named))
+
+
 def _odd_price(page: Draft) -> None:
     form = page.dice.choice(
         (
@@ -304,6 +335,8 @@ _KINDS: dict[Callable[[Draft], None], int] = {
     _picker: 4,
     _hidden: 2,
     _equals: 6,
+    _unexplained: 4,
+    _unread: 3,
     _odd_price: 6,
     _not_for_sale: 8,
 }

@@ -64,6 +64,12 @@ def test_a_candidate_keeps_its_caption():
         "<p class=price><i>$</i><i>3</i><i>0</i></p>",
         '<x-price><template shadowrootmode="open"><b>$30</b></template></x-price>',
         '<template id="B:0"></template><div hidden id="S:0"><p class=price>$30</p></div>',
+        '<!--$?--><template id="B:0"></template><p class=price>$10</p><!--/$-->'
+        '<div hidden id="S:0"><!--$?--><template id="B:1"></template><p>$20</p><!--/$-->'
+        '<div hidden id="S:1"><p class=price>$30</p></div></div>',
+        "<p class=price style='opacity: 0'>$20</p><p class=price style='opacity:0.9'>$30</p>",
+        "<style>.a{opacity:0}</style><p class='price a'>$20</p><p class=price>$30</p>",
+        "<style>.a{opacity:0;animation:in 1s}.b{opacity:0}</style><p class=b>$9<p class=a>$30",
         '<x-price :price="30.00" currency="USD"></x-price>',
         """<script>window.S = JSON.parse('{\\"product\\":{\\"price\\":\\"$30\\"}}')</script>""",
         '<script>self.__next_f.push([1,"5:[{\\"name\\":\\"Copper Kettle\\",'

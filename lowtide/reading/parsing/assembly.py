@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _TEMPLATE = re.compile(rb"<(/?)template\b([^<>]{0,300})>")
 _STREAMED_MAX = 40
+_STAND_IN_MAX = 50
 
 
 def has_shadow_roots(templates: list[LexborNode]) -> bool:
@@ -33,13 +34,32 @@ def place_streamed(tree: LexborHTMLParser, templates: list[LexborNode], size: in
     if not any((each.id or "").startswith(("B:", "P:")) for each in templates):
         return False
     left = 2 * size  # a move is a copy, and parts that hold each other would multiply
-    for part in tree.css('div[hidden][id^="S:"]')[:_STREAMED_MAX]:
-        number = (part.id or "")[2:]
+    numbers = [(part.id or "")[2:] for part in tree.css('div[hidden][id^="S:"]')[:_STREAMED_MAX]]
+    for number in filter(str.isalnum, numbers):
+        # Found anew, since it may have moved with a part that holds it.
+        part = tree.css_first(f'div[hidden][id="S:{number}"]')
         selector = f'template[id="B:{number}"], template[id="P:{number}"]'
-        if number.isalnum() and (slot := tree.css_first(selector)) and not part.css_first(selector):
+        if part and (slot := tree.css_first(selector)) and not part.css_first(selector):
             if (left := left - len(part.html or "")) < 0:
                 break
             del part.attrs["hidden"]
             slot.insert_before(part)
             part.decompose(recursive=False)
+            for node in _stand_in(slot):
+                node.decompose(recursive=False)
     return True
+
+
+def _stand_in(slot: LexborNode) -> list[LexborNode]:
+    """What is shown until a part comes: all up to the comment that closes the slot's boundary."""
+    nodes: list[LexborNode] = []
+    node, depth = slot.next if (slot.id or "").startswith("B:") else None, 1
+    while node is not None and len(nodes) < _STAND_IN_MAX:
+        if node.is_comment_node:
+            comment = node.html or ""
+            depth += comment.startswith("<!--$") - (comment == "<!--/$-->")
+            if not depth:
+                return nodes
+        nodes.append(node)
+        node = node.next
+    return []

@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Mapping
+from functools import lru_cache
 from itertools import repeat
+from typing import NamedTuple
+
+import msgspec
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.surroundings import BLOCKS, Element
 from lowtide.reading.visible.view import View
-from lowtide.reading.words import fold
+from lowtide.reading.words import fold, words_of
 
 AMOUNT = "¤"  # stands for the amount in its caption
 
@@ -19,6 +22,25 @@ _LINES = (*BLOCKS, "dd", "h5", "h6", "section", "aside", "tr", "button", "summar
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _PUNCTUATION = re.compile(r"[^\w¤%/+\u0900-\u0eff]+")
 _WIDE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af](?=(.?))")
+_STEM_LENGTH = 5
+_STRANGENESS_MIN = 0.3  # a long remark holds a new word or two
+_HEADINGS = ("h3", "h4", "h5", "h6", "th", "dt", "legend")
+
+
+class CaptionModel(msgspec.Struct):
+    grams: dict[str, float]  # how much each speaks against an amount
+    stems: frozenset[str]  # of the words that are known to stand beside a price
+
+
+class Caption(NamedTuple):
+    words: str = ""
+    is_own: bool = False  # on the amount's own line
+    doubt: float = 0
+    strangeness: float = 0
+
+    @property
+    def names_a_price(self) -> bool:
+        return self.doubt < -0.3 and not self.strangeness
 
 
 def grams_of(caption: str) -> set[str]:
@@ -31,17 +53,41 @@ def grams_of(caption: str) -> set[str]:
     return grams - {f" {AMOUNT} "}
 
 
-def doubt_of(caption: str, weights: Mapping[str, float]) -> float:
+def doubt_of(caption: str, model: CaptionModel) -> float:
     """From -1, words that name the price, to 1, words that make the amount something else."""
     grams = grams_of(caption)
-    return math.tanh(sum(map(weights.get, grams, repeat(0.0))) / math.sqrt(len(grams) or 1) / 2)
+    total = sum(map(model.grams.get, grams, repeat(0.0)))
+    return math.tanh(total / math.sqrt(len(grams) or 1) / 2)
 
 
-def caption_of(mention: Mention, view: View, taken: set[int]) -> tuple[str, bool]:
-    """The words around an amount, and whether they are on its own line.
+@lru_cache(maxsize=64)  # the title is asked for with every caption
+def stems_of(text: str) -> frozenset[str]:
+    """The starts of the words that are long enough to mean something."""
+    words = words_of(_NUMBER.sub(" ", text))
+    return frozenset(word[:_STEM_LENGTH] for word in words if len(word) > 1 or _WIDE.match(word))
 
-    `taken` holds the pieces of every amount, title and buy button.
+
+def strangeness_of(caption: str, model: CaptionModel, name: frozenset[str]) -> float:
+    """The share of its words that are neither known beside a price nor in the product's name.
+
+    There are few ways to call an amount the price, and no end of ways to call it something else.
     """
+    stems = stems_of(caption)
+    share = len(stems - model.stems - name) / (len(stems) or 1)
+    return share if share > _STRANGENESS_MIN else 0
+
+
+def caption_of(mention: Mention, view: View, taken: set[int], model: CaptionModel) -> Caption:
+    """`taken` holds the pieces of every amount, title and buy button."""
+    words, is_own = _words_around(mention, view, taken)
+    if not words:
+        return Caption()
+    name = stems_of(view.title or "")
+    return Caption(words, is_own, doubt_of(words, model), strangeness_of(words, model, name))
+
+
+def _words_around(mention: Mention, view: View, taken: set[int]) -> tuple[str, bool]:
+    """The words, and whether they are on the amount's own line."""
     boxes = mention.element.lineage(6)
     line = next((box for box in boxes if box.tag in _LINES), boxes[-1] if boxes else None)
     before, after = _within(line or mention.element, mention, view, taken)
@@ -58,10 +104,24 @@ def caption_of(mention: Mention, view: View, taken: set[int]) -> tuple[str, bool
     if not is_own and line and line.parent and not line.parent.holds_title:
         before, after = _within(line.parent, mention, view, taken, alone=True)
     if not any(map(str.isalpha, before + after)):
-        before, after = mention.caption if mention.caption.endswith(":") else "", ""
+        before, after = _heading(mention, view, taken), ""
     if not (before or after):
         return "", False
     return f"{before[-_LENGTH_MAX:]} {AMOUNT} {after[:_LENGTH_MAX]}".strip(), is_own
+
+
+def _heading(mention: Mention, view: View, taken: set[int]) -> str:
+    """The line above an amount, if it leads on to it by a colon or by being a small heading."""
+    if mention.caption.endswith(":"):
+        return mention.caption
+    index = mention.first - 1
+    if index < 0 or index in taken or (element := view.element_at(index)).hidden:
+        return ""
+    is_heading = any(box.tag in _HEADINGS for box in element.lineage(2))
+    is_near = not element.region and element.steps_to(mention.element) <= 4
+    if not (is_heading and is_near):
+        return ""
+    return mention.caption or tidy(view.text.pieces[index][:200])
 
 
 def _unwritten(element: Element) -> str:

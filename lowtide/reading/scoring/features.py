@@ -1,7 +1,6 @@
 """Describes each possible answer for a page, "no price" included, by named features."""
 
 import re
-from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from lowtide.reading.declared.claims import DeclaredOffer
 from lowtide.reading.declared.gather import Declared
 from lowtide.reading.hints import Hints
 from lowtide.reading.parsing.page import Page
+from lowtide.reading.scoring.captions import Caption, CaptionModel
 from lowtide.reading.scoring.options import Option
 from lowtide.reading.scoring.shown import Features, Shown
 from lowtide.reading.visible.mentions import Mention
@@ -35,16 +35,16 @@ def rows_of(
     declared: Declared,
     view: View,
     options: list[Option],
-    caption_weights: Mapping[str, float],
+    caption_model: CaptionModel,
 ) -> list[Row]:
-    shown = Shown(view, caption_weights)
+    shown = Shown(view, caption_model)
     firm = [option for option in options if any(map(is_firm, option.offers))]
     rows = [Row(None, None, _no_price(page, declared, view, shown))]
     for option in options:
         common = _declared(option, firm, declared)
         for entry in option.entries:
             if isinstance(mention := entry.source, Mention):
-                entry.caption = shown.captions.get(mention, ("",))[0]
+                entry.caption = shown.captions.get(mention, Caption()).words
                 features = shown.features(mention)
                 if mention in shown.captions:
                     features |= _agreement(mention, option, firm, shown)

@@ -34,6 +34,7 @@ class Option:
     offers: list[DeclaredOffer] = field(default_factory=list)  # those that declare it as the price
     probability: float = 0
     shown: Mention | None = None  # the likeliest mention, unless the offers alone are likelier
+    features: dict[str, float] = field(default_factory=dict)  # those that gave its probability
 
     @property
     def leader(self) -> Entry:

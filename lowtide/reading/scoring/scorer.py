@@ -6,16 +6,14 @@ from importlib.resources import files
 
 import msgspec
 
+from lowtide.reading.scoring.captions import CaptionModel
 from lowtide.reading.scoring.features import Row
 from lowtide.reading.scoring.options import Option
-
-# An amount is the answer only if it is three times as likely as all other answers together.
-SURE = 0.75
 
 
 class Weights(msgspec.Struct):
     features: dict[str, float]
-    captions: dict[str, float]  # by character n-gram
+    captions: CaptionModel
 
 
 @cache
@@ -33,7 +31,7 @@ def rank(rows: list[Row], weights: dict[str, float]) -> list[Option]:
         if score > best.get(option, -math.inf):
             best[option] = score
             if option:
-                option.shown = mention
+                option.shown, option.features = mention, features
     top = max(best.values())
     total = sum(math.exp(score - top) for score in best.values())
     options = [option for option in best if option]

@@ -1,11 +1,11 @@
 """The features of an amount as the page shows it: its place, markup, words and neighbours."""
 
 import re
-from collections.abc import Mapping
 
 from lowtide.reading.amounts import is_tax
 from lowtide.reading.parsing.page import Page
-from lowtide.reading.scoring.captions import AMOUNT, caption_of, doubt_of
+from lowtide.reading.scoring.captions import AMOUNT, CaptionModel, caption_of
+from lowtide.reading.scoring.unfamiliar import Standing, may_stand, unexplained
 from lowtide.reading.visible.labels import states_cut
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.surroundings import Element
@@ -28,25 +28,26 @@ _EMPHASIS = ("b", "strong", "big", "ins", "h2", "h3")
 class Shown:
     """What the amounts that may be the product's own have in common, worked out once."""
 
-    def __init__(self, view: View, caption_weights: Mapping[str, float]) -> None:
+    def __init__(self, view: View, caption_model: CaptionModel) -> None:
         self._view = view
         self.own = [m for m in view.mentions if m.label != "related" and not m.element.region]
         self.own = [m for m in self.own if m.amount]
         self._taken = taken = {index for m in view.mentions for index in range(m.first, m.last + 1)}
         taken.update(view.titles, view.signs.buttons)
-        self.captions = {m: caption_of(m, view, taken) for m in self.own}
-        self._doubts = {
-            m: doubt_of(words, caption_weights) if words else 0.0
-            for m, (words, _) in self.captions.items()
-        }
+        self.captions = {m: caption_of(m, view, taken, caption_model) for m in self.own}
         self._choices = {m: _choice_of(m.element, view.around.page) for m in self.own}
+        self._formers = {m: self._former(m) for m in self.own}
+        self._standings = {
+            m: Standing(m, self.captions[m], self._choices[m], bool(self._formers[m]))
+            for m in self.own
+        }
         start = min(view.titles, default=0) - 2
         # Those that nothing speaks against.
         self.plain = [
             m
             for m in self.own
             if m.label in _PRICE_LABELS and not m.element.hidden and self._choices[m] >= 0
-            if self._doubts[m] < (0.3 if self.captions[m][1] else 0.6)
+            if self.captions[m].doubt < (0.3 if self.captions[m].is_own else 0.6)
         ]
         self.plain = [m for m in self.plain if m.mark] or self.plain
         under_title = [m for m in self.plain if m.index >= start]
@@ -64,6 +65,7 @@ class Shown:
             | self._markup(mention, rivals)
             | self._words(mention, rivals)
             | self._neighbours(mention, rivals)
+            | self._unexplained(mention, rivals)
         )
 
     def _place(self, mention: Mention) -> Features:
@@ -106,12 +108,13 @@ class Shown:
     def _markup(self, mention: Mention, rivals: list[Mention]) -> Features:
         element, choice = mention.element, self._choices[mention]
         lineage, is_named = element.lineage(3), mention.in_price_element
+        names = " ".join(each.words for each in lineage)
         return {
             "in a price element": is_named,
             "only rivals are in price elements": not is_named
             and any(m.in_price_element for m in rivals),
-            "class of a main price": is_named and any(_MAIN_CLASS.search(e.words) for e in lineage),
-            "class of an option": any(_OPTION_CLASS.search(e.words) for e in lineage),
+            "class of a main price": is_named and bool(_MAIN_CLASS.search(names)),
+            "class of an option": bool(_OPTION_CLASS.search(names)),
             "emphasised": any(e.tag in _EMPHASIS for e in lineage),
             "small print": any(e.tag == "small" for e in lineage),
             "no currency mark": not mention.mark,
@@ -130,11 +133,13 @@ class Shown:
         )
 
     def _words(self, mention: Mention, rivals: list[Mention]) -> Features:
-        (words, is_own), doubt = self.captions[mention], self._doubts[mention]
+        words, is_own, doubt, _ = self.captions[mention]
         where = "on its line" if is_own else "nearby"
-        is_bare_rival = any(not self.captions[m][1] or self._doubts[m] < -0.5 for m in rivals)
+        is_bare_rival = any(
+            not self.captions[m].is_own or self.captions[m].doubt < -0.5 for m in rivals
+        )
         # A remark may follow the price, but no other amount stands beside a former price.
-        doubt = min(doubt, 0) if self._former(mention) and words.startswith(AMOUNT) else doubt
+        doubt = min(doubt, 0) if self._formers[mention] and words.startswith(AMOUNT) else doubt
         features: Features = {
             f"words {where} speak against it": max(doubt, 0),
             f"words {where} name a price": max(-doubt, 0),
@@ -147,15 +152,12 @@ class Shown:
         if mention.label == "from":
             features["low end of a range"] = 1
         elif mention.label != "current":
-            # Goods sold by weight have only a price per unit, and trade shops only one before tax.
-            may_stand = mention.label in ("unit", "pre-tax") or mention.doubtful
-            may_stand |= (mention.label, mention.labelled_by) == ("list", "class")
             features |= {
                 "labelled as not the price": 1,
                 f"labelled {mention.label}": 1,
                 f"labelled by {mention.labelled_by or 'its neighbours'}": 1,
                 "label may be wrong": mention.doubtful,
-                "labelled, but the only price": may_stand and self._stands_alone(mention),
+                "labelled, but the only price": may_stand(mention) and self._stands_alone(mention),
             }
         return features
 
@@ -168,7 +170,7 @@ class Shown:
         amount = mention.amount
         near = [m for m in self.own if abs(m.index - mention.index) <= _NEAR and m is not mention]
         higher = [m for m in near if m.label == "list" and m.amount > amount]
-        former = self._former(mention)
+        former = self._formers[mention]
         savings = {m.amount for m in near if m.label == "saving"}
         close = [m for m in rivals if m in near and m.currency == mention.currency]
         if self._box_end and mention.index < self._box_end:
@@ -193,9 +195,21 @@ class Shown:
             "has an equal": is_tied,
         }
 
+    def _unexplained(self, mention: Mention, rivals: list[Mention]) -> Features:
+        start, end = min(self._view.titles, default=0) - 2, self._box_end or 0
+        in_box = [
+            self._standings[m]
+            for m in rivals
+            if m.currency == mention.currency
+            if start <= m.index < end or (not end and abs(m.index - mention.index) <= _NEAR)
+        ]
+        near = (m for m in self.own if abs(m.index - mention.index) <= _NEAR)
+        higher = [m for m in near if m.amount > mention.amount and not m.element.hidden]
+        return unexplained(self._standings[mention], in_box, higher, self._view)
+
     def undercuts(self, mention: Mention) -> bool:
         """Whether it stands right beside a higher amount, with no words to say why."""
-        return mention.undercuts and not self.captions[mention][1]
+        return mention.undercuts and not self.captions[mention].is_own
 
     def _former(self, mention: Mention) -> list[Mention]:
         near = (m for m in self.own if abs(m.index - mention.index) <= 3)
@@ -209,8 +223,8 @@ class Shown:
             and self._choices[one] == self._choices[other]
             and one.in_price_element == other.in_price_element
             and (_are_alike(one, other) or not one.in_price_element)
-            and self.captions[one][1] == self.captions[other][1]
-            and abs(self._doubts[one] - self._doubts[other]) < 0.5
+            and self.captions[one].is_own == self.captions[other].is_own
+            and abs(self.captions[one].doubt - self.captions[other].doubt) < 0.5
         )
 
 

@@ -4,12 +4,16 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from lowtide.reading.declared.claims import DeclaredOffer
+from lowtide.reading.scoring import unfamiliar
 from lowtide.reading.scoring.features import explains, is_firm
 from lowtide.reading.scoring.options import Option
-from lowtide.reading.scoring.scorer import SURE
 from lowtide.reading.visible.mentions import Mention
 from lowtide.reading.visible.view import View
 
+# An amount is the answer only if it is three times as likely as all other answers together.
+SURE = 0.75
+# On an unfamiliar kind of page, an amount needs one of these, however likely it seems.
+_SECOND_SOURCES = ("declared", "declared loosely", "won at this shop", "chosen at this shop")
 # Labels which tell why the metadata gives another amount than the price.
 _EXPLAINING = ("list", "member", "coupon", "pre-tax", "used", "instalment")
 
@@ -25,7 +29,7 @@ class Verdict:
 
 
 def decide(ranked: list[Option], view: View) -> Verdict:
-    if ranked and ranked[0].probability >= SURE:
+    if ranked and _leads_clearly(ranked[0]):
         return _answer(ranked[0], ranked[1:])
     if is_open(ranked):
         return Verdict(None, "no amount on the page is clearly this product's price", unsure=True)
@@ -35,8 +39,21 @@ def decide(ranked: list[Option], view: View) -> Verdict:
 
 
 def is_open(ranked: list[Option]) -> bool:
-    """Whether the page likely has a price, though no amount clearly leads."""
-    return sum(option.probability for option in ranked) >= 0.5 and ranked[0].probability < SURE
+    """Whether the page may well have a price, though no amount clearly leads."""
+    if not ranked or _leads_clearly(ranked[0]):
+        return False
+    # What the reader does not understand, it cannot rule out either.
+    needed = 0.2 if _is_unfamiliar(ranked[0]) else 0.5
+    return sum(option.probability for option in ranked) >= needed
+
+
+def _leads_clearly(option: Option) -> bool:
+    return option.probability >= SURE and not _is_unfamiliar(option)
+
+
+def _is_unfamiliar(option: Option) -> bool:
+    has = option.features.get
+    return any(map(has, unfamiliar.FEATURES)) and not any(map(has, _SECOND_SOURCES))
 
 
 def _answer(winner: Option, others: list[Option]) -> Verdict:

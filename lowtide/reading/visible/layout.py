@@ -19,7 +19,7 @@ _STATE = re.compile(
 
 def place_of(mention: Mention) -> str:
     """Such as "div.summary > p.price"."""
-    names = [name for element in mention.element.lineage(6) if (name := _name(element, 1))]
+    names = _names(mention.element, 6, 1)
     return " > ".join(reversed(names[:3])) or "beside the title"
 
 
@@ -29,7 +29,7 @@ def layout_of(price: Mention | None, mentions: list[Mention], evidence: Evidence
         parts = [evidence.signal, evidence.place]
     else:
         # A sale often wraps the price in one more element with the same name.
-        parts = [*dict.fromkeys(n for e in price.element.lineage(12) if (n := _name(e, 3)))]
+        parts = [*dict.fromkeys(_names(price.element, 12, 3))]
         is_declared = evidence.signal != "visible"
         beside = {f"{m.label} {place_of(m)}" for m in mentions if _is_rival(m, price, is_declared)}
         parts += sorted(beside)
@@ -46,11 +46,17 @@ def _is_rival(other: Mention, price: Mention, is_declared: bool) -> bool:
     return other.label in ("instalment", "member")
 
 
-def _name(element: Element, classes_max: int) -> str:
-    classes = dict.fromkeys(filter(None, map(_design_class, element.classes.split()[:20])))
-    if not classes and element.tag in _INLINE:
+def _names(element: Element, levels: int, classes_max: int) -> list[str]:
+    names = (_name(each.tag, each.classes[:1000], classes_max) for each in element.lineage(levels))
+    return list(filter(None, names))
+
+
+@lru_cache(maxsize=2048)
+def _name(tag: str, listed: str, classes_max: int) -> str:
+    classes = dict.fromkeys(filter(None, map(_design_class, listed.split()[:20])))
+    if not classes and tag in _INLINE:
         return ""
-    return ".".join([element.tag, *list(classes)[:classes_max]])
+    return ".".join([tag, *list(classes)[:classes_max]])
 
 
 @lru_cache(maxsize=8192)

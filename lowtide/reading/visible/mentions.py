@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 
 from lowtide.reading.amounts import Written, amounts_in, tidy
@@ -48,8 +49,12 @@ class Mention:
 
     @property
     def in_price_element(self) -> bool:
-        elements = self.element.lineage(4)
-        return any(PRICE_WORD.search(each.words) or "price" in each.tag for each in elements)
+        return any(_is_price_name(each.words, each.tag) for each in self.element.lineage(4))
+
+
+@lru_cache(maxsize=4096)
+def _is_price_name(words: str, tag: str) -> bool:
+    return PRICE_WORD.search(words) is not None or "price" in tag
 
 
 def find_mentions(

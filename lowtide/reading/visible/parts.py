@@ -121,6 +121,7 @@ def joined(
             cents
             and is_whole
             and steps(position) <= 3
+            and around.of(text.nodes[index]).tag != "h1"  # a name may end in a number
             and (has_separator or _is_set_as_cents(around.of(text.nodes[position])))
         ):
             if cents[3]:

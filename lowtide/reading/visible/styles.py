@@ -14,11 +14,15 @@ from lowtide.reading.visible.selectors import key_of, matches, names_of, specifi
 _CHARACTERS_MAX = 300_000
 _RULES_MAX = 400
 _USES_MAX = 30
+_BLOCK_MAX = 600  # characters in one rule
 # Each starts with a literal, which the engine finds quickly.
-_HIDES = (re.compile(r"display\s*:\s*none"), re.compile(r"visibility\s*:\s*hidden"))
+_TRANSPARENT = re.compile(r"opacity(?<!-opacity)\s*:\s*0(?:\.0+)?(?![\d.])")
+_NOT_DRAWN = re.compile(r"display\s*:\s*none")
+_INVISIBLE = re.compile(r"visibility\s*:\s*hidden")
+_FADES_IN = re.compile(r"animation|transition|transform")
 _STRIKES = re.compile(r"line-through")
 _ADDS = re.compile(r"""content\s*:\s*["']([^"']{1,8})["']""")
-_SHOWS = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible")
+_SHOWS = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible|opacity\s*:\s*1")
 _RULE_START = re.compile(r"(?s).*(?:[{};]|\*/)")
 _PSEUDO_ELEMENT = re.compile(r"::?(?:before|after)$")
 _ESCAPE = re.compile(r"\\([\da-fA-F]{2,4}) ?")
@@ -31,6 +35,13 @@ class _Rule(NamedTuple):
 
 
 Rules = dict[str, list[_Rule]]  # by a name that the matching elements have
+
+
+def hides(declarations: str) -> bool:
+    """Whether a `style` attribute hides its element. One that is to fade in counts as shown."""
+    if _TRANSPARENT.search(declarations) and not _FADES_IN.search(declarations):
+        return True
+    return bool(_NOT_DRAWN.search(declarations) or _INVISIBLE.search(declarations))
 
 
 class Styles:
@@ -52,15 +63,16 @@ class Styles:
 
     @cached_property
     def _css(self) -> str:
-        css = ""
+        texts, left = [], _CHARACTERS_MAX
         for sheet in self._sheets:
-            if len(css := css + sheet.text()) >= _CHARACTERS_MAX:
+            texts.append(sheet.text()[:left])
+            if not (left := left - len(texts[-1])):
                 break
-        return css[:_CHARACTERS_MAX]
+        return "".join(texts)
 
     @cached_property
     def _hiding(self) -> Rules:
-        return self._rules(*_HIDES)
+        return self._rules(_NOT_DRAWN, _INVISIBLE, _TRANSPARENT)
 
     @cached_property
     def _striking(self) -> Rules:
@@ -75,6 +87,8 @@ class Styles:
         for declaration in declarations:
             for found in islice(declaration.finditer(self._css), _RULES_MAX):
                 start = self._css.rfind("{", 0, found.start())
+                if declaration is _TRANSPARENT and _FADES_IN.search(self._block(start)):
+                    continue
                 for selector in self._selectors(start):
                     if declaration is _ADDS:
                         selector = _PSEUDO_ELEMENT.sub("", selector)
@@ -86,6 +100,9 @@ class Styles:
         listed = self._css[max(brace - 400, 0) : max(brace, 0)].rpartition("}")[2]
         listed = listed[start.end() :] if (start := _RULE_START.match(listed)) else listed
         return [each.strip() for each in listed.replace('"', "").replace("'", "").split(",")]
+
+    def _block(self, brace: int) -> str:
+        return self._css[brace : brace + _BLOCK_MAX].partition("}")[0]
 
     def _applying(self, rules: Rules, node: LexborNode) -> list[_Rule]:
         return [
@@ -110,7 +127,7 @@ class Styles:
                 if (at := self._css.find(name.rstrip("]"), at + 1)) < 0:
                     break
                 brace = self._css.find("{", at)
-                if _SHOWS.search(self._css[brace : brace + 600].partition("}")[0]) and any(
+                if _SHOWS.search(self._block(brace)) and any(
                     key_of(each) and matches(each, node) and (specificity(each), brace) > strongest
                     for each in self._selectors(brace)
                 ):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from selectolax.lexbor import LexborNode
 
 from lowtide.reading.parsing.page import Page, ancestors
-from lowtide.reading.visible.styles import Styles
+from lowtide.reading.visible.styles import Styles, hides
 
 PRICE_WORD = re.compile(
     r"pri[cjsxz]|preis|prec[io]|prezz|\bcena\b|\bpret\b|fiyat|hinta|harga|money"
@@ -17,7 +17,6 @@ BLOCKS = ("p", "div", "li", "h2", "h3", "h4", "td", "th", "dt", "label")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[a-z]+")
 _NAMING = ("class", "id", "data-testid", "data-test", "data-test-id", "data-qa", "data-price-type")
-_INVISIBLE_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _HIDING = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "aok-hidden", "a-hidden", "ng-hide"}
 _HIDING |= {"invisible", "display-none", "u-hide", "tw-hidden", "a-popover-preload"}
 _SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
@@ -57,7 +56,9 @@ class Element:
         """Itself and its nearest ancestors, short of any that also holds the title."""
         found: list[Element] = []
         element: Element | None = self
-        while element is not None and not element.holds_title and len(found) < levels:
+        for _ in range(levels):
+            if element is None or element.holds_title:
+                break
             found.append(element)
             element = element.parent
         return found
@@ -127,7 +128,7 @@ class Surroundings:
         element.hidden = (
             parent.hidden
             or "hidden" in attributes
-            or bool(style and _INVISIBLE_STYLE.search(style))
+            or bool(style and hides(style))
             or (not _HIDING.isdisjoint(classes.split()) and not _SHOWN_WHEN_WIDE.search(classes))
         )
         element.struck = (

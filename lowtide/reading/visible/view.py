@@ -2,6 +2,7 @@
 
 from collections import Counter
 from decimal import Decimal
+from functools import cached_property
 from itertools import takewhile
 
 from lowtide.reading.amounts import tidy
@@ -42,7 +43,7 @@ class View:
         if not (self.shows_a_price() or self.signs.buttons or self.signs.sold_out):
             self._look_further(indexes)
 
-    @property
+    @cached_property
     def title(self) -> str | None:
         if not self.titles:
             return None
