@@ -15,7 +15,7 @@ def read(box):
     return extract(html, "https://shop.example/p/7")
 
 
-@pytest.mark.parametrize("file", ["unfamiliar.toml", "unfamiliar_second.toml"])
+@pytest.mark.parametrize("file", ["unfamiliar.toml", "unfamiliar_second.toml", "unfamiliar_third.toml"])
 def test_at_most_one_unfamiliar_page_in_ten_is_misread(file):
     pages = tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
     right, wrong, unanswered = [], [], []
