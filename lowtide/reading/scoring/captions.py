@@ -42,6 +42,10 @@ class Caption(NamedTuple):
     def names_a_price(self) -> bool:
         return self.doubt < -0.3 and not self.strangeness
 
+    @property
+    def is_guessed(self) -> bool:
+        return self.doubt < 0.8 and bool(self.strangeness)
+
 
 def grams_of(caption: str) -> set[str]:
     text = _NUMBER.sub(lambda number: "1" if number[0] == "1" else "0", fold(caption))

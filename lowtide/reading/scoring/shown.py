@@ -197,14 +197,16 @@ class Shown:
 
     def _unexplained(self, mention: Mention, rivals: list[Mention]) -> Features:
         start, end = min(self._view.titles, default=0) - 2, self._box_end or 0
+        near = (m for m in self.own if abs(m.index - mention.index) <= _NEAR)
+        higher = [m for m in near if m.amount > mention.amount and not m.element.hidden]
+        # Slight doubt about unknown words is chance, and rules no higher amount out.
+        doubted = (m for m in higher if m.label == "current" and self.captions[m].is_guessed)
         in_box = [
             self._standings[m]
-            for m in rivals
+            for m in (*rivals, *doubted)
             if m.currency == mention.currency
             if start <= m.index < end or (not end and abs(m.index - mention.index) <= _NEAR)
         ]
-        near = (m for m in self.own if abs(m.index - mention.index) <= _NEAR)
-        higher = [m for m in near if m.amount > mention.amount and not m.element.hidden]
         return unexplained(self._standings[mention], in_box, higher, self._view)
 
     def undercuts(self, mention: Mention) -> bool:

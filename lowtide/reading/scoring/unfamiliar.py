@@ -42,7 +42,7 @@ FEATURES = (
 def unexplained(
     one: Standing, rivals: list[Standing], higher: list[Mention], view: View
 ) -> dict[str, float]:
-    """`rivals` are the buy box's other plain amounts, and `higher` those near it of any label."""
+    """`rivals` are the buy box's other likely amounts, and `higher` those near it of any label."""
     mention, caption = one.mention, one.caption
     comes_first = caption.words.startswith(AMOUNT)
     is_understood = mention.labelled_by == "words" and mention.label in _ONLY_PRICES
@@ -83,12 +83,14 @@ def _explains(one: Standing, rival: Standing, view: View) -> bool:
 
     Their order and their class names do not count: a shop may put any offer first.
     """
-    is_described = rival.caption.strangeness and (rival.caption.is_own or not one.caption.words)
+    is_described = rival.caption.strangeness and (
+        rival.caption.is_own or (one.mention.in_price_element and not one.caption.words)
+    )
     ratio = rival.mention.amount / one.mention.amount
     return (
         # A price that is too low sends alerts, so unknown words do not rule out a higher amount.
-        (bool(is_described) and not 1 < ratio < 2)
-        or (ratio < 0.25 and rival.mention.index > one.mention.index)  # an extra
+        (bool(is_described) and not 1 < ratio <= 2)
+        or (0.01 < ratio < 0.25 and rival.mention.index > one.mention.index)  # an extra
         or one.caption.names_a_price > rival.caption.names_a_price
         or one.choice > rival.choice
         or one.is_reduced > rival.is_reduced
@@ -100,7 +102,8 @@ def _explains(one: Standing, rival: Standing, view: View) -> bool:
 
 def _is_sale(low: Mention, high: Mention, view: View) -> bool:
     """A style sheet may strike out the higher of two amounts that share a line or a box."""
-    if not (low.undercuts and low.amount < high.amount):
+    is_beside = max(low.first - high.last, high.first - low.last) <= 1
+    if not (low.undercuts and is_beside and low.amount < high.amount):
         return False
     depth = low.element.shared_depth(high.element)
     is_one_line = not any(
