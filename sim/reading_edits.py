@@ -23,6 +23,15 @@ Edit = Callable[[bytes, Reading, Random], bytes]
 
 _BUY = rb"(?i)add to (?:cart|bag|basket)|in den warenkorb|ajouter au panier|buy now"
 _NOTICES = (b'<p class="stock">Out of stock</p>', b"<p>Sold out</p>", b"<div>Out of stock</div>")
+_BLOCKS = (
+    b"<div hidden",
+    b'<div style="text-decoration: line-through"',
+    b'<div class="related"',
+    b"<p>Was</p><div",
+    b"<div>Members pay:</div><div",
+    b'<div class="price">7.45</div><div',
+    b"<div>$</div><div>7</div><div",
+)
 _METADATA = (
     b'<meta property="product:availability" content="out of stock">',
     b'<meta property="og:availability" content="oos">',
@@ -61,6 +70,15 @@ def _sale(body: bytes, reading: Reading, random: Random) -> bytes:
     return _swap(body, random, shown, *markups, rb">\1 per month\2", rb">Members: \1\2")
 
 
+def _block(body: bytes, reading: Reading, random: Random) -> bytes:
+    """Changes a block shortly before the price, or puts a line of its own there."""
+    places = list(re.finditer(rb">[^<>{]{0,40}?\b%s\b" % _whole(reading), body))
+    at = random.choice(places).start() if places else 0
+    for _ in range(random.randrange(1, 4)):
+        at = max(body.rfind(b"<div", 0, at), 0)
+    return body[:at] + random.choice(_BLOCKS) + body[at:].removeprefix(b"<div")
+
+
 def _notice(body: bytes, _: Reading, random: Random) -> bytes:
     """After the buy form, or a few tags after the button or the title."""
     places = list(re.finditer(_BUY + rb"|</h1", body))
@@ -80,6 +98,7 @@ def _variant(body: bytes, _: Reading, random: Random) -> bytes:
 EDITS: dict[str, Edit] = {
     "price": _price,
     "sale markup": _sale,
+    "block before the price": _block,
     "price in data": _swapping(rb'((?:rice|mount)(?:"|&quot;): ?"?)(?=\d)', rb"\g<1>1", rb"\g<1>2"),
     "stock in data": _swapping(rb'InStock|(?<=vailable":)true', b"OutOfStock", b"false"),
     "back in stock": _swapping(rb"(?i)out ?of ?stock|sold out", b"In stock", b"InStock"),

@@ -117,14 +117,25 @@ class Window(Struct, frozen=True, array_like=True):
     after: int
 
 
+class Slice(Struct, frozen=True, array_like=True):
+    """A part of what the windows hold."""
+
+    length: int
+    checksum: int  # of its bytes
+    extent: int  # in telling lines, or in tags for the last slice
+    outline: int  # a checksum too
+
+
 class Fingerprint(Struct, frozen=True, array_like=True):
     """Where a reading found its evidence, and a digest of what stood there."""
 
     version: int
     digest: str
     windows: tuple[Window, ...]
-    slices: tuple[tuple[int, int], ...] = ()  # checksums of each one's bytes, and of its outline
+    slices: tuple[Slice, ...] = ()
     declared: tuple[Landmark, ...] = ()  # metadata of a kind that not every page is searched for
     values: str = ""  # a digest of the clipping's reading, if that agreed with the whole page's
     layout: str = ""
     encoding: str = "utf-8"
+    every_line: bool = False  # counts as telling
+    shape: int = 0  # a checksum of the shown evidence without its digits

@@ -3,10 +3,10 @@ from random import Random
 import msgspec
 import pytest
 
-from lowtide.reading import Fingerprint, extract, fingerprint, unchanged
+from lowtide.reading import Fingerprint, Hints, extract, fingerprint, unchanged
 from lowtide.scheduling.shop_state import ShopState
 from lowtide.times import DAY
-from sim.shop.restless import EVERY_VISIT, KINDS, stirred
+from sim.shop.restless import KINDS, stirred
 
 URL = "https://shop.example/kettle"
 
@@ -94,7 +94,7 @@ def test_a_page_in_another_encoding() -> None:
 def test_survives_a_restless_page_and_still_sees_its_price_move(kind: str) -> None:
     random = Random(kind)
     first = stirred(page(1), [kind], random)
-    known = fingerprint(first, extract(first, URL), URL, by_values=kind not in EVERY_VISIT)
+    known = fingerprint(first, extract(first, URL), URL, by_values=False)
     assert known is not None
     for seed in range(4):
         later = stirred(page(seed), [kind], random)
@@ -117,10 +117,14 @@ def test_a_miss_suspends_one_layout_until_a_week_passes_without_another() -> Non
     assert state.suspended_layouts(10 * DAY) == ()
 
 
-def test_an_earlier_fingerprint_saves_work_and_changes_nothing() -> None:
+def test_an_earlier_fingerprint_is_renewed_when_only_digits_change() -> None:
     cheaper = page(2).replace(b"79.99", b"64.99")
     found = fingerprint(cheaper, extract(cheaper, URL), URL, earlier=taken(page(1)))
-    assert found == taken(cheaper)
+    assert found is not None
+    assert found.windows == taken(page(1)).windows
+    assert same(page(4).replace(b"79.99", b"64.99"), found)
+    assert not same(page(2), found)
+    assert not same(cheaper.replace(b"</form>", b"</form><p>Sold out</p>"), found)
 
 
 def test_a_page_with_much_markup_after_its_price_is_skipped_too() -> None:
@@ -128,3 +132,71 @@ def test_a_page_with_much_markup_after_its_price_is_skipped_too() -> None:
     wide = page(1).replace(b"</form>", b"</form>" + gap)
     assert same(page(2).replace(b"</form>", b"</form>" + gap), taken(wide))
     assert not same(wide.replace(gap, gap + b"<p>Sold out</p>"), taken(wide))
+
+
+def outlined(body: bytes, hints: Hints | None = None) -> Fingerprint:
+    found = fingerprint(body, extract(body, URL, hints=hints), URL, hints, by_values=False)
+    assert found is not None
+    return found
+
+
+def boxed(above: str = "", box: str = "<div id=p><p>$79.99</p></div>", below: str = "") -> bytes:
+    rest = "<p>Hammered by hand, and lined with tin.</p>" * 120
+    return f"""<title>Copper Kettle</title><h1>Copper Kettle</h1>{above}<div>{box}</div>
+    <p><button>Add to cart</button></p>{below}{rest}""".encode()
+
+
+def test_lines_that_tell_nothing_come_and_go_without_any_parsing() -> None:
+    story = '<section><h3>Ann says</h3><div><img src="/a.jpg"><p>Lovely shine</p></div></section>'
+    cards = '<ul class="related-goods"><li>Jug $12.00</li><li>Mug, sold out</li></ul>'
+    known = outlined(boxed())
+    assert same(boxed(story * 3 + cards, below=cards + story), known)
+    assert same(boxed(), outlined(boxed(story + cards)))
+
+
+def test_numbers_in_attributes_may_change_unless_they_are_amounts() -> None:
+    def box(visit: int, amount: int) -> bytes:
+        return boxed(box=f'<p id="b{visit}" data-at="{visit}" data-price="{amount}">$79</p>')
+
+    assert same(box(1712, 50), outlined(box(98, 50)))
+    assert not same(box(98, 25), outlined(box(98, 50)))
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        "<div id=p hidden><p>$79.99</p></div>",
+        "<s><div id=p><p>$79.99</p></div></s>",
+        '<div class="related"><div id=p><p>$79.99</p></div></div>',
+        "<h4>Engraving</h4><div id=p><p>$79.99</p></div>",
+        "<p>Members pay</p><div id=p><p>$79.99</p></div>",
+        "<div id=p><p>$79.99</p><p>per month</p></div>",
+        '<div id=p><p>$79.99</p></div><p class="price">64.99</p>',
+        '<div id=p><p>$79.99</p></div><div class="related"><p>Sold out</p>',
+    ],
+)
+def test_notices_a_change_around_the_line_of_the_price(box: str) -> None:
+    assert not same(boxed(box=box), outlined(boxed()))
+
+
+def test_a_style_may_change_its_numbers_but_not_to_zero() -> None:
+    def box(opacity: int) -> bytes:
+        return boxed(box=f'<p style="opacity: {opacity}">$79.99</p>')
+
+    assert same(box(2), outlined(box(1)))
+    assert not same(box(0), outlined(box(1)))
+
+
+def test_new_markup_does_not_push_a_notice_out_of_the_margin() -> None:
+    below = "<p>Made in Mali.</p>" * 8 + "<p>Sold out</p>"
+    for tags in (15, 500):
+        assert not same(boxed("<p></p>" * tags, below=below), outlined(boxed()))
+
+
+def test_a_bare_number_that_a_selector_finds_is_watched() -> None:
+    def box(amount: int) -> bytes:
+        return boxed(box=f'<p>Ours</p><p class="x">{amount}</p><p>Handmade</p>')
+
+    known = outlined(box(80), Hints(price_selector=".x", currency="USD"))
+    assert same(box(80), known)
+    assert not same(box(64), known)

@@ -7,8 +7,9 @@ from stringzilla import find  # type: ignore[import-not-found,import-untyped,unu
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, declared_spans, occurrences, tag_at
-from lowtide.reading.shortcut.outline import script_outline, without_scripts, without_tokens
-from lowtide.reading.shortcut.windows import cut, in_parts
+from lowtide.reading.shortcut.markup import without_scripts, without_tokens
+from lowtide.reading.shortcut.outline import script_outline
+from lowtide.reading.shortcut.windows import cut
 
 # Sought in every page, since metadata may appear where there was none.
 _USUAL = (
@@ -16,8 +17,6 @@ _USUAL = (
     Landmark("tag", "price:amount"),
     Landmark("tag", 'rop="price'),
 )
-_SLICES = 10
-_SLICE_TAGS_MIN = 40
 _STOCK_ENDING = "vailability"
 _STOCK_PROPERTY = re.compile(rb"""(?i)(?:(?:prop|property|name)=["']?|\w:)a\Z""")
 _NAMING = re.compile(rb"""(?:property|name)=["']?(?:og|product):""")
@@ -34,6 +33,7 @@ class Clipping:
     scripts: list[bytes]
     tags: list[bytes]
     shown: list[bytes]
+    beyond: bytes  # what follows the last of those
     title: bytes
     encoding: str
 
@@ -41,10 +41,6 @@ class Clipping:
         headings = (_TAG.sub(b"", h) for each in self.shown for h in _HEADING.findall(each))
         scripts = map(script_outline, self.scripts)
         return b"\0".join([self.title, *headings, *scripts, self.tags_outline()])
-
-    def slices(self) -> list[bytes]:
-        """The shown markup in parts of equally many tags, so that a new text changes only one."""
-        return in_parts(b"".join(self.shown), _SLICES, _SLICE_TAGS_MIN)
 
     def tags_outline(self) -> bytes:
         return without_tokens(b"".join(self.tags))
@@ -74,7 +70,8 @@ def clip(
     body: bytes, windows: tuple[Window, ...], declared: tuple[Landmark, ...], encoding: str
 ) -> Clipping | None:
     """None if some part is not found."""
-    shown = cut(body, windows)
+    if (found := cut(body, windows)) is None:
+        return None
     scripts: set[Span] = set()
     tags = {
         tag_at(body, at)
@@ -86,12 +83,10 @@ def clip(
         if not spans and landmark in declared:
             return None
         (scripts if landmark.kind == "script" else tags).update(spans)
-    if shown is None:
-        return None
-    shown = [without_scripts(each) for each in shown]
+    shown, beyond = [without_scripts(each) for each in found[0]], without_scripts(found[1])
     start = find(body, b"<title")
     title = body[start : body.find(b"<", start + 1)] + b"</title>" if start >= 0 else b""
-    return Clipping(_parts(body, scripts), _parts(body, tags), shown, title, encoding)
+    return Clipping(_parts(body, scripts), _parts(body, tags), shown, beyond, title, encoding)
 
 
 def _parts(body: bytes, spans: set[Span]) -> list[bytes]:

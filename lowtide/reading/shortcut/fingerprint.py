@@ -5,15 +5,21 @@ goes to the same reader as a whole page would, and the values that it finds are 
 """
 
 import hashlib
+import re
 from zlib import crc32
+
+from msgspec.structs import replace
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.hints import Hints
 from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
-from lowtide.reading.shortcut.outline import gist, outline, stock_words
+from lowtide.reading.shortcut.slices import followed, slices_of
+from lowtide.reading.shortcut.texts import gist, stock_words
 from lowtide.reading.shortcut.windows import windows_for
+
+_DIGITS = re.compile(r"\d")
 
 
 def fingerprint(
@@ -27,8 +33,8 @@ def fingerprint(
 ) -> Fingerprint | None:
     """None if the page must always be read in full.
 
-    Without `by_values` it takes half as long, and only outlines can be compared with it.
-    An `earlier` one of the page saves outlining the parts that are still the same.
+    Without `by_values` it is much quicker, and only outlines can be compared with it.
+    An `earlier` one of the page saves finding the evidence, and outlining what is still the same.
     """
     if reading.price is None or reading.conflict or not reading.landmarks:
         return None
@@ -38,19 +44,20 @@ def fingerprint(
         return None
     others = (each for each in reading.landmarks if each not in texts and not is_usual(each))
     declared = tuple(dict.fromkeys(Landmark(each.kind, each.needle) for each in others))
-    windows = windows_for(body, texts, encoding)
-    clipping = None if windows is None else clip(body, windows, declared, encoding)
-    if windows is None or clipping is None or not _holds_the_metadata(clipping, reading):
+    shape = crc32(_DIGITS.sub("", repr([each.text or each.needle for each in texts])).encode())
+    blank = Fingerprint(
+        READER_VERSION, "", (), (), declared, "", reading.layout, encoding, shape=shape
+    )
+    found = _renewed(body, blank, texts, earlier) or _afresh(body, blank, texts, reading)
+    if found is None or not _holds_the_metadata(found[1], reading):
         return None
+    taken, clipping = found
     values = ""
     if by_values:
         partial = _read(clipping, body, url, hints)
         if offers_of(partial) == offers_of(reading) and _signals(partial) >= _signals(reading):
             values = _values(clipping, partial)
-    digest = _digest(clipping.metadata_outline())
-    slices = _checksums(clipping, earlier)
-    layout = reading.layout
-    return Fingerprint(READER_VERSION, digest, windows, slices, declared, values, layout, encoding)
+    return replace(taken, digest=_digest(clipping.metadata_outline()), values=values)
 
 
 def unchanged(body: bytes, known: Fingerprint, url: str, hints: Hints | None = None) -> bool:
@@ -73,24 +80,51 @@ def offers_of(reading: Reading) -> list[object]:
     return [reading.price, reading.currency, reading.availability, *variants]
 
 
-def _checksums(clipping: Clipping, earlier: Fingerprint | None) -> tuple[tuple[int, int], ...]:
-    encoding, outlined = clipping.encoding, {}
-    if earlier and (earlier.version, earlier.encoding) == (READER_VERSION, encoding):
-        outlined = dict(earlier.slices)
-    parts = [(crc32(each), each) for each in clipping.slices()]
-    return tuple((crc, outlined.get(crc) or crc32(outline(each, encoding))) for crc, each in parts)
+def _afresh(
+    body: bytes, blank: Fingerprint, texts: list[Landmark], reading: Reading
+) -> tuple[Fingerprint, Clipping] | None:
+    windows = windows_for(body, texts, blank.encoding)
+    clipping = None if windows is None else clip(body, windows, blank.declared, blank.encoding)
+    if windows is None or clipping is None:
+        return None
+    slices, outlined = slices_of(clipping, every_line=False)
+    # A shop's selector, for one, may take evidence from a line that is not telling.
+    evidence = (text for each in texts if (text := tidy(each.text)) not in (reading.title or ""))
+    if every_line := any(gist(text).encode() not in outlined for text in evidence):
+        slices, _ = slices_of(clipping, every_line=True)
+    return replace(blank, windows=windows, slices=slices, every_line=every_line), clipping
+
+
+def _renewed(
+    body: bytes, blank: Fingerprint, texts: list[Landmark], earlier: Fingerprint | None
+) -> tuple[Fingerprint, Clipping] | None:
+    """Earlier windows serve if the evidence is still in them, with only its digits changed."""
+    if earlier is None or _kind(earlier) != _kind(blank):
+        return None
+    if (clipping := clip(body, earlier.windows, blank.declared, blank.encoding)) is None:
+        return None
+    markup = b"".join(clipping.shown)
+    if any(each.needle.encode(blank.encoding, "replace") not in markup for each in texts):
+        return None
+    slices = tuple(filter(None, followed(clipping, earlier)))
+    if len(slices) != len(earlier.slices):
+        return None
+    # With the same margin after as many telling lines, none has come or gone.
+    margin, before = slices[-1], earlier.slices[-1]
+    if margin.outline != before.outline and margin.length != before.length:
+        return None
+    return replace(earlier, slices=slices, declared=blank.declared), clipping
+
+
+def _kind(each: Fingerprint) -> tuple[object, ...]:
+    return each.version, each.layout, each.encoding, each.shape
 
 
 def _has_same_outline(clipping: Clipping, known: Fingerprint) -> bool:
-    slices = clipping.slices()
-    return (
-        len(slices) == len(known.slices)
-        and _digest(clipping.metadata_outline()) == known.digest
-        and all(
-            crc32(each) == plain or crc32(outline(each, known.encoding)) == outlined
-            for each, (plain, outlined) in zip(slices, known.slices, strict=True)
-        )
-    )
+    if not known.slices or _digest(clipping.metadata_outline()) != known.digest:
+        return False
+    pairs = zip(followed(clipping, known), known.slices, strict=True)
+    return all(now and now.outline == before.outline for now, before in pairs)
 
 
 def _read(clipping: Clipping, body: bytes, url: str, hints: Hints | None) -> Reading:

@@ -1,51 +1,74 @@
 """What is left of markup without the parts that cannot bear on a price or on stock.
 
-Tags stay, so a change of class alone is noticed. So do amounts, and words that may label one or
-tell of stock. Tokens, comments, scripts, counts and other sentences go.
+Markup is taken line by line, as blocks divide it. A line is *telling* if it has the title, an
+amount, a word on stock or a control. The outline holds those lines, the elements around them, and
+any caption next to an amount. So whatever else a page shows may come, go and change.
 """
 
 import re
-from html import unescape
+from collections.abc import Iterator
 
-from lowtide.reading.amounts import amounts_in, tidy
-from lowtide.reading.currencies import ANY_MARKET
-from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
+from lowtide.reading.shortcut.markup import ATTRIBUTES, TAG, Nesting, steady
+from lowtide.reading.shortcut.texts import TEXT_LENGTH_MAX, as_caption, decoded, gist, topics_of
+from lowtide.reading.visible.surroundings import PRICE_WORD
 
-_NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
-_LABEL_LENGTH_MAX = 30
-_NOTICE_LENGTH_MAX = 100
-_TEXT_LENGTH_MAX = 200  # the reader takes nothing from a longer one
-_TEXT_BYTES_MAX = 8_000
+Line = tuple[int, bytes]
+
 _TIDIED_BYTES_MAX = 20_000  # a longer script costs more to tidy than to compare as it is
 
-# An attribute that is one long run of letters and digits: a CSRF token, a nonce, a request's id.
-_TOKEN = re.compile(rb'="(?=[\w+/=-]{16})(?<!class=")(?<! id=")(?=[\w+/=-]*?\d)[\w+/=-]++"')
-_UNSEEN = re.compile(rb"<(?:!--[^<>]*+>|(script|style)\b[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1>)")
-_TEXT = re.compile(rb">\s*+([^<>]++)(?=<)")
-_LONG_OR_NUMBERED = re.compile(rb">\s*+(?=[^<>]{%d}|[^<>\d]*+\d)([^<>]++)(?=<)" % _LABEL_LENGTH_MAX)
-_AMOUNT_NEXT = re.compile(rb"(?:<[^<>]*+>\s*+){0,4}(?:[^<]{0,8}\d|[^<]{1,6}<|<\Z)")
-_COUNT = re.compile(r"[1-9]\d*")  # zero is kept apart: "0 in stock"
-_NAMED_NUMBER = re.compile(r": ?\d[\d., ]*\W*$")
+_BLOCK = rb"(?:div|p|li|[uod]l|d[td]|h[1-6r]|t[rdh]|table|section|article|aside|form|header)[\s>]"
+_LINE = re.compile(
+    rb"(?:</(?=%b)[^>]*+>\s*+)*+((?:<(?=%b)%b\s*+)*+)((?:[^<]++|<(?!/?%b))*+)"
+    % (_BLOCK, _BLOCK, ATTRIBUTES, _BLOCK)
+)
+_CONTROL = re.compile(
+    rb"""<(?:(?i:h1|button|select|option|input(?![^<>]*?type=["']?hidden))\b|a [^<>]*?cart/add)"""
+)
+_HEADING = re.compile(rb"<h(?:[2-4]|eader)")
+_SMALL_HEADING = re.compile(rb"<(?:h[3-6]|th|dt|legend)\b")  # labels an amount in any words
+_SPLIT_CENTS = re.compile(r"\d(?:\||\|?[.,]\||\|[.,])\d\d(?:\||$)")
 _PASSING_FIELD = re.compile(
-    rb'"(?:(?:rating|review|comment)(?:Value|Count|Body)|date[A-Z]\w+|priceValidUntil)"\s*:\s*'
-    rb'(?:"(?:[^"\\]++|\\.)*+"|[\d.]+)'
+    rb'"(?:(?:rating|review|comment)(?:Value|Count|Body)|date[A-Z]\w+|priceValidUntil'
+    rb"|(?:csrf|session|request|trace|visitor|server)_?(?i:token|id|time)?|token|nonce|timestamp)"
+    rb'"\s*:\s*(?:"(?:[^"\\]++|\\.)*+"|[\d.]+)'
 )
 
 
-def outline(markup: bytes, encoding: str) -> bytes:
-    def shorten(found: re.Match[bytes]) -> bytes:
-        leads_on = _AMOUNT_NEXT.match(found.string, found.end()) is not None
-        return b">" + gist(_decoded(found[1], encoding), leads_on=leads_on).encode()
-
-    return _LONG_OR_NUMBERED.sub(shorten, without_tokens(markup).rstrip(b"<") + b"<")
-
-
-def without_tokens(markup: bytes) -> bytes:
-    return _TOKEN.sub(b"", without_scripts(markup))
-
-
-def without_scripts(markup: bytes) -> bytes:
-    return _UNSEEN.sub(b"", markup)
+def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) -> Iterator[Line]:
+    """Where each telling line starts, with the outline since the one before. Last is the end."""
+    nesting, skipped = Nesting(markup, at), at
+    above: tuple[list[bytes], list[str]] = [], []  # the last line with words, if it was left out
+    said, is_awaited = b"", False
+    for line in _LINE.finditer(markup, at):
+        if not line[2] or (start := line.start(1)) < skipped:
+            continue
+        parts = TAG.split(line[1] + line[2])
+        tags = parts[1::2]
+        texts = [decoded(each, encoding) if each.strip() else "" for each in parts[::2]]
+        shown = [text for text in texts if 0 < len(text) <= TEXT_LENGTH_MAX]
+        topics = {topic for text in shown for topic in topics_of(text)}
+        is_priced = "amount" in topics or ("number" in topics and _is_set_as_price(shown, tags))
+        if not (
+            is_priced
+            or "stock" in topics
+            or ("related" in topics and _HEADING.search(line[1]))
+            or (every_line and shown)
+            or _CONTROL.search(line[0])
+        ):
+            if any(texts):
+                said += _caption(tags, shown) if is_awaited else b""
+                above, is_awaited = (tags, shown), False
+            continue
+        nesting.advance(line.start(2))
+        if not every_line and (end := nesting.leave_related()):
+            skipped, above, is_awaited = end, ([], []), False
+            continue
+        caption = _caption(*above) if is_priced else b""
+        yield start, said + caption + steady(nesting.take(start, line.end()))
+        parts[::2] = [gist(text).encode() for text in texts]
+        said, above = steady(b"".join(parts)), ([], [])
+        is_awaited = is_priced or "".join(shown).endswith(":")
+    yield len(markup), said
 
 
 def script_outline(script: bytes) -> bytes:
@@ -53,40 +76,13 @@ def script_outline(script: bytes) -> bytes:
     return data if len(data) > _TIDIED_BYTES_MAX else _PASSING_FIELD.sub(b"", data)
 
 
-def gist(text: str, *, leads_on: bool = False) -> str:
-    """As much of a tidy text as may matter. With `leads_on`, an amount may follow it."""
-    if len(text) > _TEXT_LENGTH_MAX:
-        return ""
-    masked, numbers = _COUNT.subn("1", text)
-    if numbers and (
-        len(text) <= _NUMBER_LENGTH_MAX
-        or not any(map(str.isalpha, text))
-        or _NAMED_NUMBER.search(text)
-        or any(amounts_in(text, ANY_MARKET, marked_only=True))
-    ):
-        return text
-    if len(text) > _NOTICE_LENGTH_MAX:
-        return ""
-    if len(text) < _LABEL_LENGTH_MAX or text.endswith(":"):
-        return masked
-    words = fold(text)
-    matters = (
-        ABOUT_STOCK.search(words)
-        or PAGE["on_request"].search(words)
-        or ANY_AFTER.begins(words)
-        or (leads_on and ANY_BEFORE.search(words))
-    )
-    return masked if matters else ""
+def _is_set_as_price(texts: list[str], tags: list[bytes]) -> bool:
+    """Whether a number with no currency mark is named a price, or has its cents set apart."""
+    names = b"".join(tags).decode("latin-1").lower()
+    return bool(PRICE_WORD.search(names) or _SPLIT_CENTS.search("|".join(texts)))
 
 
-def stock_words(markup: bytes, encoding: str) -> list[str]:
-    """Each text that tells of stock, once."""
-    texts = (fold(_decoded(each, encoding)) for each in _TEXT.findall(markup))
-    notices = (t for t in texts if len(t) <= _NOTICE_LENGTH_MAX and ABOUT_STOCK.search(t))
-    return sorted({_COUNT.sub("1", text) for text in notices})
-
-
-def _decoded(text: bytes, encoding: str) -> str:
-    if len(text) > _TEXT_BYTES_MAX:
-        return ""
-    return tidy(unescape(text.decode(encoding, "replace")))
+def _caption(tags: list[bytes], texts: list[str]) -> bytes:
+    markup = b"".join(tags)
+    said = "".join(map(gist if _SMALL_HEADING.search(markup) else as_caption, texts))
+    return said.encode() + steady(markup) if said else b""

@@ -14,7 +14,7 @@ from stringzilla import (  # type: ignore[import-not-found,import-untyped,unused
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, shown_spans
-from lowtide.reading.shortcut.outline import without_tokens
+from lowtide.reading.shortcut.markup import without_tokens
 from lowtide.reading.words import BUY, fold
 
 _WINDOWS_MAX = 8
@@ -25,6 +25,7 @@ _TEXTS_BEFORE = 10
 _TEXTS_AFTER_BUTTON = 13
 _TEXTS_AFTER_PRICE = 50
 _BYTES_BEFORE = (8_000, 32_000, 128_000)  # a gallery can put much markup between two texts
+_TAGS_BEYOND = 80  # so many new tags may push a margin out of its window
 _ANCHOR_LENGTH = 20
 _ANCHOR_TRIES = 200
 _DRIFT = 4_096  # an anchor is first sought this far before its old offset
@@ -59,30 +60,21 @@ def windows_for(body: bytes, texts: list[Landmark], encoding: str) -> tuple[Wind
     return tuple(filter(None, found)) if all(found) else None
 
 
-def cut(body: bytes, windows: tuple[Window, ...]) -> list[bytes] | None:
-    """The markup in each window, or None if one is not found."""
-    clips, drift = [], 0
+def cut(body: bytes, windows: tuple[Window, ...]) -> tuple[list[bytes], bytes] | None:
+    """The markup in each window and some beyond the last, or None if one is not found."""
+    clips, drift, end = [], 0, len(body)
     for window in windows:
         anchor, expected = window.anchor.encode(), max(window.offset + drift, 0)
         at = find(body, anchor, max(expected - _DRIFT, 0))
         if at < 0 and (at := rfind(body, anchor, 0, expected + len(anchor))) < 0:
             return None
-        drift = at - window.offset
-        clips.append(_tags_before(body, at, window.before) + _tags_after(body, at, window.after))
-    return clips
+        drift, after = at - window.offset, tags_after(body, at, window.after)
+        clips.append(_tags_before(body, at, window.before) + after)
+        end = at + len(after)
+    return clips, tags_after(body, end, _TAGS_BEYOND) if end < len(body) else b""
 
 
-def in_parts(markup: bytes, parts: int, tags_min: int) -> list[bytes]:
-    """At most so many parts, of equally many tags."""
-    tags = max(-(-count(markup, b"<") // parts), tags_min)
-    found, at = [], 0
-    while at < len(markup):
-        found.append(_tags_after(markup, at, tags))
-        at += len(found[-1])
-    return found
-
-
-def _tags_after(body: bytes, at: int, tags: int) -> bytes:
+def tags_after(body: bytes, at: int, tags: int) -> bytes:
     for start in range(at, len(body), _STEP):
         if (found := count(body, b"<", start, start + _STEP)) >= tags:
             part = body[start : start + _STEP]

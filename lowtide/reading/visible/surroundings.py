@@ -161,6 +161,11 @@ class Surroundings:
         return element
 
 
+def names_related(names: str) -> bool:
+    """Whether a class or id puts an element among other products or reviews, on any page."""
+    return _named(names[:400], True)[1] == "related"
+
+
 @lru_cache(maxsize=8192)
 def _named(names: str, is_card: bool) -> tuple[str, str | None]:
     """The words in an element's names, and the region that they put it in."""

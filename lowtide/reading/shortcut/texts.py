@@ -1,0 +1,103 @@
+"""What a text may say of a price or of stock."""
+
+import re
+from functools import lru_cache
+from html import unescape
+from typing import Literal
+
+from lowtide.reading.amounts import amounts_in, is_mark, tidy
+from lowtide.reading.currencies import ANY_MARKET
+from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
+
+Topic = Literal["amount", "number", "stock", "related"]
+
+TEXT_LENGTH_MAX = 200  # the reader takes nothing from a longer one
+
+_NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
+_LABEL_LENGTH_MAX = 30
+_NOTICE_LENGTH_MAX = 100
+_TEXT_BYTES_MAX = 8_000
+
+_TEXT = re.compile(rb">\s*+([^<>]++)(?=<)")
+_LONG_WORD = re.compile(r"[^\W\d]{5}")
+_DIGIT = re.compile(r"\d")
+_COUNT = re.compile(r"[1-9]\d*")  # zero is kept apart: "0 in stock"
+_CLOCK = re.compile(r"\d\d?(?::\d\d)+\b(?![.,]\d)")
+_NAMED_NUMBER = re.compile(r": ?\d[\d., ]*\W*$")
+
+
+def decoded(text: bytes, encoding: str) -> str:
+    if len(text) > _TEXT_BYTES_MAX:
+        return ""
+    return tidy(unescape(text.decode(encoding, "replace")))
+
+
+def topics_of(text: str) -> frozenset[Topic]:
+    """A "number" is an amount only if its markup names it a price."""
+    return _topics(_DIGIT.sub("1", text))
+
+
+@lru_cache(maxsize=4096)  # a shop's pages repeat their sentences, with other numbers
+def _topics(text: str) -> frozenset[Topic]:
+    words = fold(text)
+    is_number = "1" in text and len(text) <= _LABEL_LENGTH_MAX
+    is_notice = len(text) <= _NOTICE_LENGTH_MAX
+    found: dict[Topic, object] = {
+        "amount": is_mark(text)
+        or _has_amount(text)
+        or (is_number and ":" in text and PAGE["price"].begins(words)),
+        "number": is_number,
+        "stock": is_notice and (ABOUT_STOCK.search(words) or PAGE["on_request"].search(words)),
+        "related": is_notice and PAGE["related"].search(words),
+    }
+    return frozenset(topic for topic, is_found in found.items() if is_found)
+
+
+def gist(text: str) -> str:
+    """As much of a tidy text in a telling line as may matter."""
+    if not text or len(text) > TEXT_LENGTH_MAX or _CLOCK.fullmatch(text):
+        return ""
+    topics = topics_of(text)
+    masked, numbers = _COUNT.subn("1", text)
+    if "amount" in topics or (numbers and (_is_bare(text) or _NAMED_NUMBER.search(text))):
+        return text
+    if len(text) > _NOTICE_LENGTH_MAX:
+        return ""
+    matters = len(text) < _LABEL_LENGTH_MAX or text.endswith(":") or "stock" in topics
+    return masked if matters else _labels(text)
+
+
+def as_caption(text: str) -> str:
+    """What a text on the line next to an amount may say of it, or add to its digits."""
+    if len(text) > _NOTICE_LENGTH_MAX:
+        return ""
+    return gist(text) if _is_bare(text) or text.endswith(":") else _labels(text)
+
+
+def stock_words(markup: bytes, encoding: str) -> list[str]:
+    """Each text that tells of stock, once."""
+    texts = (fold(decoded(each, encoding)) for each in _TEXT.findall(markup))
+    notices = (t for t in texts if len(t) <= _NOTICE_LENGTH_MAX and ABOUT_STOCK.search(t))
+    return sorted({_COUNT.sub("1", text) for text in notices})
+
+
+def _labels(text: str) -> str:
+    """The phrases in a text that give an amount its label."""
+    found = []
+    for phrases in (ANY_BEFORE, ANY_AFTER, PAGE["taxed"]):
+        rest = fold(text)
+        while phrase := phrases.search(rest):
+            found.append(phrase[0])
+            rest = rest[phrase.end() :]
+    return " ".join(found)
+
+
+def _is_bare(text: str) -> bool:
+    """A number or a sign, with no more than a unit or a word such as "for"."""
+    if len(text) > _NUMBER_LENGTH_MAX:
+        return not any(map(str.isalpha, text))
+    return "%" in text or not _LONG_WORD.search(text)
+
+
+def _has_amount(text: str) -> bool:
+    return "¢" in text or any(amounts_in(text, ANY_MARKET, marked_only=True))
