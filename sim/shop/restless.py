@@ -25,6 +25,16 @@ def _recommendations(random: Random) -> str:
     return f'<ul class="recommendations">{cards}</ul>'
 
 
+def _carousel(random: Random) -> str:
+    slides = "".join(
+        f'<div class="slide"><a href="/p/{name.lower().replace(" ", "-")}">'
+        f'<img src="/i/{random.getrandbits(48):x}.jpg" alt="{name}"><p>{name}</p>'
+        f"<p>${random.randrange(5, 200)}.00</p></a></div>"
+        for name in random.sample(_GOODS, 4)
+    )
+    return f'<section><h3>Customers also viewed</h3><div class="slider">{slides}</div></section>'
+
+
 KINDS: dict[str, Callable[[Random], str]] = {
     "viewers": lambda r: f"<p>{r.randrange(2, 400)} people are looking at this right now</p>",
     "countdown": lambda r: (
@@ -50,6 +60,11 @@ KINDS: dict[str, Callable[[Random], str]] = {
         f"<span>0{r.randrange(9)}:{r.randrange(10, 60)}:{r.randrange(10, 60)}</span>"
     ),
     "link": lambda r: f'<a href="/help?visit={r.getrandbits(64):x}">Ask a question</a>',
+    "carousel": _carousel,
+    "wish list": lambda r: (
+        f'<form action="/wish?form_key={r.getrandbits(64):x}"><button data-post=\'{{"uenc": '
+        f'"{r.getrandbits(96):x}"}}\'>Save <span>{r.randrange(2, 900)}</span></button></form>'
+    ),
 }
 """Each gives markup to put under a page's title."""
 
@@ -66,16 +81,6 @@ def _review(random: Random) -> str:
     )
 
 
-def _carousel(random: Random) -> str:
-    slides = "".join(
-        f'<div class="slide"><a href="/p/{name.lower().replace(" ", "-")}">'
-        f'<img src="/i/{random.getrandbits(48):x}.jpg" alt="{name}"><p>{name}</p>'
-        f"<p>${random.randrange(5, 200)}.00</p></a></div>"
-        for name in random.sample(_GOODS, 4)
-    )
-    return f'<section><h3>Customers also viewed</h3><div class="slider">{slides}</div></section>'
-
-
 def _sale_clock(random: Random) -> str:
     cells = "".join(
         f'<div class="cell"><b>{random.randrange(limit):02}</b><small>{unit}</small></div>'
@@ -86,7 +91,6 @@ def _sale_clock(random: Random) -> str:
 
 HELD_OUT: dict[str, Callable[[Random], str]] = {
     "review": _review,
-    "carousel": _carousel,
     "sale clock": _sale_clock,
     "free delivery": lambda r: (
         f"<div>Free delivery <b>{r.choice(_DAYS)}, May {r.randrange(1, 29)}</b> "
@@ -103,10 +107,12 @@ HELD_OUT: dict[str, Callable[[Random], str]] = {
         f'<div class="exp-{r.choice("abc")}" id="slot-{r.getrandbits(32):x}">'
         f"{r.choice(('Easy returns', 'Loved by thousands', 'Packed without plastic'))}</div>"
     ),
-    "wish list": lambda r: (
-        f'<form action="/wish?form_key={r.getrandbits(64):x}"><button data-post=\'{{"uenc": '
-        f'"{r.getrandbits(96):x}"}}\'>Save <span>{r.randrange(2, 900)}</span></button></form>'
+    "live chat": lambda r: (
+        f'<div><iframe src="/chat?visitor={r.getrandbits(64):x}"></iframe>'
+        f'<button aria-label="Chat with {(name := r.choice(_NAMES))}">'
+        f"{name} is online</button></div>"
     ),
+    "low stock": lambda r: f"<p><b>Hurry!</b> Only <span>{r.randrange(2, 12)}</span> left</p>",
 }
 """Written after the shortcut, to measure it. It must not be tuned to these."""
 

@@ -7,7 +7,7 @@ from stringzilla import find  # type: ignore[import-not-found,import-untyped,unu
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, declared_spans, occurrences, tag_at
-from lowtide.reading.shortcut.markup import without_scripts, without_tokens
+from lowtide.reading.shortcut.markup import steady, without_scripts, without_tokens
 from lowtide.reading.shortcut.outline import script_outline
 from lowtide.reading.shortcut.windows import cut
 
@@ -48,7 +48,7 @@ class Clipping:
     def choices(self) -> list[bytes]:
         """Every button, and what is selected, disabled or hidden."""
         markup = without_tokens(b"".join(self.shown))
-        return _BUTTON.findall(markup) + _CHOICE.findall(markup)
+        return [steady(each) for each in _BUTTON.findall(markup) + _CHOICE.findall(markup)]
 
     def as_page(self, body: bytes) -> bytes:
         """With the tags by which the whole page gives its name, address and language."""

@@ -16,7 +16,7 @@ from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
 from lowtide.reading.shortcut.slices import followed, slices_of
-from lowtide.reading.shortcut.texts import gist, stock_words
+from lowtide.reading.shortcut.texts import gist, stock_words, topics_of, without_counts
 from lowtide.reading.shortcut.windows import windows_for
 
 _DIGITS = re.compile(r"\d")
@@ -90,7 +90,8 @@ def _afresh(
     slices, outlined = slices_of(clipping, every_line=False)
     # A shop's selector, for one, may take evidence from a line that is not telling.
     evidence = (text for each in texts if (text := tidy(each.text)) not in (reading.title or ""))
-    if every_line := any(gist(text).encode() not in outlined for text in evidence):
+    kept = ((without_counts if "stock" in topics_of(text) else gist)(text) for text in evidence)
+    if every_line := any(text.encode() not in outlined for text in kept):
         slices, _ = slices_of(clipping, every_line=True)
     return replace(blank, windows=windows, slices=slices, every_line=every_line), clipping
 

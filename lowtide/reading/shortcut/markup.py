@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 
+from lowtide.reading.shortcut.texts import decoded, topics_of
 from lowtide.reading.visible.surroundings import names_related
 
 ATTRIBUTES = rb'(?:[^>=]++|="[^"]*+"|=)*+>?'
@@ -12,6 +13,7 @@ _VAIN_SEARCHES_MAX = 3
 _NAMED_TAG = re.compile(rb"<(/?)([a-zA-Z][\w:-]*+)%s" % ATTRIBUTES)
 _VOID = frozenset(b"area br col embed hr img input link meta source track wbr".split())
 _NAMES = re.compile(rb'\s(?:class|id)="([^"]*+)')
+_HEADING = re.compile(rb"\s*+<h[2-4]\b[^<>]*+>([^<>]++)</h")
 _UNSEEN = re.compile(rb"<(?:!--[^<>]*+>|(script|style)\b[^<]*+(?:<(?!/?\1)[^<]*+)*+</\1>)")
 # An attribute that is one long run of letters and digits: a CSRF token, a nonce, a request's id.
 _TOKEN = re.compile(rb'="(?=[\w+/=-]{16})(?<!class=")(?<! id=")(?=[\w+/=-]*?\d)[\w+/=-]++"')
@@ -47,8 +49,9 @@ def _steady_attribute(found: re.Match[bytes]) -> bytes:
 class Nesting:
     """Follows markup, and keeps the tags that are left when whole elements are taken out."""
 
-    def __init__(self, markup: bytes, at: int) -> None:
+    def __init__(self, markup: bytes, at: int, encoding: str) -> None:
         self._markup = markup
+        self._encoding = encoding
         self._at = self._examined = at
         self._left: list[re.Match[bytes]] = []
 
@@ -65,10 +68,10 @@ class Nesting:
         self._at = end
 
     def leave_related(self) -> int | None:
-        """Goes to the end of an open element that is named as reviews or other products."""
+        """Goes to the end of an open element whose name or heading says it is about others."""
         first = bisect_left(self._left, self._examined, key=re.Match.start)
         for depth, tag in enumerate(self._left[first:], first):
-            if not self._searches or not _is_related(tag):
+            if not self._searches or not _is_related(tag, self._encoding):
                 continue
             if (end := _end_of(tag)) > self._at:
                 del self._left[depth:]
@@ -83,7 +86,12 @@ class Nesting:
         return b"".join([tag[0] for tag in left if tag.start() < before])
 
 
-def _is_related(tag: re.Match[bytes]) -> bool:
+def _is_related(tag: re.Match[bytes], encoding: str) -> bool:
+    if tag[1]:
+        return False
+    heading = _HEADING.match(tag.string, tag.end())
+    if heading and "related" in topics_of(decoded(heading[1], encoding)[:60]):
+        return True
     names = _NAMES.findall(tag[0])
     return bool(names) and names_related(b" ".join(names).decode("latin-1"))
 

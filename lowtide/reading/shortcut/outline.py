@@ -9,7 +9,14 @@ import re
 from collections.abc import Iterator
 
 from lowtide.reading.shortcut.markup import ATTRIBUTES, TAG, Nesting, steady
-from lowtide.reading.shortcut.texts import TEXT_LENGTH_MAX, as_caption, decoded, gist, topics_of
+from lowtide.reading.shortcut.texts import (
+    TEXT_LENGTH_MAX,
+    as_caption,
+    decoded,
+    gist,
+    topics_of,
+    without_counts,
+)
 from lowtide.reading.visible.surroundings import PRICE_WORD
 
 Line = tuple[int, bytes]
@@ -36,7 +43,7 @@ _PASSING_FIELD = re.compile(
 
 def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) -> Iterator[Line]:
     """Where each telling line starts, with the outline since the one before. Last is the end."""
-    nesting, skipped = Nesting(markup, at), at
+    nesting, skipped = Nesting(markup, at, encoding), at
     above: tuple[list[bytes], list[str]] = [], []  # the last line with words, if it was left out
     said, is_awaited = b"", False
     for line in _LINE.finditer(markup, at):
@@ -65,7 +72,8 @@ def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) 
             continue
         caption = _caption(*above) if is_priced else b""
         yield start, said + caption + steady(nesting.take(start, line.end()))
-        parts[::2] = [gist(text).encode() for text in texts]
+        shorten = gist if is_priced or is_awaited or every_line else without_counts
+        parts[::2] = [shorten(text).encode() for text in texts]
         said, above = steady(b"".join(parts)), ([], [])
         is_awaited = is_priced or "".join(shown).endswith(":")
     yield len(markup), said

@@ -67,6 +67,11 @@ def gist(text: str) -> str:
     return masked if matters else _labels(text)
 
 
+def without_counts(text: str) -> str:
+    """For a line with no amount, where a number can only count something."""
+    return _COUNT.sub("1", gist(text))
+
+
 def as_caption(text: str) -> str:
     """What a text on the line next to an amount may say of it, or add to its digits."""
     if len(text) > _NOTICE_LENGTH_MAX:
