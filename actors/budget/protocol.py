@@ -50,7 +50,8 @@ class Order(Struct, frozen=True):
     worked: bool = False  # the page has given a price, and has not been refused since
     check: Hints | None = None  # only read the page, with these laid over the shop's hints
     choice: Choice | None = None
-    # What has been learned at the shop; see `Hints`.
+    # What has been learned of the product and at its shop; see `Hints`.
+    last_place: str = ""
     won_places: tuple[str, ...] = ()
     corrected_places: tuple[str, ...] = ()
     seek_lists: bool = False  # look on the page for the lists that show the product

@@ -19,12 +19,17 @@ _THREAD_FROM_BYTES = 3_000_000
 
 
 def hints_of(order: Order, shop: Hints) -> Hints:
-    return with_choice(_with_places(shop, order.won_places, order.corrected_places), order.choice)
+    places = order.last_place, order.won_places, order.corrected_places
+    return with_choice(_with_places(shop, *places), order.choice)
 
 
 @lru_cache(maxsize=1024)
-def _with_places(hints: Hints, won: tuple[str, ...], corrected: tuple[str, ...]) -> Hints:
-    return msgspec.structs.replace(hints, won_places=won, corrected_places=corrected)
+def _with_places(
+    hints: Hints, last: str, won: tuple[str, ...], corrected: tuple[str, ...]
+) -> Hints:
+    return msgspec.structs.replace(
+        hints, last_place=last, won_places=won, corrected_places=corrected
+    )
 
 
 class Shortcut(Enum):
@@ -44,7 +49,7 @@ class Shortcut(Enum):
 @lru_cache(maxsize=1024)
 def reader_key(hints: Hints) -> str:
     """What is learned at a shop is left out, or each lesson would have every page read again."""
-    settled = msgspec.json.encode(_with_places(hints, (), ()))
+    settled = msgspec.json.encode(_with_places(hints, "", (), ()))
     return f"{READER_VERSION}.{digest(settled.decode(), 4)}"
 
 

@@ -225,6 +225,7 @@ def _order(product: Product, number: int, since: int) -> Order:
         seek_lists=leads.seeks_lists(product),
         worked=product.confirmed is not None and not refused,
         choice=product.verification.choice,
+        last_place=product.verification.place,
     )
 
 

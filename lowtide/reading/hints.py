@@ -43,6 +43,7 @@ class Hints(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     # Set by Lowtide, each as "signal: place". They are evidence, and never bind the reader.
     won_places: tuple[str, ...] = ()  # where the shop's other pages had their price
     corrected_places: tuple[str, ...] = ()  # where an admin said that they had it
+    last_place: str = ""  # where this page had it, when its reading was last accepted
 
     @property
     def has_learned(self) -> bool:

@@ -121,8 +121,8 @@ def _decide(
     entries = entries_of(claims, mentions)
     rows = rows_of(page, declared, view, options_of(claims, entries), weights.captions)
     ranked = rank(rows, weights.features)
-    # A shop has several layouts, so its other pages only settle what this one leaves open.
-    if hints.has_learned and is_open(ranked):
+    # Layouts differ and change, so earlier readings only settle what this one leaves open.
+    if (hints.has_learned or hints.last_place) and is_open(ranked):
         ranked = rank(with_shop_evidence(rows, hints), weights.features)
     winner = None
     if hints.chosen_signal or hints.chosen_place:

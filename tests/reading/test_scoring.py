@@ -185,6 +185,15 @@ def test_what_another_layout_taught_changes_no_answer(field, html):
         assert extract(html, URL, hints=hints) == alone
 
 
+def test_a_drop_that_leaves_the_page_unsure_is_read_where_the_price_was():
+    box = "<p class=price>${}.00</p><p>Hammered.</p><ul><li>$12.00</li></ul>" + BUY
+    before, after = (extract(page(box.format(n)), URL) for n in (60, 36))
+    assert (before.price, after.price) == (60, None)
+    found = before.evidence["price"]
+    hints = Hints(last_place=f"{found.signal}: {found.place}")
+    assert extract(page(box.format(36)), URL, hints=hints).price == 36
+
+
 def test_a_deep_drop_in_a_declared_price_is_no_new_layout():
     box = "<p class=price>${}.00</p><p>Boxed</p><p class=cost>$99.00</p>" + BUY
     readings = [extract(page(box.format(n), json_ld(product(usd(n)))), URL) for n in (60, 6)]

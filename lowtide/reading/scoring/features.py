@@ -94,7 +94,7 @@ def _at_this_shop(option: Option, hints: Hints) -> Features:
     # Metadata wins wherever it agrees with the page, which says nothing of where it does not.
     telling = {place for place in places if place.startswith(("visible", *GUESSED_SIGNALS))}
     return {
-        "won at this shop": not telling.isdisjoint(hints.won_places),
+        "won at this shop": not telling.isdisjoint((*hints.won_places, hints.last_place)),
         "chosen at this shop": not places.isdisjoint(hints.corrected_places),
     }
 
