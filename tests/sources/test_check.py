@@ -5,7 +5,7 @@ import pytest
 from tests.support.fixtures import QUICK, lowtide, settings_for, track, until
 from tests.support.site import answer
 
-PAGE = "<h1>Kettle</h1><p class=price>$30</p><i>$33</i><button>Buy now</button>"
+PAGE = "<h1>Kettle</h1><p class=price>$30</p><p>Refurbished: <i>$33</i></p><button>Buy now</button>"
 
 
 @pytest.mark.slow
