@@ -12,8 +12,9 @@ from typing import NamedTuple
 LOOK_AHEAD_S = 0.25
 TOKEN_LIFE_S = 1.5
 
-# Pacing only spreads sends out; the pool is the limit. Slightly fast pacing keeps the pool busy.
-_PACE = 0.98
+# Pacing only spreads sends out; the pool is the limit. It is a little fast, so that tokens
+# which come back together after a late send do not queue behind each other.
+_PACE = 0.9
 _SLACK_S = 0.05
 
 

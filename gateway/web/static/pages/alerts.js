@@ -46,6 +46,9 @@ function stateTime({ state, paused, fired_at: fired, last_checked: checked }) {
   return checked ? ["checked ", when(checked)] : "not checked yet";
 }
 
+const isStarting = ({ last_checked, state, paused }) =>
+  !last_checked || (state === "pending" && !paused);
+
 function row({ alert, sparkline: values, shop, has_picture, private: own }, box, refresh) {
   const name = nameOf(alert);
   const [gap, reached] = distance(alert) ?? [];
@@ -324,7 +327,7 @@ export default async function alerts({ query, signal }) {
     if (signal.aborted) return;
     if (own !== latest) return loading;
     if (!page.rows.length && asked.offset) return change({});
-    waiting = page.rows.some(({ alert }) => !alert.last_checked && !alert.problem);
+    waiting = page.rows.some(({ alert }) => isStarting(alert) && !alert.problem);
     draw(page);
     return page;
   }
