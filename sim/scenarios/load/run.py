@@ -33,7 +33,7 @@ from sim.scenarios.load.spells import WAITS_IN_NEW_MARKUP
 from sim.scenarios.load.users import Users
 from sim.shop import Record, Shop, ShopProcess
 from sim.shop.hosting import Hosting
-from sim.shop.misbehaviour import REFUSALS
+from sim.shop.misbehaviour import REFUSALS, Misbehaviour
 
 SAMPLE_S = 5
 LOGGING_S = 0.5
@@ -215,7 +215,9 @@ class LoadTest:
         if self.plan.untidiness:
             await self.shop.call(Shop.refuse_next, REFUSALS)
         await self._collect()
-        last = {p.product: p.cents for p in self.record.served if p.is_own and not p.flaw}
+        # Instalments are held for an admin, and looked at ever more rarely meanwhile.
+        lasting = (p for p in self.record.served if p.flaw in (None, Misbehaviour.INSTALMENTS))
+        last = {p.product: p.false_cents or p.cents for p in lasting if p.is_own}
         await self._until_fetched({n for n, cents in last.items() if cents != prices[n]}, 0)
 
     async def _settle(self) -> Claims:
