@@ -12,9 +12,10 @@ from typing import NamedTuple
 LOOK_AHEAD_S = 0.25
 TOKEN_LIFE_S = 1.5
 
-# Pacing only spreads sends out; the pool is the limit. It is a little fast, so that tokens
-# which come back together after a late send do not queue behind each other.
-_PACE = 0.9
+# Pacing only spreads sends out; the pool is the limit. Slightly fast pacing keeps the pool busy.
+_PACE = 0.98
+# Where sends are milliseconds apart, a late one brings many tokens back together.
+_DENSE_PACE, _DENSE_FROM_SENDS = 0.9, 200
 _SLACK_S = 0.05
 
 
@@ -79,8 +80,9 @@ class TokenPool:
         return not self._out and not self._cooling and self._paced_s(limit) <= now_s
 
     def _paced_s(self, limit: Limit) -> float:
+        pace = _DENSE_PACE if limit.sends >= _DENSE_FROM_SENDS else _PACE
         # Under the limit as it is now, so that raising a very low one takes effect at once.
-        return max(self._held_until_s, self._granted_s + _PACE * limit.window_s / limit.sends)
+        return max(self._held_until_s, self._granted_s + pace * limit.window_s / limit.sends)
 
     def _settle(self, limit: Limit, now_s: float) -> None:
         while self._out:
