@@ -37,6 +37,7 @@ class Validators(Struct, frozen=True, omit_defaults=True):
     fingerprint: Fingerprint | None = None
     siblings: tuple[Quoted, ...] = ()  # added by the shard: "unchanged" speaks for these too
     stamps: Stamps = Stamps()
+    in_vain: int = 0  # full readings that found nothing new since the page was last skipped
 
 
 class Details(Struct, frozen=True, omit_defaults=True):

@@ -25,7 +25,7 @@ from lowtide.ids import digest, product_id, subject_id
 from lowtide.observations import Details, Validators
 from lowtide.products import Product
 from lowtide.products.product import Confirmed, Price, Schedule
-from lowtide.reading.model import Fingerprint, Window
+from lowtide.reading.model import Anchor, Fingerprint
 from lowtide.scheduling.lanes import Lane
 from lowtide.settings import Settings
 from lowtide.times import DAY, HOUR
@@ -74,12 +74,12 @@ def _add_product(commit: Commit, number: int, times: Iterable[int], user: User, 
     for block in pack(closed):
         commit.put(BLOCKS, block)
     title = " ".join(dice.sample(_WORDS, 7)).title()
-    windows = (Window("an anchor of the usual length", 100_000, 2048, 2048),) * 3
+    window = (Anchor("an anchor of the usual length", 100_000, 200),) * 2
     product = Product(id, url, _HOST, Schedule(Lane.TRACKED, now, Lane.TRACKED))
     product.details = Details(title, None, "Brand", f"SKU-{number}", f"{number:013d}")
     product.price = Price("USD", Confirmed(shown.value, "in_stock", now), shown=shown)
     product.verification.validators = Validators(
-        1, "1.0", id, Fingerprint(1, digest(id, 16), windows)
+        1, "1.0", id, Fingerprint(1, digest(id, 16), window)
     )
     rule, options = Below(dice.randrange(usual // 2, usual)), Options(tags=(dice.choice(_WORDS),))
     alert = Alert(alert_id(id, "0" * 12), id, user.id, rule, now - number, (), options, State.ARMED)

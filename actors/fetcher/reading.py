@@ -16,6 +16,9 @@ from lowtide.verification.corrections import with_choice
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
 _THREAD_FROM_BYTES = 3_000_000
+# A comparison that fails doubles the cost of a page, so one that is never skipped is seldom tried.
+_TRIES = 2
+_RETRY_EVERY = 10
 
 
 def hints_of(order: Order, shop: Hints) -> Hints:
@@ -79,12 +82,14 @@ async def read(
     reading = await read_in_full(page, hints, intake)
     says = _says(reading)
     moved = known is not None and known.says != says
-    # Reading a clipping pays only on a page whose markup has been seen to change for nothing.
-    by_values = before is not None and bool(before.values or not (same or moved))
-    taken = None
+    taken, in_vain = None, 0
     if shortcut is not Shortcut.OFF:
-        taken = fingerprint(body, reading, page.url, hints, by_values=by_values, earlier=before)
-    validators = Validators(order.number, reader_key(hints), says, taken)
+        in_vain = 0 if same or known is None else known.in_vain + (not moved)
+        # Reading a clipping pays only on a page whose markup has been seen to change for nothing.
+        by_values = bool(in_vain or (before and before.values))
+        if in_vain <= _TRIES or in_vain % _RETRY_EVERY == 0:
+            taken = fingerprint(body, reading, page.url, hints, by_values=by_values, earlier=before)
+    validators = Validators(order.number, reader_key(hints), says, taken, in_vain=in_vain)
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)
     return result, before.layout if before and same and moved else None
 

@@ -155,7 +155,7 @@ def note_reading(product: Product, seen: Observation, at: int) -> None:
 
 def note_unchanged(product: Product, unchanged: Unchanged) -> None:
     if validators := product.verification.validators:
-        product.verification.validators = replace(validators, stamps=unchanged.stamps)
+        product.verification.validators = replace(validators, stamps=unchanged.stamps, in_vain=0)
 
 
 def note_siblings(product: Product, rows: tuple[Quoted, ...]) -> None:

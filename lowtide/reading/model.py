@@ -107,18 +107,20 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     encoding: str = "utf-8"  # of the page's bytes, in which the landmarks are sought
 
 
-class Window(Struct, frozen=True, array_like=True):
-    """A stretch of a page's bytes, found again by a short text in it."""
+class Anchor(Struct, frozen=True, array_like=True):
+    """A short text by which a place in a page's bytes is found again."""
 
-    anchor: str
+    text: str
     offset: int
-    # The extent on each side, in tags.
-    before: int
-    after: int
+    tags: int  # from here to the window's edge
+
+
+Window = tuple[Anchor, ...]
+"""The stretch of a page that holds its shown evidence, from the first anchor to the last."""
 
 
 class Slice(Struct, frozen=True, array_like=True):
-    """A part of what the windows hold."""
+    """A part of what the window holds."""
 
     length: int
     checksum: int  # of its bytes
@@ -131,7 +133,7 @@ class Fingerprint(Struct, frozen=True, array_like=True):
 
     version: int
     digest: str
-    windows: tuple[Window, ...]
+    window: Window
     slices: tuple[Slice, ...] = ()
     declared: tuple[Landmark, ...] = ()  # metadata of a kind that not every page is searched for
     values: str = ""  # a digest of the clipping's reading, if that agreed with the whole page's

@@ -79,7 +79,7 @@ def test_text_that_the_page_repeats_elsewhere_is_still_found() -> None:
     box = "<h1>Théière</h1><p class=price><b>45</b>&nbsp;€</p><button>J&#39;achète</button>"
     body = f"<title>Théière</title><nav>{noise}</nav>{box}<nav>{noise}</nav>".encode()
     found = taken(body)
-    assert sum(window.before + window.after for window in found.windows) < 500
+    assert sum(anchor.tags for anchor in found.window) < 500
     assert not same(body.replace(b"<b>45</b>&", b"<b>39</b>&"), found)
 
 
@@ -121,7 +121,7 @@ def test_an_earlier_fingerprint_is_renewed_when_only_digits_change() -> None:
     cheaper = page(2).replace(b"79.99", b"64.99")
     found = fingerprint(cheaper, extract(cheaper, URL), URL, earlier=taken(page(1)))
     assert found is not None
-    assert found.windows == taken(page(1)).windows
+    assert found.window == taken(page(1)).window
     assert same(page(4).replace(b"79.99", b"64.99"), found)
     assert not same(page(2), found)
     assert not same(cheaper.replace(b"</form>", b"</form><p>Sold out</p>"), found)
@@ -200,3 +200,48 @@ def test_a_bare_number_that_a_selector_finds_is_watched() -> None:
     known = outlined(box(80), Hints(price_selector=".x", currency="USD"))
     assert same(box(80), known)
     assert not same(box(64), known)
+
+
+@pytest.mark.parametrize("by_values", [False, True])
+def test_sees_a_notice_anywhere_between_a_title_and_a_distant_price(by_values: bool) -> None:
+    def gallery(notice: str) -> bytes:
+        pictures = '<div><img src="/kettle.jpg"></div>' * 1_000
+        return boxed(
+            f"{'<p>Lined with tin.</p>' * 15}{pictures}{notice}{pictures}{'<p>Shiny.</p>' * 12}"
+        )
+
+    body, sold_out = gallery(""), gallery("<p>Sold out</p>")
+    known = fingerprint(body, extract(body, URL), URL, by_values=by_values)
+    assert known is not None
+    assert extract(sold_out, URL).availability == "out_of_stock"
+    assert same(gallery("<p>New!</p>"), known)
+    assert not same(sold_out, known)
+
+
+def test_markup_under_the_title_pushes_nothing_out_of_the_window() -> None:
+    known, more = taken(boxed()), "<p></p>" * 100
+    assert same(boxed(more), outlined(boxed()))
+    assert not same(boxed(more, below="<p>Sold out</p>"), known)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        ("Free shipping over $35", "Free shipping over $50", True),
+        ("You are $12.50 away from a gift", "", True),
+        ("In stock, arrives Monday", "In stock, arrives Friday", True),
+        ("<button>Ask Ada</button>", "<button class=busy>Ask Femi</button>", True),
+        ("Free shipping over $35", "$35", False),
+        ("In stock, arrives Monday", "Not in stock, arrives Monday", False),
+        ("In stock: <b>4</b>", "In stock: <b>0</b>", False),
+        ("<button>Ask Ada</button>", "<button name=add>Ask Ada</button>", False),
+    ],
+)
+def test_only_what_the_reader_would_use_counts(before: str, after: str, is_same: bool) -> None:
+    known = outlined(boxed(below=f"<p>{before}</p>"))
+    assert same(boxed(below=f"<p>{after}</p>"), known) is is_same
+
+
+def test_a_fingerprint_that_release_0_1_0_left_in_the_log_is_decoded_and_never_matches() -> None:
+    logged = b'[1, "62f919e223b31e3c", [["<h1>Copper Kettle</h", 8000, 2048, 2048]]]'
+    assert not same(page(1), msgspec.json.decode(logged, type=Fingerprint))

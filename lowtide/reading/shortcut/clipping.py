@@ -7,8 +7,9 @@ from stringzilla import find  # type: ignore[import-not-found,import-untyped,unu
 
 from lowtide.reading.model import Landmark, Window
 from lowtide.reading.shortcut.landmarks import Span, declared_spans, occurrences, tag_at
-from lowtide.reading.shortcut.markup import steady, without_scripts, without_tokens
+from lowtide.reading.shortcut.markup import CONTROL, steady, without_scripts, without_tokens
 from lowtide.reading.shortcut.outline import script_outline
+from lowtide.reading.shortcut.texts import stock_words
 from lowtide.reading.shortcut.windows import cut
 
 # Sought in every page, since metadata may appear where there was none.
@@ -22,9 +23,10 @@ _STOCK_PROPERTY = re.compile(rb"""(?i)(?:(?:prop|property|name)=["']?|\w:)a\Z"""
 _NAMING = re.compile(rb"""(?:property|name)=["']?(?:og|product):""")
 _HEADING = re.compile(rb"<h1\b.{0,2000}?</h1", re.DOTALL)
 _CHOICE = re.compile(rb" (?:disabled|selected|checked|hidden)\b[^<]{0,80}")
-_BUTTON = re.compile(rb"<button\b[^<>]*+")
+_CONTROL = re.compile(rb"<(?=%b)[^<>]*+" % CONTROL)
+_BUTTON = re.compile(rb"(<button\b[^<>]*+)[^<]*+(?:<(?!/?button)[^<]*+)*+<?")
 _TAG = re.compile(rb"<[^<>]*+>")
-# A window ends at the start of a tag, perhaps inside an element that would swallow the next one.
+# A window ends at the start of a tag, perhaps inside an element that would swallow what follows.
 _CLOSING = b"i></i></script></style></svg></select></textarea></noscript></nav></a>"
 
 
@@ -32,13 +34,13 @@ _CLOSING = b"i></i></script></style></svg></select></textarea></noscript></nav><
 class Clipping:
     scripts: list[bytes]
     tags: list[bytes]
-    shown: list[bytes]
-    beyond: bytes  # what follows the last of those
+    shown: bytes
+    beyond: bytes  # what follows that
     title: bytes
     encoding: str
 
     def metadata_outline(self) -> bytes:
-        headings = (_TAG.sub(b"", h) for each in self.shown for h in _HEADING.findall(each))
+        headings = (_TAG.sub(b"", each) for each in _HEADING.findall(self.shown))
         scripts = map(script_outline, self.scripts)
         return b"\0".join([self.title, *headings, *scripts, self.tags_outline()])
 
@@ -46,18 +48,18 @@ class Clipping:
         return without_tokens(b"".join(self.tags))
 
     def choices(self) -> list[bytes]:
-        """Every button, and what is selected, disabled or hidden."""
-        markup = without_tokens(b"".join(self.shown))
-        return [steady(each) for each in _BUTTON.findall(markup) + _CHOICE.findall(markup)]
+        """Every control and buy button, and what is selected, disabled or hidden."""
+        markup = without_tokens(self.shown)
+        buttons = [b[1] for b in _BUTTON.finditer(markup) if stock_words(b[0], self.encoding)]
+        return list(map(steady, buttons + _CONTROL.findall(markup) + _CHOICE.findall(markup)))
 
     def as_page(self, body: bytes) -> bytes:
         """With the tags by which the whole page gives its name, address and language."""
         metas = (body[slice(*tag_at(body, at))] for at in occurrences(body, b"<meta"))
         head = [_first_tag(body, b"<html"), self.title, _first_tag(body, b'rel="canonical"')]
         head += [*filter(_NAMING.search, metas), *self.scripts, b"<body>"]
-        apart = [tag for tag in self.tags if not any(tag in each for each in self.shown)]
-        shown = [each + _CLOSING for each in self.shown]
-        return b"".join([*head, *shown, b"<div hidden>", *apart])
+        apart = [tag for tag in self.tags if tag not in self.shown]
+        return b"".join([*head, self.shown, _CLOSING, b"<div hidden>", *apart])
 
 
 def is_usual(landmark: Landmark) -> bool:
@@ -67,10 +69,10 @@ def is_usual(landmark: Landmark) -> bool:
 
 
 def clip(
-    body: bytes, windows: tuple[Window, ...], declared: tuple[Landmark, ...], encoding: str
+    body: bytes, window: Window, declared: tuple[Landmark, ...], encoding: str
 ) -> Clipping | None:
     """None if some part is not found."""
-    if (found := cut(body, windows)) is None:
+    if (found := cut(body, window)) is None:
         return None
     scripts: set[Span] = set()
     tags = {
@@ -83,7 +85,7 @@ def clip(
         if not spans and landmark in declared:
             return None
         (scripts if landmark.kind == "script" else tags).update(spans)
-    shown, beyond = [without_scripts(each) for each in found[0]], without_scripts(found[1])
+    shown, beyond = map(without_scripts, found)
     start = find(body, b"<title")
     title = body[start : body.find(b"<", start + 1)] + b"</title>" if start >= 0 else b""
     return Clipping(_parts(body, scripts), _parts(body, tags), shown, beyond, title, encoding)

@@ -16,8 +16,8 @@ from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
 from lowtide.reading.shortcut.slices import followed, slices_of
-from lowtide.reading.shortcut.texts import gist, stock_words, topics_of, without_counts
-from lowtide.reading.shortcut.windows import windows_for
+from lowtide.reading.shortcut.texts import REMARKS, gist, on_stock, stock_words
+from lowtide.reading.shortcut.windows import window_for
 
 _DIGITS = re.compile(r"\d")
 
@@ -45,10 +45,12 @@ def fingerprint(
     others = (each for each in reading.landmarks if each not in texts and not is_usual(each))
     declared = tuple(dict.fromkeys(Landmark(each.kind, each.needle) for each in others))
     shape = crc32(_DIGITS.sub("", repr([each.text or each.needle for each in texts])).encode())
-    blank = Fingerprint(
-        READER_VERSION, "", (), (), declared, "", reading.layout, encoding, shape=shape
-    )
-    found = _renewed(body, blank, texts, earlier) or _afresh(body, blank, texts, reading)
+    found = None
+    if earlier and _kind(earlier) == (READER_VERSION, reading.layout, encoding, shape):
+        found = _renewed(body, replace(earlier, declared=declared), texts)
+    if found is None and (window := window_for(body, texts, encoding)):
+        blank = Fingerprint(READER_VERSION, "", window, (), declared, "", reading.layout, encoding)
+        found = _afresh(body, replace(blank, shape=shape), texts, reading)
     if found is None or not _holds_the_metadata(found[1], reading):
         return None
     taken, clipping = found
@@ -64,7 +66,7 @@ def unchanged(body: bytes, known: Fingerprint, url: str, hints: Hints | None = N
     """True if the evidence still gives the same values. False means only "read it in full"."""
     if known.version != READER_VERSION:
         return False
-    clipping = clip(body, known.windows, known.declared, known.encoding)
+    clipping = clip(body, known.window, known.declared, known.encoding)
     if clipping is None:
         return False
     if _has_same_outline(clipping, known):
@@ -83,29 +85,24 @@ def offers_of(reading: Reading) -> list[object]:
 def _afresh(
     body: bytes, blank: Fingerprint, texts: list[Landmark], reading: Reading
 ) -> tuple[Fingerprint, Clipping] | None:
-    windows = windows_for(body, texts, blank.encoding)
-    clipping = None if windows is None else clip(body, windows, blank.declared, blank.encoding)
-    if windows is None or clipping is None:
+    if (clipping := clip(body, blank.window, blank.declared, blank.encoding)) is None:
         return None
     slices, outlined = slices_of(clipping, every_line=False)
     # A shop's selector, for one, may take evidence from a line that is not telling.
     evidence = (text for each in texts if (text := tidy(each.text)) not in (reading.title or ""))
-    kept = ((without_counts if "stock" in topics_of(text) else gist)(text) for text in evidence)
-    if every_line := any(text.encode() not in outlined for text in kept):
+    kept = ({gist(text), on_stock(text) or gist(text)} for text in evidence)
+    if every_line := any(all(text.encode() not in outlined for text in forms) for forms in kept):
         slices, _ = slices_of(clipping, every_line=True)
-    return replace(blank, windows=windows, slices=slices, every_line=every_line), clipping
+    return replace(blank, slices=slices, every_line=every_line), clipping
 
 
 def _renewed(
-    body: bytes, blank: Fingerprint, texts: list[Landmark], earlier: Fingerprint | None
+    body: bytes, earlier: Fingerprint, texts: list[Landmark]
 ) -> tuple[Fingerprint, Clipping] | None:
-    """Earlier windows serve if the evidence is still in them, with only its digits changed."""
-    if earlier is None or _kind(earlier) != _kind(blank):
+    """An earlier window serves if the evidence is still in it, with only its digits changed."""
+    if (clipping := clip(body, earlier.window, earlier.declared, earlier.encoding)) is None:
         return None
-    if (clipping := clip(body, earlier.windows, blank.declared, blank.encoding)) is None:
-        return None
-    markup = b"".join(clipping.shown)
-    if any(each.needle.encode(blank.encoding, "replace") not in markup for each in texts):
+    if any(each.needle.encode(earlier.encoding, "replace") not in clipping.shown for each in texts):
         return None
     slices = tuple(filter(None, followed(clipping, earlier)))
     if len(slices) != len(earlier.slices):
@@ -114,7 +111,7 @@ def _renewed(
     margin, before = slices[-1], earlier.slices[-1]
     if margin.outline != before.outline and margin.length != before.length:
         return None
-    return replace(earlier, slices=slices, declared=blank.declared), clipping
+    return replace(earlier, slices=slices), clipping
 
 
 def _kind(each: Fingerprint) -> tuple[object, ...]:
@@ -138,9 +135,9 @@ def _values(clipping: Clipping, reading: Reading) -> str:
     amounts = sorted(
         f"{each.evidence.signal} {each.label} {each.amount} {each.evidence.place}"
         for each in reading.candidates
-        if each.label != "related"
+        if each.label not in ("related", *REMARKS)
     )
-    words = [stock_words(each, clipping.encoding) for each in clipping.shown]
+    words = stock_words(clipping.shown, clipping.encoding)
     said = (offers_of(reading), reading.conflict, reading.title, reading.sku, amounts, words)
     return _digest(repr((said, clipping.choices())).encode() + clipping.tags_outline())
 

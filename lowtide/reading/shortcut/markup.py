@@ -8,6 +8,12 @@ from lowtide.reading.visible.surroundings import names_related
 
 ATTRIBUTES = rb'(?:[^>=]++|="[^"]*+"|=)*+>?'
 TAG = re.compile(rb"(<[a-zA-Z/!]%s)" % ATTRIBUTES)
+# The reader knows other buttons and inputs only by their words.
+CONTROL = (
+    rb"(?i:select|option)\b|a [^<>]*?cart/add"
+    rb"""|(?i:button|input)\b[^<>]*?(?i:cart|checked|name=["']?add|type=["']?(?:submit|image))"""
+    rb"""|(?i:input\b[^<>]*?type=["']?(?:button|radio|checkbox))"""
+)
 
 _VAIN_SEARCHES_MAX = 3
 _NAMED_TAG = re.compile(rb"<(/?)([a-zA-Z][\w:-]*+)%s" % ATTRIBUTES)
@@ -54,7 +60,6 @@ class Nesting:
         self._encoding = encoding
         self._at = self._examined = at
         self._left: list[re.Match[bytes]] = []
-
         self._searches = _VAIN_SEARCHES_MAX
 
     def advance(self, end: int) -> None:

@@ -8,14 +8,15 @@ any caption next to an amount. So whatever else a page shows may come, go and ch
 import re
 from collections.abc import Iterator
 
-from lowtide.reading.shortcut.markup import ATTRIBUTES, TAG, Nesting, steady
+from lowtide.reading.shortcut.markup import ATTRIBUTES, CONTROL, TAG, Nesting, steady
 from lowtide.reading.shortcut.texts import (
     TEXT_LENGTH_MAX,
     as_caption,
+    as_neighbour,
     decoded,
     gist,
+    on_stock,
     topics_of,
-    without_counts,
 )
 from lowtide.reading.visible.surroundings import PRICE_WORD
 
@@ -28,9 +29,7 @@ _LINE = re.compile(
     rb"(?:</(?=%b)[^>]*+>\s*+)*+((?:<(?=%b)%b\s*+)*+)((?:[^<]++|<(?!/?%b))*+)"
     % (_BLOCK, _BLOCK, ATTRIBUTES, _BLOCK)
 )
-_CONTROL = re.compile(
-    rb"""<(?:(?i:h1|button|select|option|input(?![^<>]*?type=["']?hidden))\b|a [^<>]*?cart/add)"""
-)
+_CONTROL = re.compile(rb"<(?:[hH]1\b|%b)" % CONTROL)
 _HEADING = re.compile(rb"<h(?:[2-4]|eader)")
 _SMALL_HEADING = re.compile(rb"<(?:h[3-6]|th|dt|legend)\b")  # labels an amount in any words
 _SPLIT_CENTS = re.compile(r"\d(?:\||\|?[.,]\||\|[.,])\d\d(?:\||$)")
@@ -63,16 +62,17 @@ def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) 
             or _CONTROL.search(line[0])
         ):
             if any(texts):
-                said += _caption(tags, shown) if is_awaited else b""
+                said += _caption(tags, shown, 0) if is_awaited else b""
                 above, is_awaited = (tags, shown), False
             continue
         nesting.advance(line.start(2))
         if not every_line and (end := nesting.leave_related()):
             skipped, above, is_awaited = end, ([], []), False
             continue
-        caption = _caption(*above) if is_priced else b""
+        caption = _caption(*above, -1) if is_priced else b""
         yield start, said + caption + steady(nesting.take(start, line.end()))
-        shorten = gist if is_priced or is_awaited or every_line else without_counts
+        is_whole = is_priced or is_awaited or every_line or "related" in topics
+        shorten = gist if is_whole or any(text.endswith(":") for text in shown) else on_stock
         parts[::2] = [shorten(text).encode() for text in texts]
         said, above = steady(b"".join(parts)), ([], [])
         is_awaited = is_priced or "".join(shown).endswith(":")
@@ -90,7 +90,17 @@ def _is_set_as_price(texts: list[str], tags: list[bytes]) -> bool:
     return bool(PRICE_WORD.search(names) or _SPLIT_CENTS.search("|".join(texts)))
 
 
-def _caption(tags: list[bytes], texts: list[str]) -> bytes:
+def _caption(tags: list[bytes], texts: list[str], nearest: int) -> bytes:
+    """`nearest` is the index of the text that stands next to the amount."""
     markup = b"".join(tags)
-    said = "".join(map(gist if _SMALL_HEADING.search(markup) else as_caption, texts))
+    if _SMALL_HEADING.search(markup):
+        said = "".join(map(gist, texts))
+    elif not texts or _is_a_button(tags):
+        return b""
+    else:
+        said = as_neighbour(texts[nearest]) + "".join(map(as_caption, texts))
     return said.encode() + steady(markup) if said else b""
+
+
+def _is_a_button(tags: list[bytes]) -> bool:
+    return tags[-1:] == [b"</button>"] and any(tag.startswith(b"<button") for tag in tags[:2])

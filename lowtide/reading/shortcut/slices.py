@@ -20,7 +20,7 @@ _TAGS_APPENDED = 50  # looked for after a clipping that ends with its page
 
 def slices_of(clipping: Clipping, *, every_line: bool) -> tuple[tuple[Slice, ...], bytes]:
     """Also gives the whole outline."""
-    markup, encoding = b"".join(clipping.shown), clipping.encoding
+    markup, encoding = clipping.shown, clipping.encoding
     size = max(len(markup) // _SLICES, _BYTES_MIN)
     *lines, _ = outline(markup, 0, encoding, every_line=every_line)
     slices: list[Slice] = []
@@ -41,7 +41,7 @@ def slices_of(clipping: Clipping, *, every_line: bool) -> tuple[tuple[Slice, ...
 
 def followed(clipping: Clipping, known: Fingerprint) -> Iterator[Slice | None]:
     """What each known slice has become. Ends with None if the clipping falls short of one."""
-    markup, at = b"".join([*clipping.shown, clipping.beyond]), 0
+    markup, at = clipping.shown + clipping.beyond, 0
     for each in known.slices[:-1]:
         if crc32(markup[at : at + each.length]) != each.checksum:
             found = outline(markup, at, known.encoding, every_line=known.every_line)

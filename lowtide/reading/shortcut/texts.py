@@ -7,11 +7,15 @@ from typing import Literal
 
 from lowtide.reading.amounts import amounts_in, is_mark, tidy
 from lowtide.reading.currencies import ANY_MARKET
+from lowtide.reading.visible.labels import PROSE_LENGTH, by_phrases
+from lowtide.reading.visible.stock import essence
 from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
 
 Topic = Literal["amount", "number", "stock", "related"]
 
 TEXT_LENGTH_MAX = 200  # the reader takes nothing from a longer one
+# An amount that its own words label so is never the price, and explains no other amount.
+REMARKS = ("shipping", "instalment", "extra", "other")
 
 _NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
 _LABEL_LENGTH_MAX = 30
@@ -63,27 +67,38 @@ def gist(text: str) -> str:
         return text
     if len(text) > _NOTICE_LENGTH_MAX:
         return ""
-    matters = len(text) < _LABEL_LENGTH_MAX or text.endswith(":") or "stock" in topics
-    return masked if matters else _labels(text)
+    if len(text) < _LABEL_LENGTH_MAX or text.endswith(":"):
+        return masked
+    return _labels(text) + on_stock(text)
 
 
-def without_counts(text: str) -> str:
-    """For a line with no amount, where a number can only count something."""
-    return _COUNT.sub("1", gist(text))
+def on_stock(text: str) -> str:
+    """All that matters of a text in a line with no amount."""
+    return _essence(_COUNT.sub("1", text)) if "stock" in topics_of(text) else ""
+
+
+@lru_cache(maxsize=4096)
+def _essence(text: str) -> str:
+    words = fold(text)
+    return words if PAGE["on_request"].search(words) else essence(words)
 
 
 def as_caption(text: str) -> str:
-    """What a text on the line next to an amount may say of it, or add to its digits."""
+    """What a text on the line next to an amount may say of it."""
     if len(text) > _NOTICE_LENGTH_MAX:
         return ""
-    return gist(text) if _is_bare(text) or text.endswith(":") else _labels(text)
+    return gist(text) if text.endswith(":") or ("%" in text and _is_bare(text)) else _labels(text)
+
+
+def as_neighbour(text: str) -> str:
+    """What the very next text may add to an amount's digits."""
+    return gist(text) if _is_bare(text) else ""
 
 
 def stock_words(markup: bytes, encoding: str) -> list[str]:
     """Each text that tells of stock, once."""
-    texts = (fold(decoded(each, encoding)) for each in _TEXT.findall(markup))
-    notices = (t for t in texts if len(t) <= _NOTICE_LENGTH_MAX and ABOUT_STOCK.search(t))
-    return sorted({_COUNT.sub("1", text) for text in notices})
+    texts = (decoded(each, encoding) for each in _TEXT.findall(markup))
+    return sorted({on_stock(text) for text in texts if len(text) <= _NOTICE_LENGTH_MAX} - {""})
 
 
 def _labels(text: str) -> str:
@@ -105,4 +120,10 @@ def _is_bare(text: str) -> bool:
 
 
 def _has_amount(text: str) -> bool:
-    return "¢" in text or any(amounts_in(text, ANY_MARKET, marked_only=True))
+    """One that is more than a remark."""
+    found = list(amounts_in(text, ANY_MARKET, marked_only=True))
+    if len(found) != 1:
+        return bool(found) or "¢" in text
+    before, after = text[: found[0].start].strip(), text[found[0].end :].strip()
+    label = by_phrases(fold(before.strip("(")), fold(after).lstrip("*( "), before, followed=False)
+    return label not in REMARKS if label else not before or len(before + after) <= PROSE_LENGTH

@@ -1,25 +1,24 @@
-"""Marks the stretches of a page around what it shows, and finds them again in a later copy.
+"""Marks the stretch of a page around what it shows, and finds it again in a later copy.
 
-A window is found by a short anchor and measured in tags, so texts in it may grow and shrink.
+Each end is found by an anchor and measured in tags, so anything between them may grow and shrink.
 """
 
 import re
 from itertools import chain, islice
 
+from msgspec.structs import replace
 from stringzilla import (  # type: ignore[import-not-found,import-untyped,unused-ignore]
     count,
     find,
     rfind,
 )
 
-from lowtide.reading.model import Landmark, Window
-from lowtide.reading.shortcut.landmarks import Span, shown_spans
+from lowtide.reading.model import Anchor, Landmark, Window
+from lowtide.reading.shortcut.landmarks import shown_spans
 from lowtide.reading.shortcut.markup import without_tokens
 from lowtide.reading.words import BUY, fold
 
-_WINDOWS_MAX = 8
 _COVERED_BYTES_MAX = 1_000_000  # beyond this a full reading is about as quick
-_GAP_MAX = 32_000  # windows nearer than this become one
 # Margins are counted in texts, and reach further than the reader looks for a notice about stock.
 _TEXTS_BEFORE = 10
 _TEXTS_AFTER_BUTTON = 13
@@ -40,38 +39,42 @@ _TEXT_OR_UNSEEN = re.compile(
 )
 
 
-def windows_for(body: bytes, texts: list[Landmark], encoding: str) -> tuple[Window, ...] | None:
+def window_for(body: bytes, texts: list[Landmark], encoding: str) -> Window | None:
     places = shown_spans(body, texts, encoding)
-    if not all(places):
+    if not (places and all(places)):
         return None
-    spans = sorted(chain(*places))
     has_button = any(BUY.search(fold(each.text or each.needle)) for each in texts)
     reach = _TEXTS_AFTER_BUTTON if has_button else _TEXTS_AFTER_PRICE
-    cores = _merged(spans)
-    if len(cores) > _WINDOWS_MAX:
+    top, bottom = min(chain(*places)), max(chain(*places))
+    start, end = _start(body, top[0]), _end(body, bottom[1], reach)
+    if end - start > _COVERED_BYTES_MAX:
         return None
-    stretches = [(_start(body, start), _end(body, end, reach)) for start, end in cores]
-    if sum(b - a for a, b in stretches) > _COVERED_BYTES_MAX:
+    first = _anchor(body, top[0], end) or _anchor(body, start, end)
+    if first is None:
         return None
-    found = [
-        _window(body, span, core[0]) or _window(body, span, span[0])
-        for span, core in zip(stretches, cores, strict=True)
-    ]
-    return tuple(filter(None, found)) if all(found) else None
+    last = _anchor(body, bottom[0], end) or first
+    # At the end of the page, a longer window also sees what is appended.
+    after = body.count(b"<", last.offset, end) + 1 + (end >= len(body))
+    before = body.count(b"<", start, first.offset)
+    return replace(first, tags=before), replace(last, tags=after)
 
 
-def cut(body: bytes, windows: tuple[Window, ...]) -> tuple[list[bytes], bytes] | None:
-    """The markup in each window and some beyond the last, or None if one is not found."""
-    clips, drift, end = [], 0, len(body)
-    for window in windows:
-        anchor, expected = window.anchor.encode(), max(window.offset + drift, 0)
-        at = find(body, anchor, max(expected - _DRIFT, 0))
-        if at < 0 and (at := rfind(body, anchor, 0, expected + len(anchor))) < 0:
-            return None
-        drift, after = at - window.offset, tags_after(body, at, window.after)
-        clips.append(_tags_before(body, at, window.before) + after)
-        end = at + len(after)
-    return clips, tags_after(body, end, _TAGS_BEYOND) if end < len(body) else b""
+def cut(body: bytes, window: Window) -> tuple[bytes, bytes] | None:
+    """The markup in a window and some beyond it, or None if it is not found."""
+    first = _found(body, window[0], 0)
+    last = _found(body, window[-1], first - window[0].offset)
+    if not 0 <= first <= last <= first + _COVERED_BYTES_MAX:
+        return None
+    after = tags_after(body, last, window[-1].tags)
+    end = last + len(after)
+    beyond = tags_after(body, end, _TAGS_BEYOND) if end < len(body) else b""
+    return _tags_before(body, first, window[0].tags) + body[first:last] + after, beyond
+
+
+def _found(body: bytes, anchor: Anchor, drift: int) -> int:
+    text, expected = anchor.text.encode(), max(anchor.offset + drift, 0)
+    at: int = find(body, text, max(expected - _DRIFT, 0))
+    return at if at >= 0 else int(rfind(body, text, 0, expected + len(text)))
 
 
 def tags_after(body: bytes, at: int, tags: int) -> bytes:
@@ -110,10 +113,9 @@ def _end(body: bytes, at: int, texts: int) -> int:
     return next(islice(ends, texts, None), limit)
 
 
-def _window(body: bytes, span: Span, near: int) -> Window | None:
-    """Anchors a span at the tag before a landmark or soon after, where bytes are steady."""
-    start, end = span
-    at = max(body.rfind(b"<", start, near + 1), start)
+def _anchor(body: bytes, near: int, end: int) -> Anchor | None:
+    """At the tag before a landmark or soon after, where bytes are steady."""
+    at = max(body.rfind(b"<", 0, near + 1), 0)
     for _ in range(_ANCHOR_TRIES):
         anchor = _ANCHOR.match(body, at, end)
         # It must be the first of its kind for some way back, and no part of a token.
@@ -122,21 +124,9 @@ def _window(body: bytes, span: Span, near: int) -> Window | None:
             and find(body, anchor[0], max(at - 4 * _DRIFT, 0)) == at
             and without_tokens(body[at : at + 200]).startswith(anchor[0])
         ):
-            # At the end of the page, a longer window also sees what is appended.
-            after = body.count(b"<", at, end) + 1 + (end >= len(body))
-            return Window(anchor[0].decode(), at, body.count(b"<", start, at), after)
+            return Anchor(anchor[0].decode(), at, 0)
         step = _ANCHOR_START.search(body, at + 1, end)
         if step is None:
             return None
         at = step.start()
     return None
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in spans:
-        if merged and start - merged[-1][1] <= _GAP_MAX:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged

@@ -10,6 +10,8 @@ from lowtide.reading.visible.surroundings import BLOCKS, Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import AFTER, BEFORE, PAGE, fold
 
+PROSE_LENGTH = 45  # an amount among more characters than this is part of a sentence
+
 _STYLED_MAX = 12
 _CLASS_WORDS = {
     "list": r"old|was|strike\w*|struck|crossed|line ?through|compare|rrp|msrp|uvp|mrp|previous"
@@ -177,18 +179,26 @@ def _column_heading(element: Element) -> str:
 
 
 def by_words(mention: Mention, before: str, after: str) -> str | None:
+    if label := by_phrases(before, after, mention.before, followed=mention.followed):
+        return label
+    is_prose = len(mention.before) + len(mention.after) > PROSE_LENGTH
+    return "other" if is_prose and (mention.before or not mention.in_price_element) else None
+
+
+def by_phrases(before: str, after: str, own_before: str, *, followed: bool) -> str | None:
+    """`own_before` is what precedes the amount in its own text."""
     if _PER_UNIT.match(after):
         return "unit"
     if _TIMES.search(before) or re.match(r"[x×] ?(?!1\b)\d", after):
         return "instalment"
-    if mention.before.endswith(("-", "−")) and mention.before == before and len(before) == 1:
+    if own_before.endswith(("-", "−")) and own_before == before and len(before) == 1:
         return "saving"
     if _BULK.search(before):
         return "bulk"
-    if mention.before.endswith("+"):
+    if own_before.endswith("+"):
         return "extra"
     # In "$30 was $40", the word is the second amount's.
-    if after and not (mention.followed and _only_introduces(after)):
+    if after and not (followed and _only_introduces(after)):
         for label, phrases in AFTER.items():
             anywhere = label in ("member", "coupon") and len(after) < 70
             if phrases.search(_DENIED.sub("", after)[:30]) if anywhere else phrases.begins(after):
@@ -202,8 +212,7 @@ def by_words(mention: Mention, before: str, after: str) -> str | None:
             label = max(found, key=lambda each: (each[0], len(each[1]), each[2]))[2]
             others = [other for *_, other in found if other in ("member", "used", "coupon")]
             return others[0] if others else label
-    is_prose = len(mention.before) + len(mention.after) > 45
-    return "other" if is_prose and (mention.before or not mention.in_price_element) else None
+    return None
 
 
 def _only_introduces(words: str) -> bool:

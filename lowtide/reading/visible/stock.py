@@ -22,6 +22,8 @@ from lowtide.reading.words import (
     fold,
 )
 
+_NOTICE_LENGTH_MAX = 90
+
 _BUY_CLASS = re.compile(r"add ?to ?(?:cart|bag|basket)|\bbuy\b|\batc\b")
 _CART_CONTROLS = (
     'form[action*="cart/add"] button[type=submit], a[href*="cart/add"], button[name=add], '
@@ -68,7 +70,7 @@ def find_signs(text: Text, around: Surroundings, indexes: list[int], title: int)
         piece = fold(piece)
         if piece.startswith("to ") and fold(text.pieces[index - 1][:50].strip()) == "add":
             piece = f"add {piece}"  # narrow screens hide the second half
-        if len(piece := " ".join(piece.split())) < 90 and ABOUT_STOCK.search(piece):
+        if len(piece := " ".join(piece.split())) < _NOTICE_LENGTH_MAX and ABOUT_STOCK.search(piece):
             element = around.of(text.nodes[index])
             if piece.endswith(":"):
                 piece += fold(" ".join(["", *text.pieces[index + 1 : index + 2]])[:40].rstrip())
@@ -105,12 +107,12 @@ def _note_unworded_button(
 
 def _note(signs: Signs, index: int, piece: str, element: Element) -> None:
     sold_out = _says_sold_out(piece)
-    if not sold_out and len(piece) <= 40 and (button := BUY.search(piece)):
+    if not sold_out and (button := _button_words(piece)):
         # A lone verb such as "buy" also starts many a slogan.
         if " " in button[0] or (element.in_control and len(button[0]) >= 0.6 * len(piece)):
             (signs.dead_buttons if element.disabled else signs.live_buttons).append(index)
         return
-    if element.region or element.in_picker or "?" in piece or _is_about_something_else(piece):
+    if element.region or element.in_picker or _is_about_something_else(piece):
         return
     if not sold_out:
         if IN_STOCK.search(piece):
@@ -129,6 +131,18 @@ def _note(signs: Signs, index: int, piece: str, element: Element) -> None:
         signs.discontinued.append(index)
 
 
+def essence(piece: str) -> str:
+    """As much of a folded text with a word on stock as its sign depends on."""
+    if piece.endswith(":") or _says_sold_out(piece) or _button_words(piece):
+        return piece
+    is_read = len(piece) < _NOTICE_LENGTH_MAX and not _is_about_something_else(piece)
+    return "in stock" if is_read and IN_STOCK.search(piece) else "no sign"
+
+
+def _button_words(piece: str) -> re.Match[str] | None:
+    return BUY.search(piece) if len(piece) <= 40 else None
+
+
 def _says_sold_out(words: str) -> bool:
     if SOLD_OUT.search(words):
         return True
@@ -141,6 +155,8 @@ def _says_sold_out(words: str) -> bool:
 
 
 def _is_about_something_else(piece: str) -> bool:
+    if "?" in piece:
+        return True
     other = NOT_ABOUT_STOCK.search(piece)
     if other is None or "online" in piece:
         return False
