@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 # Raise it whenever a page could be read differently: fingerprints of other versions never match.
-READER_VERSION = 6
+READER_VERSION = 7
 
 Availability = Literal["in_stock", "out_of_stock"]
 Condition = Literal["new", "used", "refurbished"]

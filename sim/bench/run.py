@@ -19,7 +19,8 @@ from sim.bench.stage import Stage, open_stage
 from sim.harness.server import Progress
 from sim.shop import Catalog, Shop
 from sim.shop.hosting import Hosting
-from sim.shop.restless import EVERY_VISIT, HELD_OUT, KINDS
+from sim.shop.restless import EVERY_VISIT, KINDS
+from sim.shop.restless.held_out import HELD_OUT
 
 _RESTLESS = {"words": EVERY_VISIT, "markup": tuple(KINDS), "held-out": tuple(HELD_OUT)}
 

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -15,7 +15,7 @@ from lowtide.observations import Failure, Observation, observe
 from lowtide.reading import Hints, Reading, extract
 from sim.shop import Catalog, Product, Served, Shop, splice
 from sim.shop.hosting import PLAIN, Hosting
-from sim.shop.restless import KINDS, notices, stirred, under_title
+from sim.shop.restless import notices, stirred, under_title
 
 _BYTES_MIN = 20_000  # anything smaller is a fragment, and would flatter the figures
 _CONTENT_TYPE = "text/html; charset=utf-8"
@@ -47,7 +47,8 @@ class SavedShop(Shop):
 
     def __init__(self, catalog: Catalog, folder: Path, hosting: Hosting = PLAIN) -> None:
         super().__init__(catalog, hosting=hosting)
-        self.versions = list(filter(None, map(_versions, map(_homeless, saved_pages(folder)))))
+        bodies, kinds = map(_homeless, saved_pages(folder)), self._pages.restless
+        self.versions = [found for body in bodies if (found := _versions(body, kinds))]
         self.repriced = sum(len(versions) > 1 for versions in self.versions)
         if not self.repriced:
             raise UserError(f"{folder} has no page whose price can be both read and rewritten")
@@ -77,15 +78,15 @@ def _homeless(body: bytes) -> bytes:
     return re.sub(rb"""rel=["']?canonical["']?""", b"", body)
 
 
-def _versions(body: bytes) -> list[Version]:
+def _versions(body: bytes, kinds: Sequence[str]) -> list[Version]:
     """The page if it has a price, and a cheaper copy if rewriting its digits gives one."""
-    reading = _read_as_served(body)
+    reading = _read_as_served(body, kinds)
     seen = observe(reading, _URL, Hints())
     if isinstance(seen, Failure) or not (reading.price and seen.cents):
         return []
     pages = {seen.cents: body}
     lower, changed = repriced(body, reading.price, Decimal("0.88"))
-    reading = _read_as_served(changed)
+    reading = _read_as_served(changed, kinds)
     cheaper = observe(reading, _URL, Hints())
     if (
         isinstance(cheaper, Observation)
@@ -101,8 +102,8 @@ def _versions(body: bytes) -> list[Version]:
     ]
 
 
-def _read_as_served(body: bytes) -> Reading:
-    return extract(stirred(body, KINDS, Random(0)), _URL, content_type=_CONTENT_TYPE)
+def _read_as_served(body: bytes, kinds: Sequence[str]) -> Reading:
+    return extract(stirred(body, kinds, Random(0)), _URL, content_type=_CONTENT_TYPE)
 
 
 def repriced(body: bytes, price: Decimal, factor: Decimal) -> tuple[Decimal, bytes]:

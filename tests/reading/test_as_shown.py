@@ -112,3 +112,14 @@ def test_an_old_layout_with_a_drawn_button():
 )
 def test_a_notice_that_is_not_shown_as_the_status_is_not_believed(notice):
     assert read(f"<p class=price>$30</p>{notice}", button="").availability is None
+
+
+def test_an_offer_to_pay_later_is_no_buy_button() -> None:
+    body = "<h1>Kettle</h1><p class=price>$79.99</p><p>Buy now, pay later</p><div>Sold out</div>"
+    assert extract(body, "https://shop.example/kettle").availability == "out_of_stock"
+
+
+def test_the_amount_in_an_advertisement_is_not_the_price() -> None:
+    advertisement = '<div class="ad-slot"><a href="/ad">Wall hook</a> <span>$6.95</span></div>'
+    body = f"<h1>Kettle</h1>{advertisement}<p>$79.99</p><button>Add to cart</button>"
+    assert str(extract(body, "https://shop.example/kettle").price) == "79.99"

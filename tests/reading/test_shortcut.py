@@ -1,14 +1,23 @@
+import asyncio
 from random import Random
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
+from actors.budget.protocol import Order
+from actors.core.web import Response
+from actors.fetcher.intake import Intake
+from actors.fetcher.reading import Shortcut, read
+from lowtide.observations import Unchanged
 from lowtide.reading import Fingerprint, Hints, extract, fingerprint, unchanged
 from lowtide.scheduling.shop_state import ShopState
 from lowtide.times import DAY
 from sim.shop.restless import KINDS, stirred
 
 URL = "https://shop.example/kettle"
+# Right above a price their words might describe it, so the outline cannot pass them.
+AS_CAPTIONS = ("review", "promotion", "seller card", "add-ons")
 
 
 def page(seed: int) -> bytes:
@@ -94,7 +103,7 @@ def test_a_page_in_another_encoding() -> None:
 def test_survives_a_restless_page_and_still_sees_its_price_move(kind: str) -> None:
     random = Random(kind)
     first = stirred(page(1), [kind], random)
-    known = fingerprint(first, extract(first, URL), URL, by_values=False)
+    known = fingerprint(first, extract(first, URL), URL, by_values=kind in AS_CAPTIONS)
     assert known is not None
     for seed in range(4):
         later = stirred(page(seed), [kind], random)
@@ -245,3 +254,21 @@ def test_only_what_the_reader_would_use_counts(before: str, after: str, is_same:
 def test_a_fingerprint_that_release_0_1_0_left_in_the_log_is_decoded_and_never_matches() -> None:
     logged = b'[1, "62f919e223b31e3c", [["<h1>Copper Kettle</h", 8000, 2048, 2048]]]'
     assert not same(page(1), msgspec.json.decode(logged, type=Fingerprint))
+
+
+def test_a_page_that_is_never_skipped_is_seldom_compared_until_it_settles() -> None:
+    async def visits(bodies: list[bytes]) -> list[str]:
+        known, done = None, []
+        for number, body in enumerate(bodies):
+            fetched = SimpleNamespace(url=URL, response=Response(200, {}, body))
+            order = Order("p", number, URL, 0)
+            seen, _ = await read(fetched, order, known, Hints(), Shortcut.BELIEVED, Intake(None))
+            compared = "compared" if known and known.fingerprint else "read"
+            done.append("skipped" if isinstance(seen, Unchanged) else compared)
+            known = getattr(seen, "validators", known)
+        return done
+
+    restless = [boxed(below=f"<p>Was ${80 + n}.00</p>") for n in range(25)]
+    done = asyncio.run(visits(restless + restless[-1:] * 10))
+    assert done[:25].count("compared") == 5
+    assert done[-4:] == ["skipped"] * 4

@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from lowtide.reading.amounts import tidy
 from lowtide.reading.hints import Hints
-from lowtide.reading.model import READER_VERSION, Fingerprint, Landmark, Reading
+from lowtide.reading.model import READER_VERSION, Candidate, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
 from lowtide.reading.shortcut.slices import followed, slices_of
 from lowtide.reading.shortcut.texts import REMARKS, gist, on_stock, stock_words
 from lowtide.reading.shortcut.windows import window_for
 
+_PROBABILITY_MIN = 0.02
 _DIGITS = re.compile(r"\d")
 
 
@@ -131,15 +132,22 @@ def _read(clipping: Clipping, body: bytes, url: str, hints: Hints | None) -> Rea
 
 
 def _values(clipping: Clipping, reading: Reading) -> str:
-    """Losing amounts and all words on stock count too, since the whole page may weigh them anew."""
+    """Likely rivals and all words on stock count too, since the whole page may weigh them anew."""
     amounts = sorted(
         f"{each.evidence.signal} {each.label} {each.amount} {each.evidence.place}"
         for each in reading.candidates
-        if each.label not in ("related", *REMARKS)
+        if _may_matter(each)
     )
     words = stock_words(clipping.shown, clipping.encoding)
     said = (offers_of(reading), reading.conflict, reading.title, reading.sku, amounts, words)
     return _digest(repr((said, clipping.choices())).encode() + clipping.tags_outline())
+
+
+def _may_matter(amount: Candidate) -> bool:
+    """Advertisements and offers of other things put ever new amounts near a price."""
+    if amount.label == "current" and amount.evidence.signal == "visible":
+        return amount.probability >= _PROBABILITY_MIN
+    return amount.label not in ("related", *REMARKS)
 
 
 def _signals(reading: Reading) -> set[str]:

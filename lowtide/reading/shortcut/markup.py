@@ -11,8 +11,8 @@ TAG = re.compile(rb"(<[a-zA-Z/!]%s)" % ATTRIBUTES)
 # The reader knows other buttons and inputs only by their words.
 CONTROL = (
     rb"(?i:select|option)\b|a [^<>]*?cart/add"
-    rb"""|(?i:button|input)\b[^<>]*?(?i:cart|checked|name=["']?add|type=["']?(?:submit|image))"""
-    rb"""|(?i:input\b[^<>]*?type=["']?(?:button|radio|checkbox))"""
+    rb"""|(?i:button|input)\b[^<>]*?(?i:cart|checked|name=["']?add\b|type=["']?(?:submit|image))"""
+    rb"""|(?i:input\b[^<>]*?type=["']?(?:button|radio))"""
 )
 
 _VAIN_SEARCHES_MAX = 3

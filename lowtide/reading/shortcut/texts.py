@@ -5,7 +5,7 @@ from functools import lru_cache
 from html import unescape
 from typing import Literal
 
-from lowtide.reading.amounts import amounts_in, is_mark, tidy
+from lowtide.reading.amounts import Written, amounts_in, is_mark, tidy
 from lowtide.reading.currencies import ANY_MARKET
 from lowtide.reading.visible.labels import PROSE_LENGTH, by_phrases
 from lowtide.reading.visible.stock import essence
@@ -14,13 +14,15 @@ from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
 Topic = Literal["amount", "number", "stock", "related"]
 
 TEXT_LENGTH_MAX = 200  # the reader takes nothing from a longer one
-# An amount that its own words label so is never the price, and explains no other amount.
-REMARKS = ("shipping", "instalment", "extra", "other")
+# An amount that its own words label so is never the price.
+REMARKS = ("shipping", "instalment", "saving", "extra", "other")
 
 _NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
 _LABEL_LENGTH_MAX = 30
 _NOTICE_LENGTH_MAX = 100
 _TEXT_BYTES_MAX = 8_000
+
+_NO_SIGN = "no sign"
 
 _TEXT = re.compile(rb">\s*+([^<>]++)(?=<)")
 _LONG_WORD = re.compile(r"[^\W\d]{5}")
@@ -44,11 +46,14 @@ def topics_of(text: str) -> frozenset[Topic]:
 @lru_cache(maxsize=4096)  # a shop's pages repeat their sentences, with other numbers
 def _topics(text: str) -> frozenset[Topic]:
     words = fold(text)
-    is_number = "1" in text and len(text) <= _LABEL_LENGTH_MAX
+    amounts = list(amounts_in(text, ANY_MARKET, marked_only=True))
+    is_remark = len(amounts) == 1 and _is_remark(text, amounts[0])
+    is_number = "1" in text and len(text) <= _LABEL_LENGTH_MAX and not is_remark
     is_notice = len(text) <= _NOTICE_LENGTH_MAX
     found: dict[Topic, object] = {
         "amount": is_mark(text)
-        or _has_amount(text)
+        or "¢" in text
+        or (amounts and not is_remark)
         or (is_number and ":" in text and PAGE["price"].begins(words)),
         "number": is_number,
         "stock": is_notice and (ABOUT_STOCK.search(words) or PAGE["on_request"].search(words)),
@@ -80,7 +85,7 @@ def on_stock(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _essence(text: str) -> str:
     words = fold(text)
-    return words if PAGE["on_request"].search(words) else essence(words)
+    return words if PAGE["on_request"].search(words) else essence(words) or _NO_SIGN
 
 
 def as_caption(text: str) -> str:
@@ -98,7 +103,9 @@ def as_neighbour(text: str) -> str:
 def stock_words(markup: bytes, encoding: str) -> list[str]:
     """Each text that tells of stock, once."""
     texts = (decoded(each, encoding) for each in _TEXT.findall(markup))
-    return sorted({on_stock(text) for text in texts if len(text) <= _NOTICE_LENGTH_MAX} - {""})
+    return sorted(
+        {on_stock(text) for text in texts if len(text) <= _NOTICE_LENGTH_MAX} - {"", _NO_SIGN}
+    )
 
 
 def _labels(text: str) -> str:
@@ -119,11 +126,7 @@ def _is_bare(text: str) -> bool:
     return "%" in text or not _LONG_WORD.search(text)
 
 
-def _has_amount(text: str) -> bool:
-    """One that is more than a remark."""
-    found = list(amounts_in(text, ANY_MARKET, marked_only=True))
-    if len(found) != 1:
-        return bool(found) or "¢" in text
-    before, after = text[: found[0].start].strip(), text[found[0].end :].strip()
+def _is_remark(text: str, amount: Written) -> bool:
+    before, after = text[: amount.start].strip(), text[amount.end :].strip()
     label = by_phrases(fold(before.strip("(")), fold(after).lstrip("*( "), before, followed=False)
-    return label not in REMARKS if label else not before or len(before + after) <= PROSE_LENGTH
+    return label in REMARKS if label else bool(before) and len(before + after) > PROSE_LENGTH

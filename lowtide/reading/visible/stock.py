@@ -12,6 +12,7 @@ from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import (
     ABOUT_STOCK,
+    BEFORE,
     BUY,
     DISCONTINUED,
     IN_STOCK,
@@ -136,11 +137,13 @@ def essence(piece: str) -> str:
     if piece.endswith(":") or _says_sold_out(piece) or _button_words(piece):
         return piece
     is_read = len(piece) < _NOTICE_LENGTH_MAX and not _is_about_something_else(piece)
-    return "in stock" if is_read and IN_STOCK.search(piece) else "no sign"
+    return "in stock" if is_read and IN_STOCK.search(piece) else ""
 
 
 def _button_words(piece: str) -> re.Match[str] | None:
-    return BUY.search(piece) if len(piece) <= 40 else None
+    found = BUY.search(piece) if len(piece) <= 40 else None
+    # "Buy now, pay later" stands on a sold-out page too.
+    return None if found and BEFORE["instalment"].search(piece) else found
 
 
 def _says_sold_out(words: str) -> bool:

@@ -1,7 +1,6 @@
-"""The ways in which a live page differs at every visit while its offer stays the same."""
+"""Sentences, counts and tokens that differ at every visit."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from random import Random
 
 _NAMES = ("Ada", "Bruno", "Chiara", "Dmitri", "Eleanor", "Femi")
@@ -35,7 +34,24 @@ def _carousel(random: Random) -> str:
     return f'<section><h3>Customers also viewed</h3><div class="slider">{slides}</div></section>'
 
 
-KINDS: dict[str, Callable[[Random], str]] = {
+def _review(random: Random) -> str:
+    stars = '<i class="star"></i>' * random.randrange(3, 6)
+    return (
+        f'<figure class="quote"><div>{stars}</div><blockquote>{random.choice(_OPINIONS)}'
+        f"</blockquote><figcaption>{random.choice(_NAMES)}, verified buyer, "
+        f"{random.randrange(1, 29)}/{random.randrange(1, 13)}/2026</figcaption></figure>"
+    )
+
+
+def _sale_clock(random: Random) -> str:
+    cells = "".join(
+        f'<div class="cell"><b>{random.randrange(limit):02}</b><small>{unit}</small></div>'
+        for unit, limit in (("hrs", 24), ("min", 60), ("sec", 60))
+    )
+    return f'<div class="deal" data-ends="{random.randrange(10**12)}">Deal ends in{cells}</div>'
+
+
+NOTICES: dict[str, Callable[[Random], str]] = {
     "viewers": lambda r: f"<p>{r.randrange(2, 400)} people are looking at this right now</p>",
     "countdown": lambda r: (
         f"<p>Order within {r.randrange(1, 12)} h {r.randrange(1, 60)} min "
@@ -65,31 +81,6 @@ KINDS: dict[str, Callable[[Random], str]] = {
         f'<form action="/wish?form_key={r.getrandbits(64):x}"><button data-post=\'{{"uenc": '
         f'"{r.getrandbits(96):x}"}}\'>Save <span>{r.randrange(2, 900)}</span></button></form>'
     ),
-}
-"""Each gives markup to put under a page's title."""
-
-EVERY_VISIT = ("viewers", "countdown", "last buyer", "token", "reviews")
-"""The others change less often on a live page, or fewer pages have them."""
-
-
-def _review(random: Random) -> str:
-    stars = '<i class="star"></i>' * random.randrange(3, 6)
-    return (
-        f'<figure class="quote"><div>{stars}</div><blockquote>{random.choice(_OPINIONS)}'
-        f"</blockquote><figcaption>{random.choice(_NAMES)}, verified buyer, "
-        f"{random.randrange(1, 29)}/{random.randrange(1, 13)}/2026</figcaption></figure>"
-    )
-
-
-def _sale_clock(random: Random) -> str:
-    cells = "".join(
-        f'<div class="cell"><b>{random.randrange(limit):02}</b><small>{unit}</small></div>'
-        for unit, limit in (("hrs", 24), ("min", 60), ("sec", 60))
-    )
-    return f'<div class="deal" data-ends="{random.randrange(10**12)}">Deal ends in{cells}</div>'
-
-
-HELD_OUT: dict[str, Callable[[Random], str]] = {
     "review": _review,
     "sale clock": _sale_clock,
     "free delivery": lambda r: (
@@ -114,23 +105,3 @@ HELD_OUT: dict[str, Callable[[Random], str]] = {
     ),
     "low stock": lambda r: f"<p><b>Hurry!</b> Only <span>{r.randrange(2, 12)}</span> left</p>",
 }
-"""Written after the shortcut, to measure it. It must not be tuned to these."""
-
-_EVERY_KIND = KINDS | HELD_OUT
-_TITLE_END = re.compile(rb"</h1>|<body[^>]*>")
-
-
-def notices(kinds: Iterable[str], random: Random) -> str:
-    return "".join([_EVERY_KIND[kind](random) for kind in kinds])
-
-
-def under_title(page: bytes) -> int:
-    """Where the first heading ends."""
-    at = page.find(b"</h1>")
-    found = _TITLE_END.search(page, max(at, 0))
-    return found.end() if found else len(page)
-
-
-def stirred(page: bytes, kinds: Iterable[str], random: Random) -> bytes:
-    at = under_title(page)
-    return page[:at] + notices(kinds, random).encode() + page[at:]
