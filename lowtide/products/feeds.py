@@ -21,7 +21,7 @@ def on_feed_row(product: Product, seen: Observation, at: int, conditions: Condit
         return []
     if seen.cents == 0 or (seen.cents and product.currency not in (None, seen.currency)):
         return [Counted("failures", ("validation", "feed"))]
-    if before and not before.from_feed and product.failure is None and before.cents != seen.cents:
+    if before and not before.from_feed and product.failure is None and not before.is_at(seen.cents):
         return []  # only a page can take back what a page has shown
     if hold := doubt_row(product, seen, conditions):
         events = verification.put_on_hold(product, replace(hold, from_feed=True), conditions)
@@ -48,6 +48,6 @@ def doubt_row(product: Product, seen: Observation, conditions: Conditions) -> Ho
     has_no_page = failure is not None and (failure.cause.lasting or failure.cause is Cause.BLOCKED)
     plausible = (seen.cents or 0) * _LEAST_SHARE_WITH_NO_PAGE > (known.cents or 0)
     hold = product.hold
-    page_agrees = hold is not None and not hold.from_feed and hold.cents == seen.cents
+    page_agrees = hold is not None and not hold.from_feed and hold.is_at(seen.cents)
     can_end = page_agrees or (has_no_page and plausible)
     return review(known, hold, seen, conditions.now, can_end=can_end)

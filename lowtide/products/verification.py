@@ -68,7 +68,7 @@ def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditi
 def _known_beside(product: Product, seen: Observation, conditions: Conditions) -> Known:
     """What is known, with how this reading's way of reading differs from the last accepted one."""
     record, last, hold = product.verification, product.confirmed, product.hold
-    as_fed = hold is not None and hold.from_feed and hold.cents == seen.cents
+    as_fed = hold is not None and hold.from_feed and hold.is_at(seen.cents)
     new_hints = seen.hints != record.hints
     # Hints are new only to a page that has been read; a feed's price has none behind it.
     corrected = last is not None and new_hints and bool(record.basis or record.choice)
@@ -218,7 +218,9 @@ def shows_one_price(product: Product, now: int) -> bool:
 def decide(product: Product, verdict: Verdict, cents: int | None, conditions: Conditions) -> None:
     """Releasing accepts nothing by itself: it orders a fetch, and only that fetch can alert."""
     record, hold = product.verification, product.hold
-    if verdict is Verdict.REJECTED and cents is not None and cents != product.last_price:
+    # What is held at the known price is its stock or its currency.
+    spares_price = hold is not None and hold.cents == cents == product.last_price
+    if verdict is Verdict.REJECTED and cents is not None and not spares_price:
         _reject(product, cents)
     if hold is not None and hold.cents == cents:
         record.hold = replace(hold, verdict=verdict)

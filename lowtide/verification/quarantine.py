@@ -24,6 +24,7 @@ _WAITS_ON_A_NEW_BASIS = 3
 _WAITS_WHILE_TRIPPED = 15
 _PROMPT_LOOKS = 3  # a page that shows more prices than this is looked at less and less often
 _LOOKS_KEPT = 8
+_WAVER_PERCENT = 1
 _INSTALMENT_PERCENT_MAX = 55  # one of two payments, with interest
 _PAYMENTS = (3, 4, 5, 6, 8, 9, 10, 12, 18, 24, 36, 48)
 
@@ -83,6 +84,12 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     @property
     def needs_decision(self) -> bool:
         return self.firm and self.verdict is Verdict.OPEN
+
+    def is_at(self, cents: int | None) -> bool:
+        """A feed and a page are read at different moments, between which a price may waver."""
+        if self.cents is None or cents is None:
+            return self.cents == cents
+        return 100 * abs(cents - self.cents) <= _WAVER_PERCENT * self.cents
 
     @property
     def may_end_soon(self) -> bool:

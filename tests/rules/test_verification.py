@@ -231,3 +231,19 @@ def test_a_small_move_that_is_held_does_not_bear_out_a_big_one():
     kettle.fetch(seen(9000, conflict=True))
     kettle.fetch(seen(6500))
     assert kettle.confirmed == []
+
+
+def test_a_rejection_that_comes_just_after_its_price_was_accepted_still_bars_its_return():
+    kettle = Watched(10_000, 6500)
+    kettle.fetch(seen(9000))
+    verification.decide(kettle.product, Verdict.REJECTED, 9000, kettle.conditions)
+    kettle.fetch(seen(10_000))
+    assert time_until_accepted(kettle, seen(9000)) is None
+
+
+@pytest.mark.parametrize(("fed", "confirmed"), [(8259, [8259]), (8800, [])])
+def test_a_feed_bears_out_a_page_whose_price_wavers_by_cents(fed, confirmed):
+    kettle = Watched(16_200, 10_000, fed=True)
+    assert time_until_accepted(kettle, seen(8260, support=1, hints="usual")) is None
+    kettle.feed(fed, after=MINUTE)
+    assert kettle.confirmed == confirmed
