@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import tarfile
 from contextlib import suppress
 from itertools import count
@@ -10,12 +11,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from actors.core.context import Context
 from actors.core.messages import Outcome, hand_offs
-from actors.core.owner import Owner
 from actors.core.roster import Roster
-from actors.roles import make_actor
-from actors.runtime.in_process import InProcess
 from actors.shard import packing
 from lowtide import settings
 from lowtide.observations import Observation
@@ -29,7 +26,8 @@ from storage.tables.alerts import NOTIFICATIONS
 from storage.tables.history import BLOCKS, LOOSE_BLOCKS, ROLLUPS
 from storage.tables.owners import HAND_OFFS, OWNERS, SET_ASIDE
 from storage.tables.products import PRODUCTS, PRODUCTS_BY_DUE
-from tests.storage.format1.asking import StillClock, ask
+from tests.storage.format1 import migrating
+from tests.storage.format1.asking import ask
 
 
 class Stored:
@@ -52,6 +50,7 @@ class Stored:
                 open_log(self.settings, data) as log,
             ):
                 await restore(db, log, TABLES, self.folder / "backup")
+        self.data = data
         self.stores = await stack.enter_async_context(open_stores(self.settings, data))
 
     async def ask(self, questions):
@@ -86,11 +85,7 @@ class Stored:
         await self.drain()
 
     async def drain(self):
-        clock = StillClock(self.now)
-        context = Context(self.settings, *self.stores, InProcess(clock), None, clock)
-        actors = [make_actor(name, context) for name in context.roster.names()]
-        while any([await actor.drain() for actor in actors if isinstance(actor, Owner)]):
-            pass
+        await migrating.drain(self.settings, self.stores, self.now)
 
 
 @pytest.fixture(params=["folder", "backup", "mongo"])
@@ -198,12 +193,10 @@ async def segments_in(db):
     return [each for b in await db.scan(BLOCKS, Span(), limit=10_000) for each in b.segments()]
 
 
-async def test_a_migration_that_is_killed_at_every_step_changes_no_answer(
-    stored, stack, way, monkeypatch
-):
-    """The shards pack history meanwhile. Half of the commits are lost, or else their replies."""
+@pytest.fixture
+async def check(stored, stack, way, monkeypatch):
+    """Opens the data without migrating it, and gives a check that it still says the same."""
     monkeypatch.setattr(formats, "migrate", lambda *_: asyncio.sleep(0))
-    monkeypatch.setattr(packing, "_LARGE_BLOCKS_PER_TURN", 1)
     await stored.open(stack, way)
     db = stored.stores.db
     assert list(differences(stored.answers, await stored.ask(stored.answers), "")) == []
@@ -215,6 +208,23 @@ async def test_a_migration_that_is_killed_at_every_step_changes_no_answer(
     charts = {question: answer for question, answer in answers.items() if "/history" in question}
     assert len(segments) > 1000 and told and charts
 
+    async def compare(*, finished):
+        assert await segments_in(db) == segments
+        assert await stored.ask(charts) == charts
+        if finished:
+            assert await stored.ask(stored.answers) == answers
+            assert await db.scan(NOTIFICATIONS, Span(), limit=1000) == told
+            assert await db.entries(ROLLUPS, Span(), limit=1) == []
+            blocks = await db.scan(BLOCKS, Span(), limit=100)
+            assert len(blocks) < 12 and not any(block.loose for block in blocks)
+
+    return compare
+
+
+async def test_a_migration_that_fails_at_every_step_changes_no_answer(stored, check, monkeypatch):
+    """The shards pack history meanwhile. Half of the commits are lost, or else their replies."""
+    monkeypatch.setattr(packing, "_LARGE_BLOCKS_PER_TURN", 1)
+    db = stored.stores.db
     commits, commit = count(), db.commit
 
     async def commit_or_die(writes):
@@ -226,18 +236,34 @@ async def test_a_migration_that_is_killed_at_every_step_changes_no_answer(
             raise Unavailable
 
     monkeypatch.setattr(db, "commit", commit_or_die)
-    migrating = True
-    while migrating or await db.entries(LOOSE_BLOCKS, Span(), limit=1):
+    unfinished = True
+    while unfinished or await db.entries(LOOSE_BLOCKS, Span(), limit=1):
         with suppress(Unavailable):
-            migrating = await migrate_page(db)
+            unfinished = await migrate_page(db)
         with suppress(Unavailable):
             await stored.drain()  # by new actors each time
-        assert await segments_in(db) == segments
-        assert await stored.ask(charts) == charts
+        await check(finished=False)
 
     assert next(commits) > 3
-    assert await stored.ask(stored.answers) == answers
-    assert await db.scan(NOTIFICATIONS, Span(), limit=1000) == told
-    assert await db.entries(ROLLUPS, Span(), limit=1) == []
-    blocks = await db.scan(BLOCKS, Span(), limit=100)
-    assert len(blocks) < 12 and not any(block.loose for block in blocks)
+    await check(finished=True)
+
+
+@pytest.mark.slow
+async def test_a_migration_whose_process_is_killed_changes_no_answer(stored, check, way):
+    database = stored.settings.database if way == "mongo" else ""
+    arguments = stored.folder / "settings.toml", database, stored.data, str(stored.now)
+    halfway = 0
+    for commits in count(3, 2):
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-m", migrating.__name__, *arguments, stdout=asyncio.subprocess.PIPE
+        )
+        if all([await process.stdout.readline() for _ in range(commits)]):
+            process.kill()
+        if await process.wait() == 0:
+            break
+        assert process.returncode < 0
+        await check(finished=False)
+        halfway += bool(await stored.stores.db.entries(LOOSE_BLOCKS, Span(), limit=1))
+
+    assert halfway
+    await check(finished=True)
