@@ -183,7 +183,11 @@ class MongoServer(StoreServer):
 
     def found_set(self, hosts: list[str]) -> None:
         members = [{"_id": number, "host": host} for number, host in enumerate(hosts)]
-        settings = {"heartbeatTimeoutSecs": 3}  # as the manual advises
+        settings = {  # as the manual advises
+            "electionTimeoutMillis": 5000,
+            "heartbeatTimeoutSecs": 3,
+            "heartbeatIntervalMillis": 500,
+        }
         self.ask("replSetInitiate", {"_id": "lowtide", "members": members, "settings": settings})
 
     def ask(self, command: str, value: object = 1) -> dict[str, Any]:
