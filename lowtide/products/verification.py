@@ -149,6 +149,9 @@ def note_reading(product: Product, seen: Observation, at: int) -> None:
         record.place_since = 0 if shown is None else shown.first_seen if same else at
     record.learned, record.lost = seen.learned, False
     record.place, record.hints, record.validators = seen.place, seen.hints, seen.validators
+    if seen.validators and product.discovered and not (product.watchers or product.listings.links):
+        # Months pass before its next fetch, and a fingerprint is a large part of its record.
+        record.validators = replace(seen.validators, fingerprint=None)
     if seen.cents is not None:
         record.basis, record.reader = seen.basis, seen.reader
 

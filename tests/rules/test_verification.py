@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowtide.observations import Cause, Failure
+from lowtide.changes import Watch
+from lowtide.observations import Cause, Failure, Validators
 from lowtide.products import leads, verification
 from lowtide.products.events import LongHeld
 from lowtide.products.product import Row
+from lowtide.reading import Fingerprint
 from lowtide.scheduling.lanes import Lane
 from lowtide.times import DAY, HOUR, MINUTE
 from lowtide.verification.breaker import Breaker, Tally, weigh
@@ -247,3 +249,11 @@ def test_a_feed_bears_out_a_page_whose_price_wavers_by_cents(fed, confirmed):
     assert time_until_accepted(kettle, seen(8260, support=1, hints="usual")) is None
     kettle.feed(fed, after=MINUTE)
     assert kettle.confirmed == confirmed
+
+
+@pytest.mark.parametrize("watchers", [0, 1])
+def test_a_discovered_product_keeps_a_fingerprint_only_while_it_is_watched(watchers):
+    kettle = Watched(10_000, 9000)
+    kettle.product.discovered, kettle.product.watch = True, Watch(watchers)
+    kettle.fetch(seen(10_000, validators=Validators(2, "", "", Fingerprint(1, "", ()))))
+    assert bool(kettle.product.verification.validators.fingerprint) == bool(watchers)
