@@ -118,6 +118,7 @@ class Decide(ToShard, frozen=True):
     verdict: Verdict
     cents: int | None = None  # the price that the admin saw
     held_at: int | None = None  # format 1 named the hold instead
+    was_new: bool = False  # it was not the product's price then
 
 
 class Relink(ToShard, frozen=True):

@@ -16,8 +16,8 @@ from lowtide.verification.corrections import with_choice
 
 # A page this large takes long enough to parse that other requests would miss their tokens.
 _THREAD_FROM_BYTES = 3_000_000
-# A comparison that fails doubles the cost of a page, so one that is never skipped is seldom tried.
-_TRIES = 2
+# A comparison that fails doubles the cost of a page, so after a few in vain it is seldom tried.
+_TRIES = 3
 _RETRY_EVERY = 10
 
 
@@ -87,7 +87,7 @@ async def read(
         in_vain = 0 if same or known is None else known.in_vain + (not moved)
         # Reading a clipping pays only on a page whose markup has been seen to change for nothing.
         by_values = bool(in_vain or (before and before.values))
-        if in_vain <= _TRIES or in_vain % _RETRY_EVERY == 0:
+        if in_vain < _TRIES or in_vain % _RETRY_EVERY == 0:
             taken = fingerprint(body, reading, page.url, hints, by_values=by_values, earlier=before)
     validators = Validators(order.number, reader_key(hints), says, taken, in_vain=in_vain)
     result = observe(reading, page.url, hints, redirected=redirected, validators=validators)

@@ -10,7 +10,7 @@ from lowtide.observations import Cause, Observation
 from lowtide.products import listings, price, schedule, verification
 from lowtide.products.events import Counted, Events
 from lowtide.products.product import Conditions, Product
-from lowtide.verification.quarantine import Hold, Verdict, review
+from lowtide.verification.quarantine import Hold, Verdict, repeats, review
 
 _LEAST_SHARE_WITH_NO_PAGE = 3  # under a third of the old price may be a misplaced decimal point
 
@@ -21,7 +21,7 @@ def on_feed_row(product: Product, seen: Observation, at: int, conditions: Condit
         return []
     if seen.cents == 0 or (seen.cents and product.currency not in (None, seen.currency)):
         return [Counted("failures", ("validation", "feed"))]
-    if before and not before.from_feed and product.failure is None and not before.is_at(seen.cents):
+    if before and not (before.from_feed or product.failure or _page_agrees(product, seen)):
         return []  # only a page can take back what a page has shown
     if hold := doubt_row(product, seen, conditions):
         events = verification.put_on_hold(product, replace(hold, from_feed=True), conditions)
@@ -47,7 +47,10 @@ def doubt_row(product: Product, seen: Observation, conditions: Conditions) -> Ho
     failure = product.failure
     has_no_page = failure is not None and (failure.cause.lasting or failure.cause is Cause.BLOCKED)
     plausible = (seen.cents or 0) * _LEAST_SHARE_WITH_NO_PAGE > (known.cents or 0)
+    can_end = _page_agrees(product, seen) or (has_no_page and plausible)
+    return review(known, product.hold, seen, conditions.now, can_end=can_end)
+
+
+def _page_agrees(product: Product, seen: Observation) -> bool:
     hold = product.hold
-    page_agrees = hold is not None and not hold.from_feed and hold.is_at(seen.cents)
-    can_end = page_agrees or (has_no_page and plausible)
-    return review(known, hold, seen, conditions.now, can_end=can_end)
+    return hold is not None and not hold.from_feed and repeats(hold, seen, product.last_price)

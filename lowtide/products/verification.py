@@ -20,7 +20,16 @@ from lowtide.rewinding import Rewind
 from lowtide.times import DAY, HOUR
 from lowtide.verification.breaker import Tally
 from lowtide.verification.corrections import Choice, Earlier, cents_at, was_misread
-from lowtide.verification.quarantine import Doubt, Hold, Known, Look, Verdict, is_reread, review
+from lowtide.verification.quarantine import (
+    Doubt,
+    Hold,
+    Known,
+    Look,
+    Verdict,
+    is_reread,
+    repeats,
+    review,
+)
 
 UNREADABLE_FOR = 3 * DAY
 ASK_WATCHERS_AFTER = HOUR
@@ -68,7 +77,7 @@ def doubt_page(product: Product, seen: Observation, at: int, conditions: Conditi
 def _known_beside(product: Product, seen: Observation, conditions: Conditions) -> Known:
     """What is known, with how this reading's way of reading differs from the last accepted one."""
     record, last, hold = product.verification, product.confirmed, product.hold
-    as_fed = hold is not None and hold.from_feed and hold.is_at(seen.cents)
+    as_fed = hold is not None and hold.from_feed and repeats(hold, seen, product.last_price)
     new_hints = seen.hints != record.hints
     # Hints are new only to a page that has been read; a feed's price has none behind it.
     corrected = last is not None and new_hints and bool(record.basis or record.choice)
@@ -151,7 +160,7 @@ def note_reading(product: Product, seen: Observation, at: int) -> None:
     record.place, record.hints, record.validators = seen.place, seen.hints, seen.validators
     if seen.validators and product.discovered and not (product.watchers or product.listings.links):
         # Months pass before its next fetch, and a fingerprint is a large part of its record.
-        record.validators = replace(seen.validators, fingerprint=None)
+        record.validators = replace(seen.validators, fingerprint=None, in_vain=0)
     if seen.cents is not None:
         record.basis, record.reader = seen.basis, seen.reader
 
@@ -218,12 +227,25 @@ def shows_one_price(product: Product, now: int) -> bool:
     return all(look.cents == hold.cents for look in (*hold.looks, *lately))
 
 
-def decide(product: Product, verdict: Verdict, cents: int | None, conditions: Conditions) -> None:
-    """Releasing accepts nothing by itself: it orders a fetch, and only that fetch can alert."""
+def decide(
+    product: Product,
+    verdict: Verdict,
+    cents: int | None,
+    conditions: Conditions,
+    *,
+    was_new: bool = False,
+) -> None:
+    """Releasing accepts nothing by itself: it orders a fetch, and only that fetch can alert.
+
+    `was_new` means that the admin saw another price as the product's. If this one has been
+    accepted since, rejecting still bars its return.
+    """
     record, hold = product.verification, product.hold
-    # What is held at the known price is its stock or its currency.
-    spares_price = hold is not None and hold.cents == cents == product.last_price
-    if verdict is Verdict.REJECTED and cents is not None and not spares_price:
+    if (
+        verdict is Verdict.REJECTED
+        and cents is not None
+        and (was_new or cents != product.last_price)
+    ):
         _reject(product, cents)
     if hold is not None and hold.cents == cents:
         record.hold = replace(hold, verdict=verdict)

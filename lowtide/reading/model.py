@@ -116,7 +116,10 @@ class Anchor(Struct, frozen=True, array_like=True):
 
 
 Window = tuple[Anchor, ...]
-"""The stretch of a page that holds its shown evidence, from the first anchor to the last."""
+"""The stretch of a page that holds its shown evidence, from the first anchor to the last.
+
+There are two, but a log written by release 0.1.0 may hold any number.
+"""
 
 
 class Slice(Struct, frozen=True, array_like=True):

@@ -24,7 +24,7 @@ _WAITS_ON_A_NEW_BASIS = 3
 _WAITS_WHILE_TRIPPED = 15
 _PROMPT_LOOKS = 3  # a page that shows more prices than this is looked at less and less often
 _LOOKS_KEPT = 8
-_WAVER_PERCENT = 1
+_WAVER_PERCENT = 2  # of a move
 _INSTALMENT_PERCENT_MAX = 55  # one of two payments, with interest
 _PAYMENTS = (3, 4, 5, 6, 8, 9, 10, 12, 18, 24, 36, 48)
 
@@ -84,12 +84,6 @@ class Hold(Struct, frozen=True, omit_defaults=True):
     @property
     def needs_decision(self) -> bool:
         return self.firm and self.verdict is Verdict.OPEN
-
-    def is_at(self, cents: int | None) -> bool:
-        """A feed and a page are read at different moments, between which a price may waver."""
-        if self.cents is None or cents is None:
-            return self.cents == cents
-        return 100 * abs(cents - self.cents) <= _WAVER_PERCENT * self.cents
 
     @property
     def may_end_soon(self) -> bool:
@@ -163,6 +157,16 @@ def agrees(known: Known, look: Look, seen: Observation) -> bool:
     if is_big(before, cents) and not is_big(before, look.cents):
         return False
     return (look.cents < before) == (cents < before) and not is_big(look.cents, cents)
+
+
+def repeats(hold: Hold, seen: Observation, before: int | None) -> bool:
+    """Whether a reading gives the held price. It may waver between a feed's row and a page."""
+    if hold.cents == seen.cents:
+        return True
+    if not (hold.cents and seen.cents and before) or hold.currency != seen.currency:
+        return False
+    is_near = 100 * abs(seen.cents - hold.cents) <= _WAVER_PERCENT * abs(before - hold.cents)
+    return is_near and hold.verdict is not Verdict.REJECTED
 
 
 def may_be_instalment(known: Known, seen: Observation) -> bool:

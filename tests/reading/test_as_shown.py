@@ -123,3 +123,16 @@ def test_the_amount_in_an_advertisement_is_not_the_price() -> None:
     advertisement = '<div class="ad-slot"><a href="/ad">Wall hook</a> <span>$6.95</span></div>'
     body = f"<h1>Kettle</h1>{advertisement}<p>$79.99</p><button>Add to cart</button>"
     assert str(extract(body, "https://shop.example/kettle").price) == "79.99"
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        "<p>Buy now, pay later</p><p class=price>$79.99</p><button>Add to cart</button>",
+        "<p class=price>$79.99</p><button>Add to cart or pay in 4</button>",
+        '<div class="advertisement has-ad-slot"><p>$79.99</p><button>Add to cart</button></div>',
+    ],
+)
+def test_such_words_do_not_hide_the_products_own_offer(box: str) -> None:
+    reading = extract(f"<h1>Kettle</h1>{box}", "https://shop.example/kettle")
+    assert (str(reading.price), reading.availability) == ("79.99", "in_stock")

@@ -11,6 +11,7 @@ from actors.fetcher.intake import Intake
 from actors.fetcher.reading import Shortcut, read
 from lowtide.observations import Unchanged
 from lowtide.reading import Fingerprint, Hints, extract, fingerprint, unchanged
+from lowtide.reading.shortcut.fingerprint import offers_of
 from lowtide.scheduling.shop_state import ShopState
 from lowtide.times import DAY
 from sim.shop.restless import KINDS, stirred
@@ -272,3 +273,34 @@ def test_a_page_that_is_never_skipped_is_seldom_compared_until_it_settles() -> N
     done = asyncio.run(visits(restless + restless[-1:] * 10))
     assert done[:25].count("compared") == 5
     assert done[-4:] == ["skipped"] * 4
+
+
+@pytest.mark.parametrize(
+    ("box", "old", "new", "hints"),
+    [
+        (
+            "<p>$79.99</p><p>Tin.</p><p class=s><b>9</b> in stock</p>",
+            ">9<",
+            ">0<",
+            {"stock_selector": ".s"},
+        ),
+        ("<div class=price><div>$79</div><div><i>.</i><i>99</i></div></div>", ">99", ">49", {}),
+        ("<div class=price><div>$</div><div><i>1</i><i>,299</i></div></div>", "299", "199", {}),
+        ("<p class=a>Bundle $79<sup>99</sup></p>", "79", "59", {"price_selector": ".a"}),
+        ("<p>$79.99</p><p>Tin.</p><p><button>Soon</button></p>", "Soon", "Add <i>to bag</i>", {}),
+    ],
+)
+def test_notices_a_change_in_a_part_of_a_text(box: str, old: str, new: str, hints: dict) -> None:
+    body, chosen = boxed(box=box).replace(b"Add to cart", b""), Hints(**hints)
+    later = body.replace(old.encode(), new.encode())
+    before = extract(body, URL, hints=chosen)
+    assert offers_of(extract(later, URL, hints=chosen)) != offers_of(before)
+    known = fingerprint(body, before, URL, chosen)
+    assert known is None or not unchanged(later, known, URL, chosen)
+
+
+@pytest.mark.parametrize("name", ["price", "line"])
+def test_a_remark_that_holds_the_declared_price_is_watched(name: str) -> None:
+    shown = b'<p class="%b">$79.99 delivery included</p>' % name.encode()
+    body = page(1).replace(b'<p class="price">$79.99</p>', shown)
+    assert not same(body.replace(b"$79.99", b"$59.99"), outlined(body))

@@ -238,7 +238,7 @@ def test_a_small_move_that_is_held_does_not_bear_out_a_big_one():
 def test_a_rejection_that_comes_just_after_its_price_was_accepted_still_bars_its_return():
     kettle = Watched(10_000, 6500)
     kettle.fetch(seen(9000))
-    verification.decide(kettle.product, Verdict.REJECTED, 9000, kettle.conditions)
+    verification.decide(kettle.product, Verdict.REJECTED, 9000, kettle.conditions, was_new=True)
     kettle.fetch(seen(10_000))
     assert time_until_accepted(kettle, seen(9000)) is None
 
@@ -257,3 +257,18 @@ def test_a_discovered_product_keeps_a_fingerprint_only_while_it_is_watched(watch
     kettle.product.discovered, kettle.product.watch = True, Watch(watchers)
     kettle.fetch(seen(10_000, validators=Validators(2, "", "", Fingerprint(1, "", ()))))
     assert bool(kettle.product.verification.validators.fingerprint) == bool(watchers)
+
+
+def test_a_feed_that_is_a_cent_off_does_not_undo_a_rejection():
+    kettle = Watched(10_000, 9500)
+    kettle.fetch(seen(9000, conflict=True))
+    verification.decide(kettle.product, Verdict.REJECTED, 9000, kettle.conditions)
+    kettle.feed(8999, after=MINUTE)
+    assert kettle.confirmed == []
+
+
+def test_a_feed_that_repeats_the_old_price_does_not_end_the_hold_on_a_small_move():
+    kettle = Watched(10_000, 9950)
+    kettle.fetch(seen(9910, conflict=True))
+    kettle.feed(10_000, after=MINUTE)
+    assert kettle.product.hold is not None

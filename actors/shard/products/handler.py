@@ -160,7 +160,9 @@ async def _transition(batch: ProductBatch, product: Product, message: m.ToShard)
         case m.Decide():
             hold = product.hold
             cents = hold.cents if hold and hold.at == message.held_at else message.cents
-            verification.decide(product, message.verdict, cents, conditions)
+            verification.decide(
+                product, message.verdict, cents, conditions, was_new=message.was_new
+            )
         case m.Strike():
             await corrections.strike(batch.turn, product, message.first_seen, conditions)
         case m.Choose():

@@ -107,7 +107,8 @@ async def _decide(call: Call, id: str, verdict: Verdict, seen: Seen) -> Reply[No
         raise Problem(409, "another price is in quarantine now: look at it before releasing it")
     if verdict is Verdict.RELEASED and (reason := _why_never_released(product, hold)):
         raise Problem(409, reason)
-    decision = Decide(product.id, verdict, hold.cents if cents is None else cents)
+    cents = hold.cents if cents is None else cents
+    decision = Decide(product.id, verdict, cents, was_new=cents != product.last_price)
     return Reply(await call.submit(decision), None)
 
 

@@ -15,8 +15,9 @@ from lowtide.reading.hints import Hints
 from lowtide.reading.model import READER_VERSION, Candidate, Fingerprint, Landmark, Reading
 from lowtide.reading.reader import extract
 from lowtide.reading.shortcut.clipping import Clipping, clip, is_usual
+from lowtide.reading.shortcut.outline import marked
 from lowtide.reading.shortcut.slices import followed, slices_of
-from lowtide.reading.shortcut.texts import REMARKS, gist, on_stock, stock_words
+from lowtide.reading.shortcut.texts import REMARKS, gist, stock_words, without_amounts
 from lowtide.reading.shortcut.windows import window_for
 
 _PROBABILITY_MIN = 0.02
@@ -91,10 +92,15 @@ def _afresh(
     slices, outlined = slices_of(clipping, every_line=False)
     # A shop's selector, for one, may take evidence from a line that is not telling.
     evidence = (text for each in texts if (text := tidy(each.text)) not in (reading.title or ""))
-    kept = ({gist(text), on_stock(text) or gist(text)} for text in evidence)
-    if every_line := any(all(text.encode() not in outlined for text in forms) for forms in kept):
+    if every_line := not all(_is_outlined(text, outlined) for text in evidence):
         slices, _ = slices_of(clipping, every_line=True)
     return replace(blank, slices=slices, every_line=every_line), clipping
+
+
+def _is_outlined(text: str, outlined: bytes) -> bool:
+    """In whichever form its line keeps texts."""
+    forms = filter(None, (gist(text), without_amounts(text)))
+    return not gist(text) or any(marked(form) in outlined for form in forms)
 
 
 def _renewed(
@@ -145,7 +151,7 @@ def _values(clipping: Clipping, reading: Reading) -> str:
 
 def _may_matter(amount: Candidate) -> bool:
     """Advertisements and offers of other things put ever new amounts near a price."""
-    if amount.label == "current" and amount.evidence.signal == "visible":
+    if amount.label in ("current", "saving") and amount.evidence.signal == "visible":
         return amount.probability >= _PROBABILITY_MIN
     return amount.label not in ("related", *REMARKS)
 

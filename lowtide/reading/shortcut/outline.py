@@ -12,11 +12,11 @@ from lowtide.reading.shortcut.markup import ATTRIBUTES, CONTROL, TAG, Nesting, s
 from lowtide.reading.shortcut.texts import (
     TEXT_LENGTH_MAX,
     as_caption,
-    as_neighbour,
+    as_digits,
     decoded,
     gist,
-    on_stock,
     topics_of,
+    without_amounts,
 )
 from lowtide.reading.visible.surroundings import PRICE_WORD
 
@@ -24,6 +24,7 @@ Line = tuple[int, bytes]
 
 _TIDIED_BYTES_MAX = 20_000  # a longer script costs more to tidy than to compare as it is
 
+_DOUBTFUL = {"number", "remark"}
 _BLOCK = rb"(?:div|p|li|[uod]l|d[td]|h[1-6r]|t[rdh]|table|section|article|aside|form|header)[\s>]"
 _LINE = re.compile(
     rb"(?:</(?=%b)[^>]*+>\s*+)*+((?:<(?=%b)%b\s*+)*+)((?:[^<]++|<(?!/?%b))*+)"
@@ -53,7 +54,7 @@ def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) 
         texts = [decoded(each, encoding) if each.strip() else "" for each in parts[::2]]
         shown = [text for text in texts if 0 < len(text) <= TEXT_LENGTH_MAX]
         topics = {topic for text in shown for topic in topics_of(text)}
-        is_priced = "amount" in topics or ("number" in topics and _is_set_as_price(shown, tags))
+        is_priced = "amount" in topics or bool(topics & _DOUBTFUL and _is_set_as_price(shown, tags))
         if not (
             is_priced
             or "stock" in topics
@@ -62,7 +63,7 @@ def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) 
             or _CONTROL.search(line[0])
         ):
             if any(texts):
-                said += _caption(tags, shown, 0) if is_awaited else b""
+                said += _caption(tags, shown, 1) if is_awaited else b""
                 above, is_awaited = (tags, shown), False
             continue
         nesting.advance(line.start(2))
@@ -72,11 +73,16 @@ def outline(markup: bytes, at: int, encoding: str, *, every_line: bool = False) 
         caption = _caption(*above, -1) if is_priced else b""
         yield start, said + caption + steady(nesting.take(start, line.end()))
         is_whole = is_priced or is_awaited or every_line or "related" in topics
-        shorten = gist if is_whole or any(text.endswith(":") for text in shown) else on_stock
-        parts[::2] = [shorten(text).encode() for text in texts]
+        shorten = gist if is_whole or any(text.endswith(":") for text in shown) else without_amounts
+        parts[::2] = [marked(shorten(text)) for text in texts]
         said, above = steady(b"".join(parts)), ([], [])
         is_awaited = is_priced or "".join(shown).endswith(":")
     yield len(markup), said
+
+
+def marked(text: str) -> bytes:
+    """As it stands in an outline, where it can be told from a part of a longer text."""
+    return b"\0%b\0" % text.encode() if text else b""
 
 
 def script_outline(script: bytes) -> bytes:
@@ -85,20 +91,20 @@ def script_outline(script: bytes) -> bytes:
 
 
 def _is_set_as_price(texts: list[str], tags: list[bytes]) -> bool:
-    """Whether a number with no currency mark is named a price, or has its cents set apart."""
+    """Whether a number or a remark is named a price, or has its cents set apart."""
     names = b"".join(tags).decode("latin-1").lower()
     return bool(PRICE_WORD.search(names) or _SPLIT_CENTS.search("|".join(texts)))
 
 
-def _caption(tags: list[bytes], texts: list[str], nearest: int) -> bytes:
-    """`nearest` is the index of the text that stands next to the amount."""
+def _caption(tags: list[bytes], texts: list[str], direction: int) -> bytes:
+    """`direction` is 1 for the line after an amount, and -1 for the one before."""
     markup = b"".join(tags)
     if _SMALL_HEADING.search(markup):
         said = "".join(map(gist, texts))
-    elif not texts or _is_a_button(tags):
+    elif _is_a_button(tags):
         return b""
     else:
-        said = as_neighbour(texts[nearest]) + "".join(map(as_caption, texts))
+        said = as_digits(texts[::direction]) + "".join(map(as_caption, texts))
     return said.encode() + steady(markup) if said else b""
 
 

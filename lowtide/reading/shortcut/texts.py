@@ -3,26 +3,27 @@
 import re
 from functools import lru_cache
 from html import unescape
+from itertools import takewhile
 from typing import Literal
 
 from lowtide.reading.amounts import Written, amounts_in, is_mark, tidy
 from lowtide.reading.currencies import ANY_MARKET
 from lowtide.reading.visible.labels import PROSE_LENGTH, by_phrases
-from lowtide.reading.visible.stock import essence
+from lowtide.reading.visible.stock import sign_words
 from lowtide.reading.words import ABOUT_STOCK, ANY_AFTER, ANY_BEFORE, PAGE, fold
 
-Topic = Literal["amount", "number", "stock", "related"]
+Topic = Literal["amount", "remark", "number", "stock", "related"]
 
 TEXT_LENGTH_MAX = 200  # the reader takes nothing from a longer one
-# An amount that its own words label so is never the price.
-REMARKS = ("shipping", "instalment", "saving", "extra", "other")
+# An amount that its own words label so does not compete with the price.
+REMARKS = ("shipping", "instalment", "extra", "other")
 
 _NUMBER_LENGTH_MAX = 12  # a text this short may be a bare amount, or the cents of one
 _LABEL_LENGTH_MAX = 30
 _NOTICE_LENGTH_MAX = 100
 _TEXT_BYTES_MAX = 8_000
 
-_NO_SIGN = "no sign"
+_NO_SIGN = "no sign"  # not empty, since a shop's selector may still read stock from such a text
 
 _TEXT = re.compile(rb">\s*+([^<>]++)(?=<)")
 _LONG_WORD = re.compile(r"[^\W\d]{5}")
@@ -39,22 +40,23 @@ def decoded(text: bytes, encoding: str) -> str:
 
 
 def topics_of(text: str) -> frozenset[Topic]:
-    """A "number" is an amount only if its markup names it a price."""
+    """A "number" or a "remark" counts as an amount only if its markup names it a price."""
     return _topics(_DIGIT.sub("1", text))
 
 
 @lru_cache(maxsize=4096)  # a shop's pages repeat their sentences, with other numbers
 def _topics(text: str) -> frozenset[Topic]:
-    words = fold(text)
+    words = _as_read(text)
     amounts = list(amounts_in(text, ANY_MARKET, marked_only=True))
     is_remark = len(amounts) == 1 and _is_remark(text, amounts[0])
-    is_number = "1" in text and len(text) <= _LABEL_LENGTH_MAX and not is_remark
+    is_number = "1" in text and len(text) <= _LABEL_LENGTH_MAX
     is_notice = len(text) <= _NOTICE_LENGTH_MAX
     found: dict[Topic, object] = {
         "amount": is_mark(text)
         or "¢" in text
         or (amounts and not is_remark)
         or (is_number and ":" in text and PAGE["price"].begins(words)),
+        "remark": is_remark,
         "number": is_number,
         "stock": is_notice and (ABOUT_STOCK.search(words) or PAGE["on_request"].search(words)),
         "related": is_notice and PAGE["related"].search(words),
@@ -68,7 +70,9 @@ def gist(text: str) -> str:
         return ""
     topics = topics_of(text)
     masked, numbers = _COUNT.subn("1", text)
-    if "amount" in topics or (numbers and (_is_bare(text) or _NAMED_NUMBER.search(text))):
+    if topics & {"amount", "remark"} or (
+        numbers and (_is_bare(text) or _NAMED_NUMBER.search(text))
+    ):
         return text
     if len(text) > _NOTICE_LENGTH_MAX:
         return ""
@@ -78,14 +82,25 @@ def gist(text: str) -> str:
 
 
 def on_stock(text: str) -> str:
-    """All that matters of a text in a line with no amount."""
-    return _essence(_COUNT.sub("1", text)) if "stock" in topics_of(text) else ""
+    """What a text says of stock, in as few words as keep its meaning to the reader."""
+    return _on_stock(_COUNT.sub("1", text)) if "stock" in topics_of(text) else ""
 
 
 @lru_cache(maxsize=4096)
-def _essence(text: str) -> str:
+def _on_stock(text: str) -> str:
+    words = _as_read(text)
+    return words if PAGE["on_request"].search(words) else sign_words(words) or _NO_SIGN
+
+
+def without_amounts(text: str) -> str:
+    """All that matters of a text in a line with no amount, where a number can only be a count."""
+    return _COUNT.sub("1", text) if text.isdecimal() else on_stock(text)
+
+
+def _as_read(text: str) -> str:
+    """The reader joins "Add" to a following "to cart"."""
     words = fold(text)
-    return words if PAGE["on_request"].search(words) else essence(words) or _NO_SIGN
+    return f"add {words}" if words.startswith("to ") else words
 
 
 def as_caption(text: str) -> str:
@@ -95,9 +110,10 @@ def as_caption(text: str) -> str:
     return gist(text) if text.endswith(":") or ("%" in text and _is_bare(text)) else _labels(text)
 
 
-def as_neighbour(text: str) -> str:
-    """What the very next text may add to an amount's digits."""
-    return gist(text) if _is_bare(text) else ""
+def as_digits(texts: list[str]) -> str:
+    """What texts may add to an amount's digits. The first is the one next to it."""
+    parts = list(takewhile(lambda text: is_mark(text) or not any(map(str.isalpha, text)), texts))
+    return "".join(gist(text) for text in parts or texts[:1] if _is_bare(text))
 
 
 def stock_words(markup: bytes, encoding: str) -> list[str]:

@@ -12,7 +12,6 @@ from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import (
     ABOUT_STOCK,
-    BEFORE,
     BUY,
     DISCONTINUED,
     IN_STOCK,
@@ -23,7 +22,7 @@ from lowtide.reading.words import (
     fold,
 )
 
-_NOTICE_LENGTH_MAX = 90
+_SIGN_LENGTH_MAX = 90
 
 _BUY_CLASS = re.compile(r"add ?to ?(?:cart|bag|basket)|\bbuy\b|\batc\b")
 _CART_CONTROLS = (
@@ -71,7 +70,7 @@ def find_signs(text: Text, around: Surroundings, indexes: list[int], title: int)
         piece = fold(piece)
         if piece.startswith("to ") and fold(text.pieces[index - 1][:50].strip()) == "add":
             piece = f"add {piece}"  # narrow screens hide the second half
-        if len(piece := " ".join(piece.split())) < _NOTICE_LENGTH_MAX and ABOUT_STOCK.search(piece):
+        if len(piece := " ".join(piece.split())) < _SIGN_LENGTH_MAX and ABOUT_STOCK.search(piece):
             element = around.of(text.nodes[index])
             if piece.endswith(":"):
                 piece += fold(" ".join(["", *text.pieces[index + 1 : index + 2]])[:40].rstrip())
@@ -132,18 +131,18 @@ def _note(signs: Signs, index: int, piece: str, element: Element) -> None:
         signs.discontinued.append(index)
 
 
-def essence(piece: str) -> str:
-    """As much of a folded text with a word on stock as its sign depends on."""
+def sign_words(piece: str) -> str:
+    """As much of a folded text with a word on stock as its sign depends on. Empty for no sign."""
     if piece.endswith(":") or _says_sold_out(piece) or _button_words(piece):
         return piece
-    is_read = len(piece) < _NOTICE_LENGTH_MAX and not _is_about_something_else(piece)
+    is_read = len(piece) < _SIGN_LENGTH_MAX and not _is_about_something_else(piece)
     return "in stock" if is_read and IN_STOCK.search(piece) else ""
 
 
 def _button_words(piece: str) -> re.Match[str] | None:
     found = BUY.search(piece) if len(piece) <= 40 else None
     # "Buy now, pay later" stands on a sold-out page too.
-    return None if found and BEFORE["instalment"].search(piece) else found
+    return None if found and PAGE["pay_later"].search(piece) else found
 
 
 def _says_sold_out(words: str) -> bool:

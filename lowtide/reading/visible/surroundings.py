@@ -28,7 +28,7 @@ _CHROME = re.compile(
 _RELATED = re.compile(
     r"\b(?:related|recommend\w*|recos?|similar|up ?sells?|cross ?sell\w*|xsell|accessor\w+|recently"
     r"|also|bought together|fbt|sponsored|suggest\w*|complementary|product (?:card|tile|miniature)"
-    r"|ad ?(?:slot|unit)|advertisement|add ?ons?|reviews|comparison)\b"
+    r"|add ?ons?|reviews|comparison|(?<!has )(?<!no )(?<!with )ad ?(?:slot|unit)(?! price))\b"
 )
 _PICKER = re.compile(r"\b(?:swatch\w*|sizes?|option|picker|tooltip)\b")
 

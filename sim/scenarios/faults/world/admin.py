@@ -28,7 +28,7 @@ class Admin:
                 self._rejected.append((article, cents))
             elif (article, cents) in self._rejected:
                 continue
-            decision = Decide(product.id, verdict, cents)
+            decision = Decide(product.id, verdict, cents, was_new=cents != product.last_price)
             self._users.submit([decision], after_s=random.uniform(0, 3))
 
     def repeat_mistake(self) -> None:
