@@ -120,7 +120,16 @@ class Budget(Owner[Input]):
             now_s = monotonic_s()
         fetcher_state.last_call_s = now_s
         halted, epoch = sorted(fetcher_state.halted), self.epoch_record.epoch
-        grants = Grants(jobs, fetcher_state.answers, halted, receipt, epoch, called_s, now_s)
+        grants = Grants(
+            jobs,
+            fetcher_state.answers,
+            halted,
+            receipt,
+            epoch,
+            called_s,
+            now_s,
+            self.context.clock.boot,
+        )
         fetcher_state.answers, fetcher_state.halted = {}, set()
         return grants
 

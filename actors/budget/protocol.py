@@ -129,3 +129,4 @@ class Grants(Struct):
     epoch: int
     called_s: float
     replied_s: float
+    boot: str | None  # of the clock that gave those

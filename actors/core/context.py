@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -26,6 +27,13 @@ class Clock:
 
     def monotonic_s(self) -> float:
         return time.monotonic()
+
+    @cached_property
+    def boot(self) -> str | None:
+        """Processes that give the same one share a monotonic clock. Only Linux tells."""
+        with suppress(OSError):
+            return Path("/proc/sys/kernel/random/boot_id").read_text()
+        return None
 
 
 class Unreachable(Exception):

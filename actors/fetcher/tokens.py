@@ -78,6 +78,8 @@ class TokenClient:
             self._epoch, self._gap = grants.epoch, ClockGap()
         back_s = self._clock.monotonic_s()
         self._gap.measure(self._called_s, grants.called_s, grants.replied_s, back_s)
+        if grants.boot and grants.boot == self._clock.boot:
+            self._gap.close()
         for shop in grants.halted:
             self._void_through[shop] = max(self._void_through.get(shop, 0), self._call - 1)
         for ask, answer in grants.answers.items():

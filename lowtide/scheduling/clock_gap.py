@@ -21,3 +21,8 @@ class ClockGap:
         self.most_s = min(self.most_s + drift_s, most_s)
         if self.least_s > self.most_s:  # one of the machines slept
             self.least_s, self.most_s = least_s, most_s
+
+    def close(self) -> None:
+        """Both clocks are one machine's. A container may still have an offset of its own."""
+        if self.least_s <= 0 <= self.most_s:
+            self.least_s = self.most_s = 0

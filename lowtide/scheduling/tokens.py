@@ -15,7 +15,7 @@ TOKEN_LIFE_S = 1.5
 # Pacing only spreads sends out; the pool is the limit. Slightly fast pacing keeps the pool busy.
 _PACE = 0.98
 # Where sends are milliseconds apart, a late one brings many tokens back together.
-_DENSE_PACE, _DENSE_FROM_SENDS = 0.9, 200
+_DENSE_PACE, _DENSE_FROM_SENDS = 0.7, 200
 _SLACK_S = 0.05
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Coroutine
+from functools import cached_property
 from hashlib import blake2b
 from random import Random
 from typing import Any
@@ -85,6 +86,10 @@ class SkewedClock(Clock):
     def now(self) -> int:
         self.last_read = START + int((self._loop.now_s + self._skew_s) * 1000), self._loop.now_s
         return self.last_read[0]
+
+    @cached_property
+    def boot(self) -> None:
+        return None  # each process may be on a machine of its own
 
     def monotonic_s(self) -> float:
         return self._uptime_s + self._loop.now_s
