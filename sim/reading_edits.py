@@ -17,7 +17,7 @@ import click
 from lowtide.reading import Reading, extract
 from lowtide.reading.shortcut.fingerprint import fingerprint, offers_of, unchanged
 from sim.reading_score import labelled_pages
-from sim.shop.restless import KINDS, stirred
+from sim.shop.restless import EVERY_KIND, KINDS, stirred
 
 Edit = Callable[[bytes, Reading, Random], bytes]
 
@@ -120,7 +120,7 @@ class Tally:
     changes: int = 0  # edits after which a full reading gives another price or stock
     hidden: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by kind of restlessness
-    cpu_s: dict[str, float] = field(default_factory=lambda: dict.fromkeys(KINDS, 0.0))
+    cpu_s: dict[str, float] = field(default_factory=lambda: dict.fromkeys(EVERY_KIND, 0.0))
 
 
 def check(pages: Iterable[tuple[str, str, bytes]], edits: int, seed: int) -> Tally:
@@ -133,7 +133,7 @@ def check(pages: Iterable[tuple[str, str, bytes]], edits: int, seed: int) -> Tal
         if (known := fingerprint(page, reading, url)) is None:
             continue
         tally.fingerprints += 1
-        for kind in KINDS:
+        for kind in EVERY_KIND:
             first, later = (stirred(page, [kind], random) for _ in range(2))
             before = fingerprint(first, extract(first, url), url)
             began = time.process_time()

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from actors.budget.breaker import apply_tally
 from actors.budget.checks import Checks
 from actors.budget.domains import Domains, shops_under
-from actors.budget.granting import FetcherState, Round
+from actors.budget.granting import FetcherState, Given, Round
 from actors.budget.permission import origin_of
 from actors.budget.protocol import QUEUE_MIN, DueOrders, Grants, Job, Report, Room
 from actors.budget.shop_budget import ShopBudget
@@ -69,6 +69,7 @@ class Budget(Owner[Input]):
         self._shops: dict[str, ShopBudget] = {}
         self._domains = Domains(context.settings)
         self._fetchers: dict[str, FetcherState] = {}
+        self._given = Given()
         self._turns = Turns(self._shops)
         self._reviews: Agenda[str] = Agenda()  # when to see whether a shop's state needs saving
         self._knows_stored = False
@@ -206,6 +207,7 @@ class Budget(Owner[Input]):
             fetcher_state,
             self._fetchers,
             self._numbers,
+            self._given,
             self._fetch_generation,
             room,
             now,

@@ -1,6 +1,6 @@
 """Hands one shop's tokens to fetchers, and keeps track of what each fetcher holds."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from lowtide.sources.templates import endpoint_for
 _JOBS_PER_SHOP = 256
 # More pages than this would only wait for the shop's browser until their time ran out.
 _JOBS_PER_RENDERED_SHOP = 2
+_GIVEN_MAX = 10_000  # far more than are fetched while one outcome travels to its shard
 
 
 class Held(NamedTuple):
@@ -49,6 +50,21 @@ class FetcherState:
         return held
 
 
+class Given:
+    """The last order that was given out for each of the latest products."""
+
+    def __init__(self) -> None:
+        self._numbers: OrderedDict[str, int] = OrderedDict()
+
+    def overtakes(self, order: Order) -> bool:
+        """Notes it, and tells whether it was made before the shard took the last one's outcome."""
+        last = self._numbers.pop(order.product, 0)
+        self._numbers[order.product] = order.number
+        if len(self._numbers) > _GIVEN_MAX:
+            self._numbers.popitem(last=False)
+        return last > order.after
+
+
 @dataclass
 class Round:
     """One fetcher's turn to be given work."""
@@ -56,6 +72,7 @@ class Round:
     fetcher_state: FetcherState
     fetchers: dict[str, FetcherState]
     numbers: Iterator[int]
+    given: Given
     fetch_generation: int
     room: int
     now: int
@@ -174,6 +191,7 @@ class Round:
             self.fetch_generation,
             shop_budget.terms,
             suspended_layouts=shop_budget.state.suspended_layouts(self.now),
+            in_full=waiting is not None and self.given.overtakes(waiting.order),
         )
         self.jobs.append(job)
         shop_budget.last_fetcher = self.fetcher_state.alias

@@ -56,6 +56,7 @@ class Order(Struct, frozen=True):
     corrected_places: tuple[str, ...] = ()
     seek_lists: bool = False  # look on the page for the lists that show the product
     survey: Kind | None = None  # only give the links on the page, which is of this kind
+    after: int = 0  # the last order whose outcome the shard had taken
 
 
 class DueOrders(Struct):
@@ -93,6 +94,8 @@ class Job(Struct, frozen=True):
     fetch_generation: int = 0  # two fetches of a product in one generation never overlap
     terms: Terms = Terms()  # for a conditional request
     suspended_layouts: tuple[str, ...] = ()  # where the shortcut is checked, but not believed
+    # An earlier outcome is on its way. "Unchanged" could name a reading that it has replaced.
+    in_full: bool = False
 
 
 class Ask(Struct, frozen=True):

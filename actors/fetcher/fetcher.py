@@ -127,7 +127,7 @@ class Fetcher(Actor):
     ) -> Observation | Unchanged | Failure:
         hints = hints_of(order, job.hints)
         known = usable_validators(order, hints)
-        audit = self.context.random.random() < _AUDIT_SHARE
+        audit = self.context.random.random() < _AUDIT_SHARE or job.in_full
         check = Revalidation(job, known, self.context.clock.now())
         page = await check.ask(visit, order, audit=audit)
         if isinstance(page, Unchanged):

@@ -226,6 +226,7 @@ def _order(product: Product, number: int, since: int) -> Order:
         worked=product.confirmed is not None and not refused,
         choice=product.verification.choice,
         last_place=product.verification.place,
+        after=product.schedule.order,
     )
 
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from actors.budget.protocol import Room
+from actors.budget.protocol import DueOrders, Order, Room
 from actors.core.appending import append
 from actors.core.messages import Check, Fed, Outcome
 from actors.core.owner import Owner
@@ -106,6 +106,24 @@ async def test_orders_that_were_out_together_but_fetched_in_turn_both_count(scen
         await append(gateway.log, gateway.roster, gateway.peers, [outcome])
     await asyncio.sleep(5)
     assert scene.changes() == [10_000, 8500]
+
+
+@directed
+async def test_an_order_made_before_the_last_outcome_was_taken_is_read_in_full(scene):
+    """Or its page could match the reading before that one, and a return to that price be lost."""
+    scene.start()
+    scene.users.track(scene.article, [Follow()], {})
+    await asyncio.sleep(30)
+    product, usual = scene.product(), scene.article.usual
+    for later, cents in ((1, usual * 9 // 10), (2, usual)):
+        scene.sell_at(cents)
+        last, known = product.schedule.order, product.verification.validators
+        order = Order(product.id, last + later, product.url, later, known, after=last)
+        offer = DueOrders("shard-0", {(product.host, Lane.PRIORITY): [order]})
+        await scene.world.gateway.peers.call(BUDGET, "offer", offer)
+        await asyncio.sleep(5)
+    assert scene.changes() == [usual, usual * 9 // 10, usual]
+    assert scene.product().schedule.order == last + 2
 
 
 @directed

@@ -126,3 +126,11 @@ def test_only_an_answer_spares_a_request_the_slack():
         pool.used(1, 0.015, answered_s)
         times.append(pool.next_send_s(limit, 1))
     assert times == pytest.approx([2.02, 2.065, 2.065])
+
+
+@pytest.mark.parametrize(("ahead", "bounds"), [(0, (0, 0)), (100, (99, 101))])
+def test_the_gap_on_one_machine_is_zero_unless_calls_show_an_offset(ahead, bounds):
+    gap = ClockGap()
+    gap.measure(0, 1 + ahead, 1 + ahead, 2)
+    gap.close()
+    assert (gap.least_s, gap.most_s) == bounds

@@ -14,12 +14,12 @@ KINDS = NOTICES | WIDGETS
 EVERY_VISIT = ("viewers", "countdown", "last buyer", "token", "reviews")
 """The others change less often on a live page, or fewer pages have them."""
 
-_EVERY_KIND = KINDS | HELD_OUT
+EVERY_KIND = KINDS | HELD_OUT
 _TITLE_END = re.compile(rb"</h1>|<body[^>]*>")
 
 
 def notices(kinds: Iterable[str], random: Random) -> str:
-    return "".join([_EVERY_KIND[kind](random) for kind in kinds])
+    return "".join([EVERY_KIND[kind](random) for kind in kinds])
 
 
 def under_title(page: bytes) -> int:
