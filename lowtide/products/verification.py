@@ -265,7 +265,7 @@ def rewind(product: Product, clock: Rewind) -> None:
     """A price that is held has to last from now on."""
     record = product.verification
     if (hold := record.hold) is not None:
-        looks = tuple(Look(look.cents, clock.stamp(look.at)) for look in hold.looks)
+        looks = tuple(replace(look, at=clock.stamp(look.at)) for look in hold.looks)
         look_at = hold.look_at if looks == hold.looks else clock.now
         record.hold = replace(hold, at=clock.stamp(hold.at), looks=looks, look_at=look_at)
     if (passed := record.passed) is not None:

@@ -24,7 +24,7 @@ _WAITS_ON_A_NEW_BASIS = 3
 _WAITS_WHILE_TRIPPED = 15
 _PROMPT_LOOKS = 3  # a page that shows more prices than this is looked at less and less often
 _LOOKS_KEPT = 8
-_WAVER_PERCENT = 2  # of a move
+_WAVER_PERCENT = 2
 _INSTALMENT_PERCENT_MAX = 55  # one of two payments, with interest
 _PAYMENTS = (3, 4, 5, 6, 8, 9, 10, 12, 18, 24, 36, 48)
 
@@ -63,6 +63,7 @@ class Verdict(StrEnum):
 class Look(Struct, frozen=True, array_like=True):
     cents: int
     at: int
+    firm: bool = False  # it may be an instalment, say, and so bears out no other price
 
 
 class Hold(Struct, frozen=True, omit_defaults=True):
@@ -123,7 +124,7 @@ def review(
     firm = found in (Doubt.ZERO, Doubt.CURRENCY, Doubt.STOCK) or (
         found is Doubt.REDESIGN and (may_be_instalment(known, seen) or is_reread(known, seen))
     )
-    held = _continued(hold, found, seen, now)
+    held = _continued(hold, found, seen, now, firm=firm)
     since = min(look.at for look in held.looks if agrees(known, look, seen))
     if hold and can_end and not firm and now - since >= _must_last(known, found) and since < now:
         return None
@@ -154,6 +155,8 @@ def is_rejected(known: Known, seen: Observation) -> bool:
 def agrees(known: Known, look: Look, seen: Observation) -> bool:
     """Whether two readings show the same move, though the price may waver."""
     before, cents = known.cents or 0, seen.cents or 0
+    if look.firm:
+        return _wavers(look.cents, cents, before)
     if is_big(before, cents) and not is_big(before, look.cents):
         return False
     return (look.cents < before) == (cents < before) and not is_big(look.cents, cents)
@@ -165,8 +168,12 @@ def repeats(hold: Hold, seen: Observation, before: int | None) -> bool:
         return True
     if not (hold.cents and seen.cents and before) or hold.currency != seen.currency:
         return False
-    is_near = 100 * abs(seen.cents - hold.cents) <= _WAVER_PERCENT * abs(before - hold.cents)
-    return is_near and hold.verdict is not Verdict.REJECTED
+    return _wavers(hold.cents, seen.cents, before) and hold.verdict is not Verdict.REJECTED
+
+
+def _wavers(held: int, cents: int, before: int) -> bool:
+    """The difference is small beside both the held price and the move to it."""
+    return 100 * abs(cents - held) <= _WAVER_PERCENT * min(held, abs(before - held))
 
 
 def may_be_instalment(known: Known, seen: Observation) -> bool:
@@ -189,8 +196,10 @@ def _shows(seen: Observation, cents: int, label: str | None = None) -> bool:
     return any(to_cents(each, seen.currency or "") == cents for each in amounts if each < VALUE_MAX)
 
 
-def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> Hold:
-    look = Look(seen.cents or 0, now)
+def _continued(
+    hold: Hold | None, doubt: Doubt, seen: Observation, now: int, *, firm: bool = False
+) -> Hold:
+    look = Look(seen.cents or 0, now, firm)
     if hold is None:
         return Hold(doubt, seen.cents, seen.currency, seen.basis, now, looks=(look,))
     # What was in another currency, or like a price that an admin rejected, is no confirmation.
@@ -198,7 +207,7 @@ def _continued(hold: Hold | None, doubt: Doubt, seen: Observation, now: int) -> 
     if hold.verdict is Verdict.REJECTED:
         earlier = tuple(each for each in earlier if is_big(hold.cents or 0, each.cents))
     # A time in the future comes from a clock that was set back, or from another machine.
-    looks = tuple(Look(each.cents, min(each.at, now)) for each in earlier)
+    looks = tuple(replace(each, at=min(each.at, now)) for each in earlier)
     if all(each.cents != look.cents for each in looks):
         looks = (*looks, look)[-_LOOKS_KEPT:]
     return Hold(

@@ -272,3 +272,11 @@ def test_a_feed_that_repeats_the_old_price_does_not_end_the_hold_on_a_small_move
     kettle.fetch(seen(9910, conflict=True))
     kettle.feed(10_000, after=MINUTE)
     assert kettle.product.hold is not None
+
+
+def test_an_instalment_does_not_bear_out_a_typo_that_is_near_it():
+    kettle = Watched(19_700, 15_000)
+    for _ in range(3):
+        kettle.fetch(seen(1641, basis="new", support=1))
+    kettle.fetch(seen(1871))
+    assert kettle.confirmed == []
