@@ -90,10 +90,12 @@ def release_whatever_is_held(
     cents: int | None,
     conditions: Conditions,
     decide: Callable[..., None] = verification.decide,
+    *,
+    was_new: bool,
 ) -> None:
     if product.hold and verdict is Verdict.RELEASED:
         cents = product.hold.cents
-    decide(product, verdict, cents, conditions)
+    decide(product, verdict, cents, conditions, was_new=was_new)
 
 
 def wake_under_present_price(
