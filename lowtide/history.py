@@ -72,8 +72,14 @@ def rewind(segments: Sequence[Segment], now: int, end: int) -> list[Segment]:
 def roll_up(segments: Sequence[Segment]) -> Rollup:
     """One row for consecutive segments or roll-ups. Only buyable prices count as low or high."""
     first, last = segments[0], segments[-1]
-    values = [value for segment in segments for value in extremes(segment) if value is not None]
-    values.sort()  # quicker than min and max, and a chart makes a thousand of these
+    # Quicker than comprehensions, min and max, and a chart makes a thousand of these.
+    least = most = None
+    for segment in segments:
+        low, high = extremes(segment)
+        if low is not None and (least is None or low < least):
+            least = low
+        if high is not None and (most is None or high > most):
+            most = high
     return Rollup(
         first.subject,
         first.first_seen,
@@ -82,8 +88,8 @@ def roll_up(segments: Sequence[Segment]) -> Rollup:
         last.availability,
         last.source,
         first.after_gap,
-        values[0] if values else None,
-        values[-1] if values else None,
+        least,
+        most,
     )
 
 
@@ -111,16 +117,16 @@ def lowest(values: Iterable[int | None]) -> int | None:
 
 def coarsen(rows: Sequence[Segment], days: int) -> list[Segment]:
     """One row for every `days` days. A gap always stays between two rows."""
-    coarse: list[Segment] = []
-    for _, period in groupby(rows, lambda row: row.first_seen // (days * DAY)):
-        run: list[Segment] = []
-        for row in period:
-            if run and row.after_gap and row.first_seen - run[-1].last_seen > days * DAY // 2:
-                coarse.append(roll_up(run))
-                run = []
-            run.append(row)
-        coarse.append(roll_up(run))
-    return coarse
+    length, period = days * DAY, None
+    runs: list[list[Segment]] = []
+    for row in rows:
+        if period != (period := row.first_seen // length) or (
+            row.after_gap and row.first_seen - runs[-1][-1].last_seen > length // 2
+        ):
+            runs.append([row])
+        else:
+            runs[-1].append(row)
+    return list(map(roll_up, runs))
 
 
 def _held_until(rows: Sequence[Segment]) -> Iterator[tuple[Segment, int]]:

@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from lowtide.accounts import ApiKey, User, key_digest
 from lowtide.alerts.alert import Alert, Options, State, alert_id
 from lowtide.alerts.rules import Below
+from lowtide.changes import Watch
 from lowtide.history import Segment
 from lowtide.ids import digest, product_id, subject_id
 from lowtide.observations import Details, Validators
@@ -76,6 +77,7 @@ def _add_product(commit: Commit, number: int, times: Iterable[int], user: User, 
     title = " ".join(dice.sample(_WORDS, 7)).title()
     window = (Anchor("an anchor of the usual length", 100_000, 200),) * 2
     product = Product(id, url, _HOST, Schedule(Lane.TRACKED, now, Lane.TRACKED))
+    product.watch = Watch(1)  # or it would be stored compressed, as an untracked one is
     product.details = Details(title, None, "Brand", f"SKU-{number}", f"{number:013d}")
     product.price = Price("USD", Confirmed(shown.value, "in_stock", now), shown=shown)
     product.verification.validators = Validators(
