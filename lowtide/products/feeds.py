@@ -23,6 +23,9 @@ def on_feed_row(product: Product, seen: Observation, at: int, conditions: Condit
         return [Counted("failures", ("validation", "feed"))]
     if before and not (before.from_feed or product.failure or _page_agrees(product, seen)):
         return []  # only a page can take back what a page has shown
+    is_repeat = before and before.from_feed and before.cents == seen.cents
+    if before and is_repeat and before.verdict is Verdict.RELEASED and not product.failure:
+        return []  # the held row may have been logged twice, so the ordered fetch decides
     if hold := doubt_row(product, seen, conditions):
         events = verification.put_on_hold(product, replace(hold, from_feed=True), conditions)
         if hold.verdict is Verdict.OPEN and (before is None or before.looks != hold.looks):

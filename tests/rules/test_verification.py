@@ -280,3 +280,13 @@ def test_an_instalment_does_not_bear_out_a_typo_that_is_near_it():
         kettle.fetch(seen(1641, basis="new", support=1))
     kettle.fetch(seen(1871))
     assert kettle.confirmed == []
+
+
+def test_a_release_waits_for_the_page_since_a_feeds_row_may_be_a_repeat_of_the_held_one():
+    kettle = Watched(10_700, 9000)
+    kettle.feed(5564, after=HOUR)
+    verification.decide(kettle.product, Verdict.RELEASED, 5564, kettle.conditions)
+    kettle.feed(5564, after=0)
+    assert kettle.confirmed == []
+    kettle.fetch(seen(5564))
+    assert kettle.confirmed == [5564]
