@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from lowtide.reading.amounts import tidy
 from lowtide.reading.declared.claims import availability_of
 from lowtide.reading.model import Availability
-from lowtide.reading.visible.labels import in_related_section
+from lowtide.reading.visible.related import in_related_section
 from lowtide.reading.visible.surroundings import Element, Surroundings
 from lowtide.reading.visible.text import Text
 from lowtide.reading.words import (
